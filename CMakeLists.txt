@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(respmeter VERSION ${version} LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/respmeter")
+add_compile_definitions(_GNU_SOURCE RESPMETER_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
+
+include(bench/libraries.cmake)
+add_subdirectory(bench)
+
+if(SKBUILD)
+  install(TARGETS respmeter-bench DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(FILES ${FETCHED_LIBRARIES} DESTINATION ${SKBUILD_DATA_DIR}/lib/respmeter)
+  install(DIRECTORY scenarios DESTINATION respmeter)
+endif()

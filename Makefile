@@ -1,0 +1,55 @@
+BIN := .venv/bin
+JOBS := $(shell nproc)
+C_FILES = $(shell find bench scripts -name '*.[ch]')
+BUILD = cmake --build build --parallel $(JOBS) --target
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all packages tools demo test fuzz lint format clean
+.NOTPARALLEL:
+
+all: packages build/CMakeCache.txt
+	@$(BUILD) respmeter-bench
+	@ln -sf ../../build/respmeter-bench $(BIN)/respmeter-bench
+
+packages:
+	@scripts/install-packages.sh run
+
+# The C is built in build/, so the editable install skips CMake.
+.venv/.installed: pyproject.toml
+	python=$$(scripts/find-python.sh) && $$python -m venv .venv
+	$(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable '.[dev]'
+	@touch $@
+
+build/CMakeCache.txt: | .venv/.installed
+	cmake -S . -B build -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" || { rm -f $@; exit 1; }
+
+tools: all .venv/.installed-dev
+	@scripts/install-packages.sh test
+	@cmake -S . -B build -DRESPMETER_TESTS=ON >/dev/null
+
+demo: all
+	$(BIN)/respmeter run tls-matrix --quick
+
+test: tools
+	@$(BUILD) test-programs
+	ctest --test-dir build --output-on-failure
+	$(BIN)/pytest
+
+lint: tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	shellcheck .ci/run scripts/*.sh
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 $(BIN)/clang-tidy --quiet -p build
+
+format: tools
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(C_FILES)
+
+clean:
+	rm -rf build .venv

@@ -1,0 +1,1 @@
+"""Benchmarks and performance analysis for Redis-protocol servers."""

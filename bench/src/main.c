@@ -1,0 +1,32 @@
+/* respmeter-bench: a load generator for Redis-protocol servers. */
+#include <stdlib.h>
+
+#include "memory.h"
+#include "run.h"
+
+static enum exit_status execute(struct plan *plan, int argc, char **argv, struct failure *failure) {
+    const struct options *options = &plan->options;
+    if (!options_parse(&plan->options, argc, argv, failure)) return EXIT_USAGE;
+    if (options->help) options_print_help(stdout);
+    else if (options->version) puts("respmeter-bench " RESPMETER_VERSION);
+    if (options->help || options->version) return EXIT_FINE;
+
+    struct records records;
+    if (!plan_prepare(plan, failure) || !records_open(&records, options, failure)) return EXIT_USAGE;
+    if (failure_is_set(&plan->workload.ignored)) fprintf(stderr, "warning: %s\n", plan->workload.ignored.text);
+    enum exit_status status = EXIT_FINE;
+    if (options->check)
+        for (size_t i = 0; i < plan->workload.test_count; i++) records_plan(&records, plan, &plan->workload.tests[i]);
+    else status = plan_locate(plan, failure) ? run_tests(plan, &records, failure) : EXIT_FAILED;
+    return records_close(&records, failure) ? status : EXIT_FAILED;
+}
+
+int main(int argc, char **argv) {
+    struct plan *plan = memory_new(1, sizeof *plan);
+    struct failure failure = {0};
+    enum exit_status status = execute(plan, argc, argv, &failure);
+    if (status != EXIT_FINE && failure_is_set(&failure)) fprintf(stderr, "respmeter-bench: %s\n", failure.text);
+    plan_free(plan);
+    free(plan);
+    return (int)status;
+}

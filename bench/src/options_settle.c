@@ -1,0 +1,75 @@
+#include "options_settle.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "memory.h"
+#include "random.h"
+
+static bool check_combinations(const struct options *o, struct failure *failure) {
+    const struct tls_options *tls = &o->tls;
+    const struct size_list *sizes = &o->values.sizes;
+    bool ramps = o->ramp_rate >= 0 || o->ramp_clients;
+    bool tls_flags = tls->cacert || tls->cacertdir || tls->cert || tls->key || tls->ciphers || tls->ciphersuites ||
+                     tls->version || tls->resume || tls->verify_name;
+    int sources = (o->word_count > 0) + (o->command_count > 0) + (o->replay != NULL);
+    const struct {
+        bool wrong;
+        const char *text;
+    } rules[] = {
+        {o->requests && o->duration, "-n and --duration both end a test; give one of them"},
+        {o->per_client && !o->requests, "--per-client needs -n"},
+        {o->per_client && o->requests > LIMIT_REQUESTS / o->clients, "-n times -c is over 10^15; lower -n"},
+        {o->user && !o->password, "--user needs a password: add -a, or set REDISCLI_AUTH"},
+        {o->ipv4 && o->ipv6, "-4 and -6 exclude each other; give one of them"},
+        {tls_flags && !tls->enabled, "certificate and cipher flags need TLS: add --tls"},
+        {tls->key && !tls->cert, "--key needs --cert"},
+        {tls->insecure && tls->verify_name, "--insecure and --verify-name exclude each other; give one of them"},
+        {o->cluster && o->database, "a cluster has only database 0; drop --dbnum"},
+        {o->replica_reads && !o->cluster, "--rfr needs --cluster"},
+        {o->rate > 0 && o->rate < 0.001, "--rps must be 0 (no limit) or at least 0.001"},
+        {o->arrivals && !(o->rate > 0), "--arrivals needs --rps"},
+        {o->ramp_rate >= 0 && !(o->rate > 0), "--ramp-rps needs --rps, the rate to end at"},
+        {o->ramp_clients > o->clients, "--ramp-clients is above -c, the number to end with"},
+        {ramps && !o->ramp && !o->duration, "a ramp needs a length: add --ramp or --duration"},
+        {o->ramp && !ramps, "--ramp needs --ramp-rps or --ramp-clients"},
+        {sources > 1, "give one of: a command after the flags, --command, --replay"},
+        {o->tests && (o->command_count || o->replay), "-t names built-in tests; drop it, or --command and --replay"},
+        {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
+        {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
+        {o->in_order && !o->command_count, "--in-order needs --command"},
+        {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},
+        {o->replay_speed > 0 && o->rate > 0, "--replay-speed and --rps both set the pace; give one of them"},
+        {o->keys.keyspace != UNSET && o->keys.max != UNSET, "-r and --key-max both end the keys; give one of them"},
+        {o->values.random && o->values.fill, "--random-data and --data-fill exclude each other; give one of them"},
+        {o->values.fill && !*o->values.fill, "--data-fill needs at least one character"},
+        {o->values.size_by_key && (sizes->count > 1 || sizes->sizes[0].low == sizes->sizes[0].high),
+         "--size-by-key needs a range, as in -d 100-1000"},
+        {o->slice % MILLISECOND != 0, "--slice must be a whole number of milliseconds"},
+        {o->csv && (o->driven || (o->json && strcmp(o->json, "-") == 0)),
+         "--csv and JSON cannot share standard output; give --json a file"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (rules[i].wrong) return FAIL(failure, "%s", rules[i].text);
+    return true;
+}
+
+bool options_settle(struct options *options, struct failure *failure) {
+    if (!options->password) options->password = getenv("REDISCLI_AUTH");
+    if (options->password && !*options->password && !options->user) options->password = NULL;
+    if (!check_combinations(options, failure)) return false;
+
+    if (!options->threads) options->threads = 1;
+    if (options->threads > options->clients) options->threads = options->clients;
+    if (!options->pipeline) options->pipeline = 1;
+    if (!options->ramp) options->ramp = options->duration;
+    if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;
+    if (options->tls.enabled) options->ping = true;
+    if (options->seed == UNSET) {
+        struct random random = random_stream(clock_read(CLOCK_REALTIME), (uint64_t)getpid());
+        options->seed = random_below(&random, INT32_MAX);
+    }
+    return true;
+}

@@ -1,0 +1,71 @@
+#include "uri.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "memory.h"
+
+static bool decode_percents(char *text) {
+    char *out = text;
+    for (; *text; text++) {
+        if (*text != '%') {
+            *out++ = *text;
+            continue;
+        }
+        if (!isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2])) return false;
+        char digits[] = {text[1], text[2], '\0'};
+        *out++ = (char)strtol(digits, NULL, 16);
+        text += 2;
+    }
+    *out = '\0';
+    return true;
+}
+
+static bool apply_login(struct options *options, char *login, struct failure *failure) {
+    char *colon = strchr(login, ':');
+    char *password = colon ? colon + 1 : login;
+    if (colon) *colon = '\0';
+    if (!decode_percents(password) || (colon && !decode_percents(login)))
+        return FAIL(failure, "write a %% in the user or password as %%25");
+    if (colon && *login) options->user = login;
+    options->password = password;
+    return true;
+}
+
+static bool apply_place(struct options *options, char *host, struct failure *failure) {
+    char *database = strchr(host, '/');
+    if (database) *database++ = '\0';
+    if (database && *database && !parse_count(database, (struct range){0, INT32_MAX}, &options->database, failure))
+        return FAIL(failure, "only a database number may follow the /");
+    char *after_host = host;
+    if (*host == '[') {
+        after_host = strchr(++host, ']');
+        if (!after_host || (after_host[1] && after_host[1] != ':'))
+            return FAIL(failure, "write an IPv6 address as [::1] or [::1]:6379");
+        *after_host++ = '\0';
+    }
+    char *port = strchr(after_host, ':');
+    if (port) *port++ = '\0';
+    if (port && !parse_count(port, (struct range){1, 65535}, &options->port, failure))
+        return FAIL(failure, "the port must be a number from 1 to 65535");
+    if (*host) options->host = host;
+    return true;
+}
+
+bool uri_apply(struct options *options, const char *uri, struct failure *failure) {
+    if (options->uri) return FAIL(failure, "give it once");
+    const char *separator = strstr(uri, "://");
+    struct span scheme = {uri, separator ? (size_t)(separator - uri) : 0};
+    bool secure = span_is(scheme, "rediss") || span_is(scheme, "valkeys");
+    if (!separator || !(secure || span_is(scheme, "redis") || span_is(scheme, "valkey")))
+        return FAIL(failure, "expected a URI that starts with redis:// or rediss://");
+    options->tls.enabled |= secure;
+
+    options->uri = strdup(separator + 3);
+    if (!options->uri) memory_exhausted();
+    char *at = strrchr(options->uri, '@');
+    if (at) *at = '\0';
+    if (at && !apply_login(options, options->uri, failure)) return false;
+    return apply_place(options, at ? at + 1 : options->uri, failure);
+}

@@ -1,0 +1,19 @@
+#include "usage.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "clock.h"
+
+struct usage usage_read(void) {
+    struct usage usage = {.ran = clock_read(CLOCK_THREAD_CPUTIME_ID)};
+    char text[96] = {0};
+    int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return usage;
+    const char *second_field = read(file, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
+    if (second_field) usage.waited = strtoull(second_field, NULL, 10);
+    close(file);
+    return usage;
+}

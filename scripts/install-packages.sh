@@ -1,0 +1,73 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages that are missing, and starts no service.
+#   install-packages.sh run    what building and running need
+#   install-packages.sh test   what the tests and linters need besides
+set -eu
+PATH=$PATH:/usr/sbin:/sbin
+missing=
+
+need_program() { command -v "$1" >/dev/null || missing="$missing $2"; }
+need_header() { printf '#include <%s>\n' "$1" | cc -E - >/dev/null 2>&1 || missing="$missing $2"; }
+need_package() {
+    command -v dpkg-query >/dev/null || return 0
+    dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed' || missing="$missing $1"
+}
+
+case ${1-} in
+run)
+    need_header stdio.h build-essential
+    need_header openssl/ssl.h libssl-dev
+    need_program cmake cmake
+    need_program pkg-config pkg-config
+    need_program openssl openssl
+    need_program redis-server redis-server
+    need_program stunnel4 stunnel4
+    need_program hitch hitch
+    need_package ca-certificates
+    if ! "$(dirname "$0")/find-python.sh" >/dev/null 2>&1; then
+        # Ubuntu 22.04's default Python is too old, but it has a newer one.
+        if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then python=python3.11; else python=python3; fi
+        missing="$missing $python-venv $python-dev"
+    fi
+    ;;
+test)
+    need_header cmocka.h libcmocka-dev
+    need_program redis-cli redis-tools
+    need_program shellcheck shellcheck
+    need_program faketime faketime
+    need_program clang clang
+    need_package libclang-rt-dev
+    ;;
+*)
+    echo "usage: $0 run|test" >&2
+    exit 2
+    ;;
+esac
+[ -n "$missing" ] || exit 0
+
+if ! command -v apt-get >/dev/null || { [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; }; then
+    echo "Install these packages, or your distribution's equivalents, then run make again:$missing" >&2
+    exit 1
+fi
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+# Debian starts a service as it installs it, unless this file says no.
+policy=/usr/sbin/policy-rc.d
+if [ ! -e $policy ]; then
+    trap 'as_root rm -f $policy' EXIT
+    trap 'exit 130' INT TERM HUP
+    printf '#!/bin/sh\nexit 101\n' | as_root tee $policy >/dev/null
+    as_root chmod +x $policy
+fi
+
+echo "Installing$missing"
+as_root apt-get update -qq
+# shellcheck disable=SC2086 # a list of words
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
+
+# Nor should they start at the next boot.
+for package in $missing; do
+    case $package in
+    redis-server | stunnel4 | hitch) as_root systemctl disable "$package" >/dev/null 2>&1 || true ;;
+    esac
+done
