@@ -15,6 +15,12 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/respmeter")
 add_compile_definitions(_GNU_SOURCE RESPMETER_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
 
+option(RESPMETER_TESTS "Define the test programs" OFF)
+option(RESPMETER_FUZZ "Instrument the test programs for libFuzzer; needs clang" OFF)
+if(RESPMETER_TESTS)
+  enable_testing()
+endif()
+
 include(bench/libraries.cmake)
 add_subdirectory(bench)
 

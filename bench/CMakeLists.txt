@@ -7,3 +7,7 @@ target_link_libraries(respmeter-bench PRIVATE bench_libraries)
 include(CheckIPOSupported)
 check_ipo_supported(RESULT inlines_across_files)
 set_target_properties(respmeter-bench PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${inlines_across_files})
+
+if(RESPMETER_TESTS)
+  add_subdirectory(tests)
+endif()

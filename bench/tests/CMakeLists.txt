@@ -1,0 +1,51 @@
+# Every source has one entry in compile_commands.json, since clang-tidy analyses a file once for each entry.
+set(source_folder ${PROJECT_SOURCE_DIR}/bench/src)
+set(modules ${sources})
+list(REMOVE_ITEM modules ${source_folder}/main.c)
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
+
+# The modules, compiled once with the given flags. Whatever links them gets the same flags.
+function(add_flavour name)
+  add_library(modules-${name} STATIC EXCLUDE_FROM_ALL ${modules})
+  # -iquote, because src/memory.h must not hide the system's.
+  target_compile_options(modules-${name} PUBLIC ${ARGN} -O1 -fno-omit-frame-pointer -iquote${source_folder})
+  target_link_options(modules-${name} PUBLIC ${ARGN})
+  target_link_libraries(modules-${name} PUBLIC bench_libraries)
+  add_executable(respmeter-bench-${name} EXCLUDE_FROM_ALL ${source_folder}/main.c)
+  target_link_libraries(respmeter-bench-${name} PRIVATE modules-${name})
+  set_target_properties(modules-${name} respmeter-bench-${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+set(checks -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+if(RESPMETER_FUZZ)
+  list(APPEND checks -fsanitize=fuzzer-no-link)
+endif()
+add_flavour(asan ${checks})
+add_flavour(tsan -fsanitize=thread)
+
+add_library(test-support STATIC EXCLUDE_FROM_ALL ${support_sources})
+target_compile_options(test-support PUBLIC -iquote${CMAKE_CURRENT_SOURCE_DIR}/support)
+target_link_libraries(test-support PUBLIC modules-asan)
+
+find_library(CMOCKA cmocka REQUIRED)
+add_custom_target(test-programs)
+add_dependencies(test-programs respmeter-bench-asan respmeter-bench-tsan)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE test-support ${CMOCKA})
+  add_dependencies(test-programs ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# These link only under RESPMETER_FUZZ, with clang. They are always defined, so that the linter knows their flags.
+add_custom_target(fuzz-programs)
+foreach(source ${fuzz_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE test-support)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzz-programs ${name})
+endforeach()
