@@ -68,6 +68,11 @@ static void close_transaction(struct reader *reader, struct transaction *transac
     *transaction = reader->open[--reader->open_count];
 }
 
+static void abandon_transaction(struct reader *reader, struct transaction *transaction) {
+    reader->test->skipped_lines += transaction->count;
+    close_transaction(reader, transaction);
+}
+
 static struct transaction *find_transaction(struct reader *reader, const struct line *line, bool opens) {
     for (size_t i = 0; i < reader->open_count; i++)
         if (strcmp(reader->open[i].client, line->client) == 0) return &reader->open[i];
@@ -83,9 +88,10 @@ static bool take_command(struct reader *reader, const struct line *line, struct 
     struct span name = split.words[0];
     bool ends = span_is(name, "exec") || span_is(name, "discard"), fine = true;
     struct transaction *transaction = find_transaction(reader, line, span_is(name, "multi"));
-    if (transaction ? !command_has_one_reply(name) || span_is(name, "select")
-                    : ends || command_is_about_connection(name)) {
+    bool out_of_place = transaction ? transaction->count && span_is(name, "multi") : ends;
+    if (out_of_place || command_is_about_connection(name)) {
         reader->test->skipped_lines++;
+        if (transaction && (span_is(name, "reset") || span_is(name, "quit"))) abandon_transaction(reader, transaction);
     } else if (!transaction) {
         fine = add_job(reader, line->time, line->database, &split, 1, failure);
     } else if (transaction->count == LIMIT_JOB_COMMANDS) {
@@ -105,15 +111,16 @@ static bool take_command(struct reader *reader, const struct line *line, struct 
 static bool read_line(struct reader *reader, char *text, bool complete, struct failure *failure) {
     struct line line;
     struct split split;
+    struct failure cause = {"expected MONITOR output: TIME [DB CLIENT] \"COMMAND\" ..."};
     bool parsed = parse_line(text, &line);
     if (parsed && strcmp(line.client, "lua") == 0) return true;
-    if (parsed && split_line(&split, line.command, failure)) return take_command(reader, &line, split, failure);
+    if (parsed && split_line(&split, line.command, &cause)) return take_command(reader, &line, split, failure);
     /* Stopping redis-cli can cut its last line short. */
     if (!complete && reader->test->job_count > 0) {
         reader->test->skipped_lines++;
         return true;
     }
-    return parsed ? false : FAIL(failure, "expected MONITOR output: TIME [DB CLIENT] \"COMMAND\" ...");
+    return FAIL(failure, "%s", cause.text);
 }
 
 /* What redis-cli prints around the commands, and a shell's echo of Ctrl-C. */
@@ -144,10 +151,7 @@ bool capture_compile(struct test *test, struct template_context context, struct 
     context.literal = test->replays = true;
     struct reader reader = {.test = test, .context = context};
     bool fine = read_lines(&reader, text->bytes, failure);
-    while (reader.open_count) {
-        test->skipped_lines += reader.open[0].count;
-        close_transaction(&reader, &reader.open[0]);
-    }
+    while (reader.open_count) abandon_transaction(&reader, &reader.open[0]);
     free(reader.open);
     if (!fine) return false;
     if (test->job_count == 0) return FAIL(failure, "no command to replay; record some with `redis-cli monitor`");

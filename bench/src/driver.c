@@ -1,5 +1,6 @@
 #include "driver.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@ enum { MOST_PENDING = 1 << 20 };
 void driver_read(struct driver *driver) {
     char bytes[4096];
     ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (got > 0) buffer_append(&driver->pending, bytes, (size_t)got);
     driver->closed = got <= 0 || driver->pending.length > MOST_PENDING;
 }

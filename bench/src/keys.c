@@ -39,8 +39,10 @@ uint64_t keys_draw_zipf(const struct keys *keys, struct random *random) {
 
 uint64_t keys_draw_gaussian(const struct keys *keys, struct random *random) {
     for (;;) {
-        double offset = keys->mean + keys->stddev * random_normal(random) + 0.5;
-        if (offset >= 0 && offset < (double)keys->count && (uint64_t)offset < keys->count) return (uint64_t)offset;
+        double steps = floor(keys->past_centre + keys->stddev * random_normal(random) + 0.5);
+        if (fabs(steps) > (double)keys->count) continue;
+        uint64_t offset = keys->centre + (uint64_t)(int64_t)steps; /* below the first key, it wraps past the last */
+        if (offset < keys->count) return offset;
     }
 }
 
@@ -59,10 +61,12 @@ bool keys_init(struct keys *keys, const struct key_options *options, struct fail
     if (options->keyspace != UNSET && options->keyspace > 0) keys->count = options->keyspace;
 
     double count = (double)keys->count;
-    keys->mean = options->mean < 0 ? (count - 1) / 2 : options->mean - (double)keys->min;
+    double mean = options->mean < 0 ? (count - 1) / 2 : options->mean - (double)keys->min;
     keys->stddev = options->stddev < 0 ? count / 6 : options->stddev;
     /* Draws outside the range are thrown away, so enough of the bell must lie within it. */
-    if (keys->mean < 0 || keys->mean > count - 0.5) return FAIL(failure, "--key-mean must lie within the keys");
+    if (mean < 0 || mean > count - 1) return FAIL(failure, "--key-mean must lie within the keys");
+    keys->centre = (uint64_t)mean < keys->count ? (uint64_t)mean : keys->count - 1;
+    keys->past_centre = mean - floor(mean);
     if (keys->stddev > 10 * count)
         return FAIL(failure, "--key-stddev is over ten times the range; use --key-pattern uniform");
     build_zipf_bands(keys);

@@ -12,7 +12,8 @@ struct zipf_band {
 struct keys {
     bool given; /* false: no range was asked for, and __rand_int__ stays as it is written */
     uint64_t min, count;
-    double mean, stddev;
+    uint64_t centre; /* the mean's whole part, kept apart because a double cannot count 10^18 keys */
+    double past_centre, stddev;
     double exponent, first_rank;
     struct zipf_band *bands;
     struct lottery band_lottery;

@@ -17,6 +17,7 @@ struct flag {
     const char *help;  /* NULL hides the flag */
     enum flag_kind kind;
     size_t field;
+    struct range counts; /* allowed; not in doubles, which cannot hold 18 digits */
     double low, high;
     bool (*apply)(struct options *options, const char *value, struct failure *failure);
 };
@@ -80,7 +81,7 @@ static bool apply_script(struct options *options, const char *value, struct fail
 #define IS_SWITCH(member) .kind = SWITCH, .field = AT(member)
 #define IS_TEXT(member) .kind = TEXT, .field = AT(member)
 #define IS_CHOICE(member) .kind = CHOICE, .field = AT(member)
-#define IS_COUNT(member, from, to) .kind = COUNT, .field = AT(member), .low = (from), .high = (double)(to)
+#define IS_COUNT(member, from, to) .kind = COUNT, .field = AT(member), .counts = {(from), (to)}
 #define IS_REAL(member, from, to) .kind = REAL, .field = AT(member), .low = (from), .high = (to)
 #define IS_TIME(member, from, to) .kind = DURATION, .field = AT(member), .low = (from), .high = (to)
 #define CALLS(function) .kind = SPECIAL, .apply = (function)
@@ -236,7 +237,7 @@ static bool apply_flag(struct options *options, const struct flag *flag, const c
     switch (flag->kind) {
     case SWITCH: *(bool *)field = true; return true;
     case TEXT: *(const char **)field = value; return true;
-    case COUNT: return parse_count(value, (struct range){(uint64_t)flag->low, (uint64_t)flag->high}, field, failure);
+    case COUNT: return parse_count(value, flag->counts, field, failure);
     case REAL: return parse_real(value, flag->low, flag->high, field, failure);
     case DURATION: return parse_duration(value, flag->low, flag->high, field, failure);
     case CHOICE: return parse_choice(value, flag->value, field, failure);

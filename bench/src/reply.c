@@ -2,8 +2,12 @@
 
 #include <stddef.h>
 
+#include "parse.h"
+
 /* In `left`: an attribute annotates the element after it and is no element itself. */
 #define ATTRIBUTE 0x80000000U
+
+enum { CURSOR_DIGITS = 20 };
 
 enum progress { NEEDS_MORE, OPENED, ELEMENT_DONE, BROKEN };
 
@@ -38,13 +42,9 @@ static enum progress take_error(struct reply_scanner *scanner, const char *text,
     return ELEMENT_DONE;
 }
 
-static void take_cursor(struct reply_scanner *scanner, const char *text, size_t length) {
-    uint64_t cursor = 0;
-    for (size_t i = 0; i < length; i++) {
-        if ((unsigned)(text[i] - '0') > 9) return;
-        cursor = cursor * 10 + (uint64_t)(text[i] - '0');
-    }
-    scanner->reply.cursor = cursor;
+static void take_cursor(struct reply_scanner *scanner, struct span text) {
+    uint64_t cursor;
+    if (text.length <= CURSOR_DIGITS && parse_digits(text, &cursor)) scanner->reply.cursor = cursor;
 }
 
 static bool parse_integer(const char *text, size_t length, int64_t *value) {
@@ -61,7 +61,7 @@ static bool parse_integer(const char *text, size_t length, int64_t *value) {
 }
 
 static enum progress open_aggregate(struct reply_scanner *scanner, char type, int64_t count) {
-    if (count == -1) return take_null(scanner);
+    if (count == -1 && type != '|') return take_null(scanner);
     if (type == '%' || type == '|') count = count > 0 && count <= LIMIT_REPLY_ELEMENTS ? 2 * count : count;
     if (count < 0 || count > LIMIT_REPLY_ELEMENTS)
         return broken(scanner, "an aggregate of over 2^30 elements, or under 0");
@@ -80,7 +80,7 @@ static enum progress open_aggregate(struct reply_scanner *scanner, char type, in
 }
 
 static enum progress open_string(struct reply_scanner *scanner, char type, int64_t length) {
-    if (length == -1) return take_null(scanner);
+    if (length == -1 && type != '!') return take_null(scanner);
     if (length < 0 || length > LIMIT_REPLY_STRING) return broken(scanner, "a string of over 4 GiB, or under 0 bytes");
     if (scanner->depth == 0) scanner->reply.kind = REPLY_STRING;
     scanner->string_type = type;
@@ -145,7 +145,7 @@ static enum progress scan_string(struct reply_scanner *scanner, const char **at,
             return broken(scanner, "a string longer than its declared length");
     if (scanner->string_left) return NEEDS_MORE;
     if (scanner->string_type == '!') return take_error(scanner, scanner->line, scanner->captured);
-    if (may_be_cursor) take_cursor(scanner, scanner->line, scanner->captured);
+    if (may_be_cursor) take_cursor(scanner, (struct span){scanner->line, scanner->captured});
     return ELEMENT_DONE;
 }
 

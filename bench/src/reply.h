@@ -20,7 +20,7 @@ struct reply {
     uint32_t elements, nulls;
     uint64_t empty; /* a bit for each of the first 64 that is null or an empty aggregate */
     bool holds_error;
-    uint64_t cursor;             /* the first, if it is a string of digits */
+    uint64_t cursor;             /* the first, if it is a string that spells a 64-bit number */
     char error[REPLY_TEXT_SIZE]; /* the start of the error, or of the first error among the elements */
 };
 

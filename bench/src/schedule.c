@@ -10,7 +10,9 @@ static double seconds_until(const struct options *options, double requests) {
     double ramp = clock_seconds(options->ramp), from = options->ramp_rate, slope = (options->rate - from) / ramp;
     double in_ramp = (from + options->rate) / 2 * ramp;
     if (requests >= in_ramp) return ramp + (requests - in_ramp) / options->rate;
-    return requests > 0 ? 2 * requests / (from + sqrt(from * from + 2 * slope * requests)) : 0;
+    /* At the end of a steep fall, rounding can take the square below zero. */
+    double rate_then = sqrt(fmax(from * from + 2 * slope * requests, 0));
+    return requests > 0 ? 2 * requests / (from + rate_then) : 0;
 }
 
 static double next_seconds(struct schedule *schedule, uint64_t jobs) {

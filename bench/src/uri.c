@@ -15,7 +15,8 @@ static bool decode_percents(char *text) {
         }
         if (!isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2])) return false;
         char digits[] = {text[1], text[2], '\0'};
-        *out++ = (char)strtol(digits, NULL, 16);
+        *out = (char)strtol(digits, NULL, 16);
+        if (!*out++) return false; /* it would end the text there */
         text += 2;
     }
     *out = '\0';
@@ -27,13 +28,14 @@ static bool apply_login(struct options *options, char *login, struct failure *fa
     char *password = colon ? colon + 1 : login;
     if (colon) *colon = '\0';
     if (!decode_percents(password) || (colon && !decode_percents(login)))
-        return FAIL(failure, "write a %% in the user or password as %%25");
+        return FAIL(failure, "write a %% in the user or password as %%25; %%00 cannot be sent");
     if (colon && *login) options->user = login;
     options->password = password;
     return true;
 }
 
 static bool apply_place(struct options *options, char *host, struct failure *failure) {
+    if (strpbrk(host, "?#")) return FAIL(failure, "a query or fragment has no meaning here; give those as flags");
     char *database = strchr(host, '/');
     if (database) *database++ = '\0';
     if (database && *database && !parse_count(database, (struct range){0, INT32_MAX}, &options->database, failure))
