@@ -1,0 +1,11 @@
+"""Turns a memtier_benchmark command line into one for respmeter-bench, so that the generator has one vocabulary.
+
+It starts nothing. A flag that cannot be honoured is refused by name; one that is honoured with a difference
+leaves a note.
+"""
+
+from respmeter.memtier.flags import HELP
+from respmeter.memtier.parsing import wants_help
+from respmeter.memtier.translation import Translation, translate
+
+__all__ = ["HELP", "Translation", "translate", "wants_help"]

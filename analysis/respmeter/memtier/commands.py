@@ -1,0 +1,104 @@
+"""The workload of --command, with SCAN's cursor and lines of a MONITOR capture."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from respmeter.errors import UsageError
+from respmeter.memtier.mix import MOST_COMMANDS, MOST_WEIGHT, PATTERNS, Command, Mix
+from respmeter.memtier.native import NativeLine
+from respmeter.memtier.quoting import native_words, split_command
+from respmeter.memtier.settings import Settings
+
+_LINE = "__monitor_line"
+_EVERY_LINE = "__monitor_line@__"
+
+
+def names_capture(settings: Settings) -> bool:
+    return any(given.text("--command").startswith(_LINE) for given in settings.commands)
+
+
+def read_commands(settings: Settings, line: NativeLine) -> Mix:
+    for name in ("--ratio", "--key-pattern"):
+        if name in settings:
+            raise UsageError(f"{name} does not apply to --command; put --command-{name[2:]} after each command")
+    if names_capture(settings) and "--monitor-input" not in settings:
+        raise UsageError(f"--command: {_LINE} names a line of a capture; add --monitor-input FILE")
+    if any(given.text("--command") == _EVERY_LINE for given in settings.commands):
+        return _whole_capture(settings, line)
+    capture = _read_capture(settings) if names_capture(settings) else []
+    commands = [_read_command(given, capture) for given in settings.commands]
+    if len({command.pattern == "P" for command in commands}) > 1:
+        raise UsageError("--command-key-pattern: P divides the keys for all commands; give it to each, or to none")
+    if not any(command.weight for command in commands):
+        raise UsageError("--command-ratio: every command has 0, so nothing would be sent; raise one")
+    return Mix(tuple(command for command in commands if command.weight))
+
+
+def follow_cursor(settings: Settings, mix: Mix) -> Mix:
+    if settings.count("--scan-incremental-max-iterations", low=0):
+        raise UsageError(
+            "--scan-incremental-max-iterations is not supported: a cursor is always followed to its end; drop the flag"
+        )
+    if "--scan-incremental-iteration" not in settings:
+        return mix
+    start = re.match(r"(?i)(scan) 0(?= |$)", mix.commands[0].template) if len(mix.commands) == 1 else None
+    if not start:
+        raise UsageError("--scan-incremental-iteration follows one SCAN from 0; give just one --command 'SCAN 0 ...'")
+    if settings.count("--pipeline", 1) > 1:
+        raise UsageError("--scan-incremental-iteration: each cursor comes from the reply before it; drop --pipeline")
+    return Mix((replace(mix.commands[0], template=f"{start[1]} __cursor__{start.string[start.end() :]}"),))
+
+
+def _template(text: bytes) -> str:
+    return " ".join(native_words(split_command(text)))
+
+
+def _read_command(given: Settings, capture: list[bytes]) -> Command:
+    text = os.fsencode(given.text("--command"))
+    if given.text("--command").startswith(_LINE):
+        number = re.fullmatch(_LINE + r"([0-9]{1,18})__", given.text("--command"))
+        if not number or not 1 <= int(number[1]) <= len(capture):
+            raise given.malformed("--command", f"{_LINE}1__ to {_LINE}{len(capture)}__, or {_EVERY_LINE}")
+        text = capture[int(number[1]) - 1]
+    return Command(
+        _template(text),
+        given.count("--command-ratio", 1, low=0, high=MOST_WEIGHT),
+        given.choice("--command-key-pattern", tuple(PATTERNS)),
+    )
+
+
+def _read_capture(settings: Settings) -> list[bytes]:
+    path = Path(settings.text("--monitor-input"))
+    try:
+        with path.open("rb") as file:
+            commands = [text[text.index(b'"') :].rstrip() for text in file if b'"' in text]
+    except OSError as error:
+        raise UsageError(f"--monitor-input: cannot read {path}: {error.strerror}; check the path") from None
+    if not commands:
+        raise UsageError(f"--monitor-input: {path} holds no command; record some with `redis-cli monitor`")
+    return commands
+
+
+def _whole_capture(settings: Settings, line: NativeLine) -> Mix:
+    if len(settings.commands) > 1:
+        raise UsageError(f"--command {_EVERY_LINE} is not supported beside other commands; run it alone")
+    pattern = settings.text("--monitor-pattern", "S").upper()
+    if pattern == "S":
+        line.note(
+            "--monitor-input is replayed as `respmeter bench --replay` does it: transactions stay whole, commands "
+            "about a connection are left out, and __key__ and __data__ stay text."
+        )
+        return Mix(replay=settings.text("--monitor-input"))
+    if pattern != "R":
+        raise settings.malformed("--monitor-pattern", "S or R")
+    counts = Counter(_read_capture(settings))
+    if len(counts) > MOST_COMMANDS:
+        raise UsageError(
+            f"--monitor-pattern R draws from at most {MOST_COMMANDS} different commands, and the capture has "
+            f"{len(counts)}; shorten it, or use --monitor-pattern S"
+        )
+    keys = settings.commands[0].choice("--command-key-pattern", tuple(PATTERNS))
+    return Mix(tuple(Command(_template(text), count, keys) for text, count in counts.items()), in_order=False)

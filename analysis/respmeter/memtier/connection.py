@@ -1,0 +1,108 @@
+"""The flags that say where to connect, and how."""
+
+import re
+
+from respmeter.errors import UsageError
+from respmeter.memtier.native import NativeLine
+from respmeter.memtier.settings import Settings
+
+_RENAMED = {
+    "--server": "-h",
+    "--unix-socket": "-s",
+    "--cacert": "--cacert",
+    "--cert": "--cert",
+    "--key": "--key",
+    "--sni": "--sni",
+}
+_SWITCHES = {"--tls": "--tls", "--tls-skip-verify": "--insecure", "--cluster-mode": "--cluster"}
+_URI = re.compile(
+    r"(?P<scheme>rediss?)://(?:(?P<login>.*)@)?(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:/@]*))"
+    r"(?::(?P<port>[0-9]+))?(?:/(?P<database>[0-9]*))?"
+)
+_YEAR = 365 * 86400  # the longest time that the generator takes
+
+
+def add_connection(settings: Settings, line: NativeLine) -> None:
+    settings = _with_uri(settings, line)
+    for other in ("--server", "--port", "--cluster-mode"):
+        settings.refuse_together("--unix-socket", other)
+    for name, native in _RENAMED.items():
+        if name in settings:
+            line.add(native, settings.text(name))
+    if "--port" in settings:
+        line.add("-p", settings.count("--port", high=65535))
+    line.add(*(native for name, native in _SWITCHES.items() if name in settings))
+    line.add(*[f"-{name[-1]}" for name in settings.values if name in ("--ipv4", "--ipv6")][-1:])
+    _add_session(settings, line)
+    _add_tls_version(settings, line)
+    _add_reconnects(settings, line)
+
+
+def _with_uri(settings: Settings, line: NativeLine) -> Settings:
+    """Not handed on as -u, since the generator decodes %20 in a password and memtier does not."""
+    if "--uri" not in settings:
+        return settings
+    match = _URI.fullmatch(settings.text("--uri"))
+    if not match:  # it is not quoted back: it may hold a password
+        raise UsageError("--uri: not understood; write redis://user:password@host:port/db, or rediss:// for TLS")
+    parts = {
+        "--server": match["ipv6"] or match["host"],
+        "--port": match["port"],
+        "--authenticate": match["login"],
+        "--select-db": match["database"],
+    }
+    values = {name: value for name, value in parts.items() if value}
+    if overridden := [name for name in values if name in settings]:
+        line.note(f"--uri overrides {' and '.join(overridden)}.")
+    if match["scheme"] == "rediss":
+        values["--tls"] = ""
+    return Settings({**settings.values, **values})
+
+
+def _add_session(settings: Settings, line: NativeLine) -> None:
+    if "--authenticate" in settings:
+        user, colon, password = settings.text("--authenticate").partition(":")
+        if user and colon:
+            line.add("--user", user)
+        line.add("-a", password if colon else user)
+    if database := settings.count("--select-db", low=0, high=2**31 - 1):
+        if "--cluster-mode" in settings:
+            raise UsageError("--select-db: a cluster has only database 0; drop it, or --cluster-mode")
+        line.add("--dbnum", database)
+    if settings.text("--protocol").startswith("memcache"):
+        raise UsageError("--protocol: memcache's protocols are not supported; use redis, resp2 or resp3")
+    if settings.choice("--protocol", ("redis", "resp2", "resp3")) == "resp3":
+        line.add("-3")
+
+
+def _add_tls_version(settings: Settings, line: NativeLine) -> None:
+    if "--tls-protocols" not in settings:
+        return
+    asked = set(settings.text("--tls-protocols").lower().split(",")) - {""}
+    usable = asked - {"tlsv1", "tlsv1.1"}
+    if not usable or not usable <= {"tlsv1.2", "tlsv1.3"}:
+        raise settings.malformed("--tls-protocols", "a list with TLSv1.2 or TLSv1.3 (older ones are not supported)")
+    if usable != asked:
+        line.note("--tls-protocols: versions before TLS 1.2 are not offered.")
+    if len(usable) == 1:
+        line.add("--tls-version", usable.pop().removeprefix("tlsv"))
+
+
+def _add_reconnects(settings: Settings, line: NativeLine) -> None:
+    if settings.count("--max-reconnect-attempts", low=0):
+        raise UsageError(
+            "--max-reconnect-attempts is not supported: attempts are limited by time, not by number; "
+            "drop it, or use `respmeter bench --reconnect-for`"
+        )
+    if "--reconnect-interval" in settings:
+        line.add("--reconnect-every", settings.count("--reconnect-interval", high=10**15))
+    if "--reconnect-on-error" in settings:
+        line.add("--reconnect", "--reconnect-for", _YEAR)
+    if "--connection-timeout" in settings:
+        line.add("--connect-timeout", settings.count("--connection-timeout", low=0, high=_YEAR))
+    jitters = (f"--thread-conn-start-{end}-jitter-micros" for end in ("min", "max"))
+    if given := [name for name in jitters if settings.count(name, low=0)]:
+        line.note(
+            f"{' and '.join(given)}: no pause is made between connections. They all open before the measurement, "
+            "and a rate limit spreads their requests evenly."
+        )

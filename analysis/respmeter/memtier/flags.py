@@ -1,0 +1,146 @@
+"""The table of memtier_benchmark's flags, which also writes the help."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    value: str  # its name in the help; empty for a switch
+    help: str  # for a refused flag, the cause and the remedy
+    letter: str = ""
+
+
+_SECTIONS = {
+    "Server": (
+        Flag("--server", "HOST", "Host name or address (127.0.0.1); also -h and --host", "s"),
+        Flag("--port", "PORT", "Port (6379)", "p"),
+        Flag("--unix-socket", "PATH", "Unix socket, in place of host and port", "S"),
+        Flag("--uri", "URI", "redis://user:password@host:port/db, or rediss:// for TLS", "u"),
+        Flag("--authenticate", "[USER:]PASSWORD", "Log in; write :PASSWORD if it holds a colon", "a"),
+        Flag("--select-db", "N", "Database (0)"),
+        Flag("--protocol", "NAME", "redis, resp2 or resp3 (redis)", "P"),
+        Flag("--ipv4", "", "Use IPv4 addresses only", "4"),
+        Flag("--ipv6", "", "Use IPv6 addresses only", "6"),
+        Flag("--cluster-mode", "", "Send each key to its slot's node"),
+    ),
+    "TLS": (
+        Flag("--tls", "", "Connect with TLS"),
+        Flag("--cacert", "FILE", "Trust this CA, not the system's"),
+        Flag("--cert", "FILE", "Client certificate"),
+        Flag("--key", "FILE", "Its private key"),
+        Flag("--sni", "NAME", "Name to ask for and verify"),
+        Flag("--tls-skip-verify", "", "Verify nothing"),
+        Flag("--tls-protocols", "LIST", "TLSv1.2, TLSv1.3 or both"),
+    ),
+    "Load": (
+        Flag("--threads", "N", "Threads (4)", "t"),
+        Flag("--clients", "N", "Clients of each thread (50)", "c"),
+        Flag("--requests", "N|allkeys", "Requests of each client (10000)", "n"),
+        Flag("--test-time", "SECONDS", "Length of the run, in place of -n"),
+        Flag("--pipeline", "N", "Requests in flight per client (1)"),
+        Flag("--rate-limiting", "N", "Requests per second of each client"),
+        Flag("--clients-start", "N", "Clients of each thread at the foot of a staircase"),
+        Flag("--clients-step", "N", "Clients that each stair adds to each thread"),
+        Flag("--step-duration", "SECONDS", "Length of a stair"),
+        Flag("--run-count", "N", "Runs (1)", "x"),
+    ),
+    "SET and GET": (
+        Flag("--ratio", "SETS:GETS", "Sent in this order, over and over (1:10)"),
+        Flag("--key-pattern", "SET:GET", "R uniform, G Gaussian, Z Zipf, S in order, P a part per client (R:R)"),
+        Flag("--expiry-range", "LOW-HIGH", "Write with SETEX and this many seconds"),
+        Flag("--data-offset", "N", "Use SETRANGE and GETRANGE from this byte"),
+        Flag("--multi-key-get", "N", "Read with MGET, up to N keys at a time"),
+        Flag("--wait-ratio", "SETS:WAITS", "Send WAIT between the writes"),
+        Flag("--num-slaves", "LOW-HIGH", "Replicas that a WAIT asks for (0)"),
+        Flag("--wait-timeout", "LOW-HIGH", "Its timeout in milliseconds (0)"),
+    ),
+    "Other commands": (
+        Flag("--command", "TEXT", "Add a command, which may hold __key__ and __data__"),
+        Flag("--command-ratio", "N", "Times in a row that the --command before it is sent (1)"),
+        Flag("--command-key-pattern", "R|G|Z|S|P", "Key pattern of the --command before it (R)"),
+        Flag("--scan-incremental-iteration", "", "Follow the cursor of --command 'SCAN 0 ...'"),
+        Flag("--scan-incremental-max-iterations", "0", "Only 0, no limit, is supported"),
+        Flag("--monitor-input", "FILE", "MONITOR capture for --command __monitor_line1__ or __monitor_line@__"),
+        Flag("--monitor-pattern", "S|R", "Take its lines in order or at random (S)"),
+    ),
+    "Keys and values": (
+        Flag("--key-prefix", "TEXT", "Text before a key's number (memtier-)"),
+        Flag("--key-minimum", "N", "First key number (0)"),
+        Flag("--key-maximum", "N", "Last key number (10000000)"),
+        Flag("--key-median", "X", "Centre of the Gaussian (the middle key)"),
+        Flag("--key-stddev", "X", "Its standard deviation (a sixth of the range)"),
+        Flag("--key-zipf-exp", "S", "Key number k has weight 1/k^S (1)"),
+        Flag("--data-size", "BYTES", "Size of a value (32)", "d"),
+        Flag("--data-size-range", "LOW-HIGH", "Sizes from a range"),
+        Flag("--data-size-pattern", "R|S", "Take them at random, or by key number (R)"),
+        Flag("--data-size-list", "SIZE:WEIGHT,...", "Sizes from a weighted list"),
+        Flag("--random-data", "", "Random bytes in place of x", "R"),
+        Flag("--randomize", "", "A new seed for each run"),
+        Flag("--distinct-client-seed", "", "Clients draw different keys; always so"),
+    ),
+    "Connections": (
+        Flag("--reconnect-interval", "N", "Reconnect each client after N requests"),
+        Flag("--reconnect-on-error", "", "Go on after a lost connection"),
+        Flag("--max-reconnect-attempts", "0", "Only 0, no limit, is supported"),
+        Flag("--connection-timeout", "SECONDS", "For connecting (5; 0 is none)"),
+        Flag("--thread-conn-start-min-jitter-micros", "N", "Accepted with a note: connecting is not measured"),
+        Flag("--thread-conn-start-max-jitter-micros", "N", "The same"),
+    ),
+    "Output": (
+        Flag("--out-file", "FILE", "Write the results here", "o"),
+        Flag("--print-percentiles", "LIST", "Percentiles to print, as in 50,99,99.99"),
+        Flag("--hide-histogram", "", "Print no histogram; always so"),
+        Flag("--print-all-runs", "", "Print every run; always so"),
+        Flag("--command-stats-breakdown", "command", "Group the results by command name; always so"),
+        Flag("--version", "", "Print the generator's version", "v"),
+        Flag("--help", "", "Print this help"),
+    ),
+}
+
+OWN = (
+    Flag("--print-command", "", "Print the respmeter-bench command line and run nothing"),
+    Flag("--allow-errors", "", "Exit with 0 despite error replies"),
+)
+
+_NO_IMPORT = "data files are not read; load the data first, or replay a capture with --monitor-input"
+_NO_METRICS = "live metrics are not sent; follow the slices of `respmeter bench --json FILE`"
+_NO_LAYOUT = "memtier's file layouts are not written; `respmeter bench --json FILE` holds results and histograms"
+
+REFUSED = (
+    Flag("--json-out-file", "FILE", _NO_LAYOUT),
+    Flag("--hdr-file-prefix", "PREFIX", _NO_LAYOUT),
+    Flag("--client-stats", "FILE", "results are not kept per client; `respmeter bench --json FILE` has them over time"),
+    Flag("--show-config", "", "memtier's settings are not listed; use --print-command"),
+    Flag("--debug", "", "requests are not logged; watch them with `redis-cli monitor`", "D"),
+    Flag(
+        "--reconnect-backoff-factor",
+        "X",
+        "the growth of the pause is fixed; drop the flag, or cap the pause with `respmeter bench --reconnect-delay`",
+    ),
+    Flag("--data-import", "FILE", _NO_IMPORT),
+    *(Flag(name, "", _NO_IMPORT) for name in ("--data-verify", "--verify-only", "--generate-keys", "--no-expiry")),
+    *(Flag(f"--statsd-{name}", "TEXT", _NO_METRICS) for name in ("host", "port", "prefix", "run-label")),
+    Flag("--graphite-port", "PORT", _NO_METRICS),
+)
+
+SUPPORTED = tuple(flag for section in _SECTIONS.values() for flag in section)
+
+
+def _help_line(flag: Flag) -> str:
+    column = 34
+    spelling = f"  {f'-{flag.letter},' if flag.letter else '   '} {flag.name} {flag.value}".rstrip()
+    if len(spelling) >= column:
+        return f"{spelling}\n{'':{column}}{flag.help}"
+    return f"{spelling:{column}}{flag.help}"
+
+
+HELP = (
+    "Usage: respmeter memtier [FLAGS]\n\n"
+    "Runs respmeter-bench on a memtier_benchmark command line. Defaults are in brackets.\n"
+    + "".join(
+        f"\n{title}:\n" + "".join(f"{_help_line(flag)}\n" for flag in section)
+        for title, section in {**_SECTIONS, "Not in memtier_benchmark": OWN}.items()
+    )
+    + "\nAny other flag of memtier_benchmark is refused by name.\n"
+)

@@ -1,0 +1,97 @@
+"""Puts the parts of a translation together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from respmeter.errors import UsageError
+from respmeter.memtier.commands import follow_cursor, names_capture, read_commands
+from respmeter.memtier.connection import add_connection
+from respmeter.memtier.keys import add_keys, read_keys
+from respmeter.memtier.load import add_load, read_load
+from respmeter.memtier.mix import Mix, add_mix
+from respmeter.memtier.native import NativeLine
+from respmeter.memtier.set_get import read_set_get, waits
+from respmeter.memtier.settings import Settings, read_settings
+from respmeter.memtier.values import add_values
+
+
+@dataclass(frozen=True)
+class Translation:
+    arguments: tuple[str, ...]  # for respmeter-bench; with an address, a login or TLS only if they were asked for
+    runs: int = 1
+    out_file: str | None = None
+    notes: tuple[str, ...] = ()  # differences from memtier that the user should be told of
+    print_only: bool = False
+    percentiles: tuple[float, ...] = ()  # empty unless --print-percentiles was given
+
+
+def translate(arguments: Sequence[str]) -> Translation:
+    """Raises UsageError for a flag that is malformed or cannot be honoured. Ask wants_help() first."""
+    settings = read_settings(arguments)
+    if "--version" in settings:
+        return Translation(("--version",))
+    if "--help" in settings:
+        raise UsageError("--help describes no workload; drop it, or run `respmeter memtier --help`")
+    line = NativeLine()
+    keys = read_keys(settings)
+    load = read_load(settings, keys)
+    mix = follow_cursor(settings, read_commands(settings, line) if settings.commands else read_set_get(settings, line))
+    add_connection(settings, line)
+    add_load(settings, load, line)
+    add_keys(settings, keys, mix, load, line)
+    add_values(settings, line)
+    if "--randomize" not in settings:
+        line.add("--seed", 0)
+    if "--allow-errors" in settings:
+        line.add("--allow-errors")
+    add_mix(mix, line)
+    _check_breakdown(settings)
+    _note_idle_flags(settings, mix, line)
+    return Translation(
+        arguments=tuple(line.arguments),
+        runs=settings.count("--run-count", 1),
+        out_file=settings.values.get("--out-file"),
+        notes=tuple(line.notes),
+        print_only="--print-command" in settings,
+        percentiles=_percentiles(settings),
+    )
+
+
+def _percentiles(settings: Settings) -> tuple[float, ...]:
+    if "--print-percentiles" not in settings:
+        return ()
+    try:
+        percentiles = tuple(float(text) for text in settings.text("--print-percentiles").split(","))
+    except ValueError:
+        percentiles = (math.nan,)
+    if not all(0 <= percentile <= 100 for percentile in percentiles):
+        raise settings.malformed("--print-percentiles", "numbers from 0 to 100, as in 50,99,99.9")
+    return percentiles
+
+
+def _check_breakdown(settings: Settings) -> None:
+    if settings.text("--command-stats-breakdown", "command").lower() != "command":
+        raise UsageError(
+            "--command-stats-breakdown: only `command` is supported, since results are kept by command name; "
+            "drop the flag, or run each command alone"
+        )
+
+
+def _note_idle_flags(settings: Settings, mix: Mix, line: NativeLine) -> None:
+    """Flags that do nothing in this company, as in memtier. They are likely mistakes, so they are not passed over."""
+    conditions = (
+        (("--expiry-range", "--data-offset", "--multi-key-get", "--wait-ratio"), settings.commands, "with --command"),
+        (("--num-slaves", "--wait-timeout"), settings.commands or not waits(settings), "where no WAIT is added"),
+        (("--key-median", "--key-stddev"), "G" not in mix.patterns, "without pattern G"),
+        (("--key-zipf-exp",), "Z" not in mix.patterns, "without pattern Z"),
+        (("--data-size-pattern",), "--data-size-range" not in settings, "without --data-size-range"),
+        (("--monitor-input", "--monitor-pattern"), not names_capture(settings), "without --command __monitor_line@__"),
+    )
+    for names, idle, reason in conditions:
+        for name in names:
+            if idle and name in settings:
+                line.note(f"{name} has no effect {reason}.")
+    if settings.strays:
+        # The words are not quoted back: a slip in quoting can leave part of a password among them.
+        line.note(f"{settings.strays} of the words belong to no flag and have no effect; check the quoting.")
