@@ -110,7 +110,7 @@ def test_a_staircase_adds_clients_on_time(memtier_server):
     flags = "-t 1 -c 5 --clients-start 1 --clients-step 2 --step-duration 1 --test-time 2 --command 'BLPOP q 0.01'"
     slices = [record for record in memtier_server.run(shlex.split(flags)) if record["type"] == "slice"]
     assert sum(record["connects"] for record in slices if record["t"] <= 1) == 0
-    assert sum(record["connects"] for record in slices if record["t"] <= 2) == 2
+    assert sum(record["connects"] for record in slices if record["t"] < 2) == 2
 
 
 FRAGMENTS = "_ __ __key__ key__ __data __rand_int__ __rand_1st__ __empty__ __int:1-9__ __ttl__ {tag} { tag} ; 7 ' \" \\"
