@@ -50,19 +50,36 @@ static void fail_on_io(struct worker *worker, struct link *link) {
     link_fail(worker, link, COUNT_UNANSWERED, &cause);
 }
 
+static uint64_t connect_deadline(const struct worker *worker, const struct link *link) {
+    return worker->options->connect_timeout ? link->stage_began + worker->options->connect_timeout : NEVER;
+}
+
+/* Returns false if the address has failed. */
+static bool dial(struct worker *worker, struct link *link) {
+    enum io io = transport_connect(&link->transport, &worker->topology.nodes[link->node].addresses[link->address]);
+    /* Where TCP would wait, a Unix socket with a full backlog says to try again, and no event says when. */
+    link->redials = io == IO_RETRY;
+    if (link->redials) {
+        transport_close(&link->transport);
+        set_deadline(worker, link, clock_now() + MILLISECOND);
+        return true;
+    }
+    set_deadline(worker, link, connect_deadline(worker, link));
+    if (io == IO_OK && watch(worker, link, EPOLL_CTL_ADD)) return true;
+    if (io == IO_OK) link->transport.error_number = errno;
+    transport_close(&link->transport);
+    return false;
+}
+
 /* Begins to connect to the node's next address. A name such as localhost has several. */
 static void try_next_address(struct worker *worker, struct link *link) {
     const struct node *node = &worker->topology.nodes[link->node];
-    uint64_t timeout = worker->options->connect_timeout;
     set_state(worker, link, LINK_CONNECTING);
     while (link->addresses_tried < node->address_count) {
         link->address = link->addresses_tried++ ? (link->address + 1) % node->address_count : node->good_address;
         transport_close(&link->transport);
         link->stage_began = clock_now();
-        set_deadline(worker, link, timeout ? link->stage_began + timeout : NEVER);
-        enum io io = transport_connect(&link->transport, &node->addresses[link->address]);
-        if (io == IO_OK && watch(worker, link, EPOLL_CTL_ADD)) return;
-        if (io != IO_ERROR) link->transport.error_number = errno;
+        if (dial(worker, link)) return;
     }
     /* The failure is left to the sweep, since the caller may be about to queue requests here. */
     transport_close(&link->transport);
@@ -138,6 +155,17 @@ void link_free_all(struct client *client) {
 
 static void plan_retry(struct worker *worker, struct link *link, const struct failure *cause) {
     const struct options *options = worker->options;
+    collect_begin_gap(worker, link);
+    if (options->cluster) route_refresh(worker, link->node);
+    /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
+    hold_client(link, !options->cluster);
+    if (!worker->topology.nodes[link->node].serves) {
+        /* Another node has taken over, so this one need never come back. */
+        link->down_since = link->backoff = 0;
+        link->client->joined = true;
+        issue_offer(worker, link->client);
+        return;
+    }
     if (!link->down_since) link->down_since = worker->now;
     if (worker->now - link->down_since > options->reconnect_for) {
         struct failure final = *cause;
@@ -149,10 +177,6 @@ static void plan_retry(struct worker *worker, struct link *link, const struct fa
     if (link->backoff > options->reconnect_delay) link->backoff = options->reconnect_delay;
     set_state(worker, link, LINK_WAITING);
     set_deadline(worker, link, worker->now + link->backoff);
-    /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
-    hold_client(link, !options->cluster);
-    collect_begin_gap(worker, link);
-    if (options->cluster) route_refresh(worker, link->node);
     issue_offer(worker, link->client);
 }
 
@@ -279,7 +303,9 @@ void link_on_event(struct worker *worker, struct link *link, uint32_t events) {
 static void expire_opening(struct worker *worker, struct link *link) {
     struct failure cause;
     double seconds = clock_seconds(worker->options->connect_timeout);
-    if (link->transport.fd < 0) {
+    if (link->redials && worker->now < connect_deadline(worker, link)) {
+        if (!dial(worker, link)) fail_on_io(worker, link);
+    } else if (link->transport.fd < 0 && !link->redials) {
         fail_on_io(worker, link);
     } else if (link->state == LINK_CONNECTING &&
                link->addresses_tried < worker->topology.nodes[link->node].address_count) {
@@ -333,7 +359,8 @@ void link_sweep(struct worker *worker) {
 }
 
 static void drop_if_waiting(struct worker *worker, struct link *link) {
-    if (link->head == link->tail && (link->state == LINK_READY || (is_opening(link) && !link->down_since))) return;
+    /* One that is half open would count the pause before the next burst as its time to connect, or time out. */
+    if (link->state == LINK_READY && link->head == link->tail && link->out.length == 0) return;
     collect_abandon(worker, link, COUNT_UNANSWERED);
     close_link(worker, link);
     hold_client(link, !worker->options->cluster);

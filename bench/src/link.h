@@ -22,5 +22,5 @@ void link_fail(struct worker *worker, struct link *link, enum count lost_as, con
 
 /* Acts on every timeout and retry that is due, and sets `next_sweep`. */
 void link_sweep(struct worker *worker);
-/* At the end of a window: closes links that still wait for replies, or for their time to open. */
+/* At the end of a window: closes links that still wait for replies, or are not open yet. */
 void link_drop_waiting(struct worker *worker);

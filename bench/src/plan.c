@@ -42,8 +42,17 @@ static bool allow_files(const struct options *options, size_t nodes, struct fail
                 options->clients, needed, (uint64_t)limit.rlim_max);
 }
 
+/* Each thread sends its own share of the schedule. One without a client would pass its wait for one off as
+ * the server's latency. */
+static bool check_ramp(const struct options *options, struct failure *failure) {
+    if (!options_paced(options) || !options->ramp_clients || options->ramp_clients >= options->threads) return true;
+    return FAIL(failure, "at a set rate every thread needs a client from the start; raise --ramp-clients to %" PRIu64,
+                options->threads);
+}
+
 bool plan_prepare(struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
+    if (!check_ramp(options, failure)) return false;
     if (!allow_files(options, 1, failure) || !workload_build(&plan->workload, options, failure) ||
         !check_memory(plan, failure) || !tls_init(&plan->tls, options, failure))
         return false;

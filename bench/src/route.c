@@ -49,7 +49,9 @@ static bool parse_redirect(struct worker *worker, struct link *link, struct redi
         worker_fail(worker, link, &cause);
         return false;
     }
-    if (!redirect->asking) worker->topology.owner[slot] = redirect->node;
+    if (redirect->asking) return true;
+    worker->topology.owner[slot] = redirect->node;
+    worker->topology.nodes[redirect->node].serves = true;
     return true;
 }
 

@@ -60,6 +60,7 @@ struct link {
     int64_t database;
 
     bool holds_client; /* its client starts no job until it is ready */
+    bool redials;      /* its last attempt to connect met a full backlog */
     const struct greeting *greeting;
     size_t greeting_sent;
     unsigned greeting_replies, addresses_tried, address;
