@@ -219,9 +219,12 @@ static void become_ready(struct worker *worker, struct link *link) {
     issue_offer(worker, link->client);
 }
 
+/* Links that are reopened between two windows belong to neither the set-up nor the result. */
+static bool is_between_windows(const struct worker *worker) { return worker->origin && !worker->running; }
+
 static void end_stage(struct worker *worker, struct link *link, struct hdr_histogram **times, enum link_state next) {
     worker->now = clock_now();
-    histogram_record(histogram_needed(times), worker->now - link->stage_began, 1);
+    if (!is_between_windows(worker)) histogram_record(histogram_needed(times), worker->now - link->stage_began, 1);
     link->stage_began = worker->now;
     set_state(worker, link, next);
 }
@@ -245,7 +248,7 @@ static void advance_opening(struct worker *worker, struct link *link) {
         if (io != IO_OK) return;
         end_stage(worker, link, &findings->handshake, LINK_GREETING);
         findings->tls = tls_describe(transport);
-        findings->resumed += findings->tls.resumed;
+        findings->resumed += findings->tls.resumed && !is_between_windows(worker);
         findings->wrong_name |= transport->wrong_name;
     }
     write_bytes(link, &link->greeting->bytes, &link->greeting_sent);

@@ -11,12 +11,16 @@
 
 static uint64_t next_due(const struct worker *worker) {
     if (!worker->paced || worker->budget == 0) return NEVER;
-    uint64_t due = worker->origin + worker->schedule.due;
+    uint64_t due = worker->pacer.zero + worker->schedule.due;
     return due < worker->deadline ? due : NEVER;
 }
 
 void pace_begin(struct worker *worker) {
-    schedule_restart(&worker->schedule);
+    if (worker->elapsed == 0) {
+        schedule_restart(&worker->schedule);
+        worker->pacer.covered = 0;
+    }
+    worker->pacer.zero = worker->origin - worker->pacer.covered;
     worker->pacer.last_due = worker->pacer.accounted = worker->origin;
     worker->pacer.was_blocked = false;
 }
@@ -70,8 +74,9 @@ void pace_end(struct worker *worker) {
     if (!worker->paced) return;
     uint64_t due = next_due(worker), unsent = 0;
     account_lateness(worker, due);
-    if (due != NEVER || worker->budget == 0)
-        worker->findings.behind += clock_between(due == NEVER ? worker->pacer.last_due : due, worker->end);
+    uint64_t planned_end = worker->budget == 0 ? worker->pacer.last_due : worker->deadline;
+    worker->findings.behind += clock_between(due == NEVER ? planned_end : due, worker->end);
+    if (worker->budget) worker->pacer.covered += worker->deadline - worker->origin;
     /* An absurd rate leaves billions, so they are taken in groups of a ten-thousandth of those before. */
     for (uint64_t group = 1, most = NEVER; (due = next_due(worker)) != NEVER; group = 1 + unsent / 10000) {
         struct schedule after;
@@ -80,13 +85,14 @@ void pace_end(struct worker *worker) {
         for (;; most = group /= 2) {
             after = worker->schedule;
             schedule_advance(&after, group);
-            if (group == 1 || worker->origin + after.due < worker->deadline) break;
+            if (group == 1 || worker->pacer.zero + after.due < worker->deadline) break;
         }
         uint64_t requests = (uint64_t)llround((double)group * worker->test->requests_per_job);
         histogram_record(worker->slice->tally.latency, clock_between(due, worker->end), requests);
         worker_count(worker, COUNT_UNSENT, requests);
         worker->schedule = after;
         unsent += group;
+        worker->jobs_begun += group; /* keeps a replay in step with its times */
         if (worker->budget != NEVER) worker->budget -= group;
     }
 }

@@ -4,6 +4,7 @@
 
 #include "worker.h"
 
+/* A later burst takes up the schedule where the one before left it. */
 void pace_begin(struct worker *worker);
 void pace_queue(struct worker *worker, struct client *client);
 void pace_send_due(struct worker *worker);

@@ -21,12 +21,26 @@ static bool is_saturated(const struct result *result) {
     return result->window >= SHORTEST_JUDGED && result_busy(result) > SATURATED;
 }
 
+/* A generator that stalls and then catches up reaches the rate, and leaves its stall in the latency. */
+static void check_punctuality(struct result *result) {
+    uint64_t own = (result->findings.late - result->findings.blocked) / result->plan->options.threads;
+    if (own > SHORTEST_JUDGED && own > result->window / 100)
+        warn(
+            result, "generator_late", "Give the generator cores of its own, or read the latency from the write.",
+            "The generator was behind its schedule for %.3f s with clients free: the latency's tail is partly its own.",
+            clock_seconds(own));
+}
+
 static void check_rate(struct result *result) {
     const struct findings *findings = &result->findings;
     const uint64_t *counts = result->total.counts;
     uint64_t answered = counts[COUNT_OPS] + counts[COUNT_ERRORS], missing = tally_abandoned(&result->total);
     bool behind = findings->behind > 20 * MILLISECOND && findings->behind > result->window / 50;
-    if (!options_paced(&result->plan->options) || !(behind || missing > answered / 50)) return;
+    if (!options_paced(&result->plan->options)) return;
+    if (!behind && missing <= answered / 50) {
+        check_punctuality(result);
+        return;
+    }
     bool generator = is_saturated(result) || findings->late > 2 * findings->blocked + result->window / 100;
     warn(result, "rate_not_reached",
          generator ? "Add --threads or cores, or lower the rate."

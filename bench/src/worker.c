@@ -154,8 +154,7 @@ static void end_window(struct worker *worker) {
 
 static void run_window(struct worker *worker, const struct order *order) {
     worker->slice = mailbox_swap(&worker->mailbox, NULL, 0, worker->options->slice);
-    if (order->warms_up || order->elapsed == 0 || worker->options->replay_speed > 0)
-        rewind_test(worker, !order->warms_up);
+    if (order->elapsed == 0) rewind_test(worker, !order->warms_up);
     for (worker->now = clock_now(); worker->now < order->start && !must_end(worker);) poll_links(worker, order->start);
 
     struct usage before = usage_read();

@@ -85,6 +85,8 @@ struct client {
 struct pacer {
     struct client *first_free, *last_free;
     uint64_t last_due;
+    uint64_t covered;   /* this much of the schedule belongs to earlier bursts */
+    uint64_t zero;      /* the instant that the schedule's times count from in this one */
     uint64_t accounted; /* lateness has been added up to this time */
     bool was_blocked;
 };
