@@ -1,0 +1,169 @@
+"""A real cluster: routing, redirects, replicas and failover."""
+
+import contextlib
+import signal
+import time
+
+import pytest
+
+from bench_driving import threaded, wait_until
+from bench_servers import Cluster, Migration, Server
+
+
+@pytest.fixture(scope="module")
+def start_cluster(certificates):
+    with contextlib.ExitStack() as stack:
+        yield lambda: Cluster(lambda **config: stack.enter_context(contextlib.closing(Server(certificates, **config))))
+
+
+@pytest.fixture(scope="module")
+def shared_cluster(start_cluster):
+    return start_cluster()
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    shared_cluster.reset()
+    return shared_cluster
+
+
+def redirects(cluster, kind):
+    return cluster.total(lambda node: node.errors(kind))
+
+
+def key_counts(cluster):
+    return [node.client.dbsize() for node in cluster.primaries]
+
+
+@threaded
+@pytest.mark.parametrize(("over", "port"), [("flags", "port"), ("tls_flags", "tls_port")])
+def test_keys_with_no_tag_go_straight_to_their_nodes_and_are_reported_per_node(bench, cluster, over, port):
+    summary = bench.run(getattr(cluster, over), "--threads 2 -c 4 -P 4 -n 1000 -r 1000 --sequential -t set").summary
+    assert (summary["redirects"], redirects(cluster, "MOVED"), sum(key_counts(cluster))) == (0, 0, 1000)
+    assert {name: node["ops"] for name, node in summary["nodes"].items()} == {
+        f"127.0.0.1:{getattr(node, port)}": node.calls("set") for node in cluster.primaries
+    }
+
+
+def test_a_users_own_tag_keeps_its_keys_on_one_node(bench, cluster):
+    summary = bench.run(cluster, "-c 2 -n 100 -r 100 --sequential SET {account}:__rand_int__ v").summary
+    assert (sorted(key_counts(cluster)), summary["redirects"]) == ([0, 0, 100], 0)
+
+
+def test_the_tag_placeholder_spreads_keys_over_the_nodes_and_finds_them_again(bench, cluster):
+    bench.run(cluster, "-c 2 -n 90 -r 90 --sequential SET k:{tag}:__rand_int__ v")
+    summary = bench.run(cluster, "-c 5 -n 200 -r 90 GET k:{tag}:__rand_int__").summary
+    assert (key_counts(cluster), summary["hits"], summary["redirects"]) == ([30, 30, 30], 200, 0)
+
+
+@pytest.mark.parametrize("keys", ["", "-r 100"])
+def test_every_built_in_test_runs_on_a_cluster(bench, cluster, keys):
+    summaries = bench.run(cluster, f"-c 3 -n 60 {keys}").records("summary")
+    assert {(summary["ops"], summary["redirects"]) for summary in summaries} == {(60, 0)}
+
+
+def test_scripts_cache_aside_and_churn_work_on_every_node(bench, cluster, tmp_path):
+    (tmp_path / "get.lua").write_text("return redis.call('STRLEN', KEYS[1])")
+    flags = "-k 0 -c 2 -n 60 -r 60 --sequential"
+    assert bench.run(cluster, f"{flags} --cache-aside GET __key__").summary["misses"] == sum(key_counts(cluster)) == 60
+    assert bench.run(cluster, f"{flags} --script {tmp_path}/get.lua EVALSHA __sha__ 1 __key__").summary["ops"] == 60
+
+
+@threaded
+def test_a_live_reshard_loses_and_repeats_no_request(bench, cluster):
+    move = Migration(cluster)
+    flags = f"--threads 2 -c 4 -P 4 -r 50 --duration 50 --drain 30 --slice 20ms INCR {move.tag}__rand_int__"
+    run = bench.start(cluster, flags)
+    run.wait_for_load()
+    move.begin()
+    move.move_keys()
+    wait_until(lambda: move.source.errors("ASK"), "an ASK")
+    move.end()
+    wait_until(lambda: move.source.errors("MOVED"), "a MOVED")
+    run.process.send_signal(signal.SIGINT)
+    summary = run.finish(130).summary
+    counters = move.target.client.mget(move.target.client.keys())
+    assert (summary["ops"], summary["errors"]) == (sum(map(int, counters)), 0)
+    assert summary["redirects"] == redirects(cluster, "ASK") + redirects(cluster, "MOVED")
+
+
+@pytest.mark.parametrize("endpoint", ["ip", "hostname", "unknown-endpoint"])
+@pytest.mark.parametrize(("kind", "expected"), [("ASK", 20), ("MOVED", 1)])
+def test_ask_is_followed_each_time_and_moved_once(bench, cluster, endpoint, kind, expected):
+    move = Migration(cluster)
+    move.source.client.config_set("cluster-preferred-endpoint-type", endpoint)
+    run = bench.start(cluster, f"--driven -c 1 -n 20 INCR {move.tag}")
+    run.wait_for("ready")
+    move.begin()
+    if kind == "MOVED":
+        move.end()
+    run.go()
+    if kind == "ASK":
+        move.end()
+    summary = run.finish().summary
+    assert (summary["ops"], summary["errors"], move.target.client.get(move.tag)) == (20, 0, b"20")
+    assert summary["redirects"] == summary["nodes"][move.source.address]["redirects"] == expected
+    assert redirects(cluster, kind) == expected
+    assert summary["nodes"][f"{'localhost' if endpoint == 'hostname' else '127.0.0.1'}:{move.target.port}"]["ops"] == 20
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("ASK", 10), ("MOVED", 2)])
+def test_a_redirected_transaction_is_sent_again_whole_and_counted_once(bench, cluster, kind, expected):
+    move = Migration(cluster)
+    run = bench.start(cluster, f"--driven -c 1 -P 2 -n 40 MULTI ';' INCR {move.tag} ';' INCR {move.tag} ';' EXEC")
+    run.wait_for("ready")
+    move.begin()
+    if kind == "MOVED":
+        move.end()
+    run.go()
+    if kind == "ASK":
+        move.end()
+    summary = run.finish().summary
+    assert (summary["ops"], summary["jobs"], summary["errors"], summary["redirects"]) == (40, 10, 0, expected)
+    assert move.target.client.get(move.tag) == b"20"
+
+
+def test_nodes_that_announce_host_names_are_verified_by_them(bench, cluster):
+    cluster.primaries[1].client.config_set("cluster-preferred-endpoint-type", "hostname")
+    summary = bench.run(cluster.tls_flags, "--verify-name -c 2 -n 100 -r 100 -t set").summary
+    assert set(summary["nodes"]) == {f"localhost:{node.tls_port}" for node in cluster.primaries}
+
+
+@pytest.mark.parametrize(("choice", "on_primaries"), [("no", True), ("yes", False), ("all", True)])
+def test_rfr_chooses_where_reads_go_and_writes_stay_on_primaries(bench, cluster, choice, on_primaries):
+    # A node lists a replica only once it has heard that the replica holds data.
+    seed = cluster.primaries[1]
+    wait_until(lambda: all(len(slots) == 4 for slots in seed.cluster("SLOTS")), "the replicas to be listed")
+    summaries = bench.run(cluster, f"--rfr {choice} -c 2 -n 200 -r 100 -t set,get").records("summary")
+    assert [(summary["ops"], summary["redirects"]) for summary in summaries] == [(200, 0)] * 2
+    assert [node.calls("get") > 0 for node in cluster.primaries] == [on_primaries] * 3
+    assert [node.calls("get") > 0 for node in cluster.replicas] == [choice != "no"] * 3
+
+
+def test_a_cluster_without_the_flag_gives_moved_errors(bench, cluster):
+    summary = bench.run(cluster.primaries[0], "-c 2 -n 100 -r 100 -t set", status=1).summary
+    assert summary["errors_by_kind"] == {"MOVED": 100 - summary["ops"]}
+
+
+def test_the_flag_without_a_cluster_is_a_clear_failure(bench, server):
+    assert "cluster support disabled" in bench.run(server, "--cluster PING", status=1).stderr
+
+
+@pytest.mark.parametrize("flavour", ["asan"])
+def test_a_failover_is_a_gap_and_the_old_primary_need_not_return(bench, start_cluster):
+    cluster = start_cluster()
+    lost, heir = cluster.primaries[0], cluster.replicas[0]
+    flags = "--threads 2 -c 4 -r 1000 --rps 1000 --duration 50 --slice 50ms --reconnect --reconnect-for 2 -t set"
+    run = bench.start(cluster, flags)
+    run.wait_for_load()
+    lost.kill()
+    killed = time.monotonic()
+    time.sleep(0.3)
+    heir.cluster("FAILOVER", "TAKEOVER")
+    time.sleep(killed + 2.5 - time.monotonic())
+    run.process.send_signal(signal.SIGINT)
+    summary = run.finish(130).summary
+    assert summary["failure"] is None
+    assert 0.2 < max(gap["seconds"] for gap in summary["gaps"]) < 2
+    assert summary["nodes"][heir.address]["ops"] > 0
+    assert (summary["disconnects"], summary["errors"]) == (4, 0)
