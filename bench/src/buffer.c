@@ -35,7 +35,8 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) {
 }
 
 bool buffer_read_file(struct buffer *buffer, const char *path, struct failure *failure) {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    bool is_stdin = strcmp(path, "-") == 0;
+    FILE *file = is_stdin ? stdin : fopen(path, "rbe");
     if (!file) return FAIL(failure, "cannot read %s: %s", path, strerror(errno));
     char block[65536];
     size_t got;
@@ -45,7 +46,7 @@ bool buffer_read_file(struct buffer *buffer, const char *path, struct failure *f
     } while (got == sizeof block && buffer->length <= LIMIT_FILE_BYTES);
     bool broken = ferror(file);
     if (broken) failure_set(failure, "cannot read %s: %s", path, strerror(errno));
-    if (file != stdin) fclose(file);
+    if (!is_stdin) fclose(file);
     if (buffer->length > LIMIT_FILE_BYTES) return FAIL(failure, "%s is over 1 GiB; use a part of it", path);
     return !broken;
 }

@@ -34,7 +34,9 @@ static bool parse_line(char *line, struct instruction *instruction, struct failu
     const char *verb = strtok_r(line, spaces, &rest);
     *instruction = (struct instruction){.ends_test = verb && strcmp(verb, "next") == 0, .duration = NEVER};
     bool known = instruction->ends_test || (verb && strcmp(verb, "go") == 0);
-    for (const char *word; known && (word = strtok_r(NULL, spaces, &rest));) {
+    while (known) {
+        const char *word = strtok_r(NULL, spaces, &rest);
+        if (!word) break;
         const char *value = strtok_r(NULL, spaces, &rest);
         bool is_for = strcmp(word, "for") == 0;
         known = value && !instruction->ends_test && (is_for || strcmp(word, "at") == 0);

@@ -8,20 +8,22 @@
 #include "memory.h"
 #include "random.h"
 
-static bool check_combinations(const struct options *o, struct failure *failure) {
+struct rule {
+    bool wrong;
+    const char *text;
+};
+
+static bool check_rules(const struct rule *rules, size_t count, struct failure *failure) {
+    for (size_t i = 0; i < count; i++)
+        if (rules[i].wrong) return FAIL(failure, "%s", rules[i].text);
+    return true;
+}
+
+static bool check_server(const struct options *o, struct failure *failure) {
     const struct tls_options *tls = &o->tls;
-    const struct size_list *sizes = &o->values.sizes;
-    bool ramps = o->ramp_rate >= 0 || o->ramp_clients;
     bool tls_flags = tls->cacert || tls->cacertdir || tls->cert || tls->key || tls->ciphers || tls->ciphersuites ||
                      tls->version || tls->resume || tls->verify_name;
-    int sources = (o->word_count > 0) + (o->command_count > 0) + (o->replay != NULL);
-    const struct {
-        bool wrong;
-        const char *text;
-    } rules[] = {
-        {o->requests && o->duration, "-n and --duration both end a test; give one of them"},
-        {o->per_client && !o->requests, "--per-client needs -n"},
-        {o->per_client && o->requests > LIMIT_REQUESTS / o->clients, "-n times -c is over 10^15; lower -n"},
+    const struct rule rules[] = {
         {o->user && !o->password, "--user needs a password: add -a, or set REDISCLI_AUTH"},
         {o->ipv4 && o->ipv6, "-4 and -6 exclude each other; give one of them"},
         {tls_flags && !tls->enabled, "certificate and cipher flags need TLS: add --tls"},
@@ -29,19 +31,37 @@ static bool check_combinations(const struct options *o, struct failure *failure)
         {tls->insecure && tls->verify_name, "--insecure and --verify-name exclude each other; give one of them"},
         {o->cluster && o->database, "a cluster has only database 0; drop --dbnum"},
         {o->replica_reads && !o->cluster, "--rfr needs --cluster"},
+    };
+    return check_rules(rules, COUNT_OF(rules), failure);
+}
+
+static bool check_load(const struct options *o, struct failure *failure) {
+    bool ramps = o->ramp_rate >= 0 || o->ramp_clients;
+    const struct rule rules[] = {
+        {o->requests && o->duration, "-n and --duration both end a test; give one of them"},
+        {o->per_client && !o->requests, "--per-client needs -n"},
+        {o->per_client && o->requests > LIMIT_REQUESTS / o->clients, "-n times -c is over 10^15; lower -n"},
         {o->rate > 0 && o->rate < 0.001, "--rps must be 0 (no limit) or at least 0.001"},
         {o->arrivals && !(o->rate > 0), "--arrivals needs --rps"},
         {o->ramp_rate >= 0 && !(o->rate > 0), "--ramp-rps needs --rps, the rate to end at"},
         {o->ramp_clients > o->clients, "--ramp-clients is above -c, the number to end with"},
         {ramps && !o->ramp && !o->duration, "a ramp needs a length: add --ramp or --duration"},
         {o->ramp && !ramps, "--ramp needs --ramp-rps or --ramp-clients"},
+        {o->replay_speed > 0 && o->rate > 0, "--replay-speed and --rps both set the pace; give one of them"},
+    };
+    return check_rules(rules, COUNT_OF(rules), failure);
+}
+
+static bool check_input_and_output(const struct options *o, struct failure *failure) {
+    const struct size_list *sizes = &o->values.sizes;
+    int sources = (o->word_count > 0) + (o->command_count > 0) + (o->replay != NULL);
+    const struct rule rules[] = {
         {sources > 1, "give one of: a command after the flags, --command, --replay"},
         {o->tests && (o->command_count || o->replay), "-t names built-in tests; drop it, or --command and --replay"},
         {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
         {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
         {o->in_order && !o->command_count, "--in-order needs --command"},
         {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},
-        {o->replay_speed > 0 && o->rate > 0, "--replay-speed and --rps both set the pace; give one of them"},
         {o->keys.keyspace != UNSET && o->keys.max != UNSET, "-r and --key-max both end the keys; give one of them"},
         {o->values.random && o->values.fill, "--random-data and --data-fill exclude each other; give one of them"},
         {o->values.fill && !*o->values.fill, "--data-fill needs at least one character"},
@@ -51,15 +71,14 @@ static bool check_combinations(const struct options *o, struct failure *failure)
         {o->csv && (o->driven || (o->json && strcmp(o->json, "-") == 0)),
          "--csv and JSON cannot share standard output; give --json a file"},
     };
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (rules[i].wrong) return FAIL(failure, "%s", rules[i].text);
-    return true;
+    return check_rules(rules, COUNT_OF(rules), failure);
 }
 
 bool options_settle(struct options *options, struct failure *failure) {
     if (!options->password) options->password = getenv("REDISCLI_AUTH");
     if (options->password && !*options->password && !options->user) options->password = NULL;
-    if (!check_combinations(options, failure)) return false;
+    if (!check_server(options, failure) || !check_load(options, failure) || !check_input_and_output(options, failure))
+        return false;
 
     if (!options->threads) options->threads = 1;
     if (options->threads > options->clients) options->threads = options->clients;

@@ -154,7 +154,11 @@ static void skip_strings(struct reply_scanner *scanner, const char **at, const c
     if (scanner->depth == 1 && scanner->index == 0) return;
     uint32_t *left = &scanner->left[scanner->depth - 1], skipped = 0, most = (*left & ~ATTRIBUTE) - 1;
     const char *next = *at;
-    for (const char *after; skipped < most && (after = reply_skip_string(next, end)); next = after) skipped++;
+    for (; skipped < most; skipped++) {
+        const char *after = reply_skip_string(next, end);
+        if (!after) break;
+        next = after;
+    }
     *at = next;
     *left -= skipped;
     if (scanner->depth == 1) scanner->index += skipped;

@@ -63,7 +63,7 @@ static bool mark_units(struct job *job, const struct command_words *commands, st
             step->unit_last = last;
             step->route = route;
             if (first == last) continue;
-            if (step->lookup == LOOKUP_ONE && i - first <= 64)
+            if (step->lookup == LOOKUP_ONE && i > first && i - first <= 64)
                 job->steps[last].queued_lookups |= 1ULL << (i - first - 1);
             step->reads_only = step->returns_cursor = false;
         }

@@ -20,7 +20,7 @@ struct job *test_add_job(struct test *test) {
 uint64_t test_job_budget(const struct test *test, const struct options *options) {
     if (options->duration) return NEVER;
     if (!options->requests && test->replays) return test->job_count;
-    double requests = options->requests ? (double)options->requests : DEFAULT_REQUESTS;
+    double requests = (double)(options->requests ? options->requests : DEFAULT_REQUESTS);
     return (uint64_t)ceil(requests / test->requests_per_job) * (options->per_client ? options->clients : 1);
 }
 

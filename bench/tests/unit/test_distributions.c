@@ -15,7 +15,7 @@ static bool fits(const struct sample *sample) {
     for (size_t i = 0; i < CELLS; i++) total += sample->weights[i];
     for (size_t i = 0; i < CELLS; i++) {
         if (sample->weights[i] == 0 && sample->counts[i] > 0) return false;
-        expected += sample->weights[i] / total * DRAWS;
+        expected += sample->weights[i] / total * (double)DRAWS;
         seen += sample->counts[i];
         if (expected < 20) continue;
         statistic += pow(seen - expected, 2) / expected;

@@ -74,7 +74,7 @@ TEST(poisson_gaps_are_exponential_at_the_threads_share_of_the_rate) {
         long_gaps += schedule.due - before > 2 * MILLISECOND;
     }
     assert_in_range(schedule.due, 99 * SECOND, 101 * SECOND);
-    assert_true(fabs(long_gaps / GAPS - exp(-2)) < 0.005);
+    assert_true(fabs(long_gaps / (double)GAPS - exp(-2)) < 0.005);
     fixture_free(fixture);
 }
 
