@@ -23,6 +23,9 @@ endif()
 
 include(bench/libraries.cmake)
 add_subdirectory(bench)
+if(NOT SKBUILD)
+  add_subdirectory(scripts/benchmark)
+endif()
 
 if(SKBUILD)
   install(TARGETS respmeter-bench DESTINATION ${SKBUILD_SCRIPTS_DIR})

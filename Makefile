@@ -2,9 +2,10 @@ BIN := .venv/bin
 JOBS := $(shell nproc)
 C_FILES = $(shell find bench scripts -name '*.[ch]')
 BUILD = cmake --build build --parallel $(JOBS) --target
+FUZZ_SECONDS ?= 15
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test fuzz lint format clean
+.PHONY: all packages tools demo test benchmark fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -38,6 +39,22 @@ test: tools
 	@$(BUILD) test-programs
 	ctest --test-dir build --output-on-failure
 	$(BIN)/pytest
+
+# New inputs go to the first folder given, so the seeds stay as they are. A failing input lands in build/fuzz/.
+fuzz: tools
+	@cmake -S . -B build/fuzz -DCMAKE_C_COMPILER=clang -DRESPMETER_TESTS=ON -DRESPMETER_FUZZ=ON \
+		-DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" >/dev/null
+	@cmake --build build/fuzz --parallel $(JOBS) --target fuzz-programs
+	@set -e; for name in $$(ls bench/tests/fuzz/seeds); do \
+		echo "Fuzzing $$name"; mkdir -p build/fuzz/corpus/$$name; \
+		build/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_final_stats=1 \
+			-artifact_prefix=build/fuzz/$$name- build/fuzz/corpus/$$name bench/tests/fuzz/seeds/$$name; \
+	done
+
+# For example: make benchmark ARGS='--only get-p16 --rounds 9'
+benchmark: all
+	@$(BUILD) benchmark-programs
+	PYTHONPATH=scripts $(BIN)/python -m benchmark $(ARGS)
 
 lint: tools
 	$(BIN)/ruff check

@@ -1,0 +1,1 @@
+"""Benchmarks of respmeter itself, each figure beside its target. `make benchmark` runs them."""
