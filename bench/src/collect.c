@@ -186,9 +186,9 @@ void collect_replies(struct worker *worker, struct link *link, const char *at, c
         const struct request *request =
             link->head == link->stamped ? NULL : &link->requests[link->head & (link->ring_size - 1)];
         enum reply_kind kind;
-        const char *after;
-        if (request && request->step && request->step->plain && !link->scanner.busy && !link->redirect.from &&
-            (after = reply_skip_common(at, end, &kind))) {
+        bool simple = request && request->step && request->step->plain && !link->scanner.busy && !link->redirect.from;
+        const char *after = simple ? reply_skip_common(at, end, &kind) : NULL;
+        if (after) {
             at = after;
             link->head++;
             link->heard = true;

@@ -178,10 +178,10 @@ enum exit_status run_tests(const struct plan *plan, struct records *records, str
     struct run run = {.plan = plan, .options = options, .records = records, .signals = catch_signals()};
     display_init(&run.display, options, records->to_stdout);
     bool fine = true;
-    for (uint64_t n = 0; fine && !must_stop(&run); n++) {
-        bool repeats = options->loop && (!run.errors || options->allow_errors);
-        if (options->idle ? n > 0 : n >= workload->test_count && !repeats) break;
-        fine = run_test(&run, &workload->tests[n % workload->test_count], n, failure);
+    for (uint64_t stream = 0, next = 0; fine && !must_stop(&run) && next < workload->test_count; stream++) {
+        fine = run_test(&run, &workload->tests[next++], stream, failure);
+        if (options->idle) break;
+        if (next == workload->test_count && options->loop && (!run.errors || options->allow_errors)) next = 0;
     }
     close(run.signals);
     buffer_free(&run.driver.pending);

@@ -60,6 +60,14 @@ static bool refuse(struct failure *failure, const char *flag, const char *value,
     return false;
 }
 
+/* OpenSSL parses a certificate's extensions at its first use, and hands them to other threads in a way that
+ * ThreadSanitizer cannot follow. Done here, the threads only ever read them. */
+static void parse_extensions(SSL_CTX *context) {
+    STACK_OF(X509) *trusted = X509_STORE_get1_all_certs(SSL_CTX_get_cert_store(context));
+    for (int i = 0; i < sk_X509_num(trusted); i++) X509_check_purpose(sk_X509_value(trusted, i), -1, 0);
+    sk_X509_pop_free(trusted, X509_free);
+}
+
 static bool load_trust(SSL_CTX *context, const struct tls_options *options, struct failure *failure) {
     bool own = options->cacert || options->cacertdir;
     if (options->insecure) return true;
@@ -69,6 +77,7 @@ static bool load_trust(SSL_CTX *context, const struct tls_options *options, stru
         (access(options->cacertdir, X_OK) != 0 || !SSL_CTX_load_verify_dir(context, options->cacertdir)))
         return FAIL(failure, "--cacertdir %s: expected a folder prepared by `openssl rehash`", options->cacertdir);
     if (!own) SSL_CTX_set_default_verify_paths(context);
+    parse_extensions(context);
     /* Redis's own test certificates name no host, and redis-benchmark command lines rely on that passing. */
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, own && !options->verify_name ? forgive_wrong_name : NULL);
     return true;
