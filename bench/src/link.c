@@ -155,17 +155,6 @@ void link_free_all(struct client *client) {
 
 static void plan_retry(struct worker *worker, struct link *link, const struct failure *cause) {
     const struct options *options = worker->options;
-    collect_begin_gap(worker, link);
-    if (options->cluster) route_refresh(worker, link->node);
-    /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
-    hold_client(link, !options->cluster);
-    if (!worker->topology.nodes[link->node].serves) {
-        /* Another node has taken over, so this one need never come back. */
-        link->down_since = link->backoff = 0;
-        link->client->joined = true;
-        issue_offer(worker, link->client);
-        return;
-    }
     if (!link->down_since) link->down_since = worker->now;
     if (worker->now - link->down_since > options->reconnect_for) {
         struct failure final = *cause;
@@ -177,6 +166,10 @@ static void plan_retry(struct worker *worker, struct link *link, const struct fa
     if (link->backoff > options->reconnect_delay) link->backoff = options->reconnect_delay;
     set_state(worker, link, LINK_WAITING);
     set_deadline(worker, link, worker->now + link->backoff);
+    /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
+    hold_client(link, !options->cluster);
+    collect_begin_gap(worker, link);
+    if (options->cluster) route_refresh(worker, link->node);
     issue_offer(worker, link->client);
 }
 

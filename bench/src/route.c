@@ -49,9 +49,7 @@ static bool parse_redirect(struct worker *worker, struct link *link, struct redi
         worker_fail(worker, link, &cause);
         return false;
     }
-    if (redirect->asking) return true;
-    worker->topology.owner[slot] = redirect->node;
-    worker->topology.nodes[redirect->node].serves = true;
+    if (!redirect->asking) worker->topology.owner[slot] = redirect->node;
     return true;
 }
 
