@@ -1,0 +1,157 @@
+"""The sentences that a report opens with. Every number and every claim in them comes from the data."""
+
+from collections.abc import Iterator
+
+from respmeter.report import phrases
+from respmeter.report.document import Block, Bullets, Heading, Paragraph
+from respmeter.report.grid import Grid, Variant, latency, server_cpu, throughput
+from respmeter.report.phrases import change, number, percent, span
+from respmeter.stats import intervals
+from respmeter.stats.intervals import Estimate
+
+MOST_SENTENCES = 5
+
+
+def _name(grid: Grid, variant: Variant) -> str:
+    client, server = variant.setup.split("-")
+    if variant.setup == grid.variants[0].setup:
+        return variant.label
+    name = variant.setup
+    if client == "native":
+        name = "Native TLS" if server == "native" else f"TLS through {server}"
+    return f"{name} on {variant.server}" if len(grid.plan.servers) > 1 else name
+
+
+def _featured(grid: Grid) -> list[Variant]:
+    """With many setups, those where the client speaks TLS itself; the tables have the rest."""
+    compared = grid.variants[1:]
+    direct = [variant for variant in compared if variant.setup.startswith(("native-", "plain-"))]
+    return compared if len(compared) <= MOST_SENTENCES else direct or compared
+
+
+def _size(estimate: Estimate) -> str:
+    low, high = sorted((abs(estimate.low), abs(estimate.high)))
+    return f"{percent(low)} to {percent(high)}"
+
+
+def _unclear(estimate: Estimate, what: str) -> str:
+    if not estimate.bounded:
+        return f"changes {what} by {change(estimate.value)} (one repeat, so no interval)"
+    return f"changes {what} by {change(estimate.value)}, which is within the noise ({span(estimate, change)})"
+
+
+def throughput_clause(estimate: Estimate) -> str:
+    if not estimate.excludes(0):
+        return _unclear(estimate, "throughput")
+    verb = "costs" if estimate.value < 0 else "gains"
+    return f"{verb} {percent(abs(estimate.value))} of throughput ({_size(estimate)})"
+
+
+def cpu_clause(estimate: Estimate) -> str:
+    if not estimate.excludes(0):
+        return _unclear(estimate, "CPU per operation")
+    direction = "more" if estimate.value > 0 else "less"
+    return f"takes {percent(abs(estimate.value))} {direction} CPU per operation ({_size(estimate)})"
+
+
+def latency_clause(estimate: Estimate, name: str) -> str:
+    if estimate.excludes(0):
+        low, high = sorted((abs(estimate.low), abs(estimate.high)))
+        verb = "adds" if estimate.value > 0 else "saves"
+        return f"{verb} {number(abs(estimate.value))} ms at {name} ({number(low)} to {number(high)})"
+    doubt = f", which is within the noise ({span(estimate, phrases.signed)})" if estimate.bounded else " (one repeat)"
+    return f"changes {name} by {phrases.signed(estimate.value)} ms{doubt}"
+
+
+def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
+    baseline = grid.baseline(variant)
+    assert baseline
+    tests, name = grid.tests[workload], _name(grid, variant)
+    speed = grid.against_baseline(variant, workload, tests, throughput)
+    if not speed.known:
+        return f"{name} cannot be compared with {baseline.label}: no repeat has a result for both."
+
+    def either_has(warning: str) -> bool:
+        return any(grid.has_warning(side, workload, warning) for side in (variant, baseline))
+
+    if not grid.is_paced(workload):
+        clauses = [throughput_clause(speed)]
+    elif either_has("rate_not_reached"):
+        return f"{name}: the rate was not held in every run, so nothing is claimed about added latency."
+    else:
+        added = [
+            (grid.against_baseline(variant, workload, tests, latency(p), intervals.difference), f"p{p}")
+            for p in (50, 99)
+        ]
+        clauses = [latency_clause(*pair) for pair in added]
+    if (cpu := grid.against_baseline(variant, workload, tests, server_cpu)).known:
+        clauses.append(cpu_clause(cpu))
+    against = f", against {baseline.label}," if baseline != grid.variants[0] else ""
+    caveat = " The generator was saturated in some of these runs." if either_has("generator_saturated") else ""
+    return f"{name}{against} {'. It '.join(clauses)}.{caveat}"
+
+
+def _with_interval(estimate: Estimate, unit: str) -> str:
+    return f"{number(estimate.value)} {unit}" + (f" ({span(estimate, number)})" if estimate.bounded else "")
+
+
+def _reference(grid: Grid, workload: str) -> str:
+    first, tests = grid.variants[0], grid.tests[workload]
+    speed = grid.mean(first, workload, tests, throughput)
+    if not speed.known:
+        return f"There is no result for {first.label}."
+    cpu = number(grid.mean(first, workload, tests, server_cpu).value)
+    subject = f"The baseline, {first.label}," if len(grid.variants) > 1 else first.label
+    if not grid.is_paced(workload):
+        return f"{subject} does {_with_interval(speed, 'operations per second')} at {cpu} µs of CPU each."
+    medians = [f"{number(grid.percentile(first, workload, test, 50).value)} ms for {test}" for test in tests]
+    return f"{subject} does {number(speed.value)} operations per second at {cpu} µs of CPU each, with a median latency of {phrases.listing(medians)}."
+
+
+def load_title(grid: Grid, workload: str) -> str:
+    start = grid.workload_runs(workload)[0].start
+    load = f"at {start.rps:,.0f} requests per second" if start.rps else "paced" if start.paced else "at full load"
+    tests = grid.tests[workload]
+    return f"{workload}: {phrases.listing(tests) if len(tests) < 5 else f'{len(tests)} tests'}, {load}"
+
+
+def _caveats(grid: Grid) -> Iterator[str]:
+    study = grid.study
+    planned = grid.plan.repeats * len(grid.variants) * len(grid.plan.workloads)
+    if failed := sum(1 for run in study.runs if run.failure):
+        yield f"{failed} of {planned} runs failed, and are left out of every figure."
+    if study.damaged:
+        yield f"{phrases.count(len(study.damaged), 'stored run')} could not be read: {'; '.join(study.damaged[:3])}."
+    if (absent := planned - len(study.runs) - len(study.damaged)) > 0:
+        yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
+    if any(warning.name == "count_mismatch" for run in study.measurements for warning in run.warnings):
+        yield "In some runs the generator's counts disagree with the server's. See the warnings."
+    shared = [
+        v.label
+        for v in grid.variants
+        if any(run.shared_cores and (run.server, run.setup) == (v.server, v.setup) for run in study.runs)
+    ]
+    if shared:
+        where = phrases.listing(shared) if len(shared) <= 3 else f"{len(shared)} of the {len(grid.variants)} variants"
+        cores = phrases.count(len({core for run in study.runs for used in run.cores.values() for core in used}), "core")
+        yield (
+            f"Cores were shared in {where}, since there were more busy processes than the {cores} in use. "
+            "Their throughput and latency would be better on more cores; CPU per operation depends on this less."
+        )
+
+
+def findings(grid: Grid) -> list[Block]:
+    blocks: list[Block] = [Heading("Findings")]
+    for workload in grid.tests:
+        sentences = [_comparison(grid, variant, workload) for variant in _featured(grid)]
+        blocks += [Heading(load_title(grid, workload), 3), Bullets([*sentences, _reference(grid, workload)])]
+    if caveats := list(_caveats(grid)):
+        blocks.append(Bullets(caveats, alarming=True))
+    if not grid.tests:
+        return blocks
+    quick = " This is the quick size: short runs, so expect wide intervals." if grid.plan.quick else ""
+    method = (
+        f"Ranges in brackets are 95% intervals over {phrases.count(grid.plan.repeats, 'repeat')}, with the tests of a "
+        f"workload taken together. CPU is that of the server and its terminator.{quick}"
+    )
+    return [*blocks, Paragraph(method, minor=True)]

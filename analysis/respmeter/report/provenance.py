@@ -1,0 +1,94 @@
+"""The parts of a report that say how far to trust it, and how to repeat it."""
+
+import shlex
+from collections.abc import Callable, Sequence
+
+from respmeter.report import phrases
+from respmeter.report.document import Block, Bullets, Code, Heading, Paragraph, text_table
+from respmeter.results.model import Doubt, Environment, RunRecord
+from respmeter.results.reader import Measurement
+
+MOST_FAILURES_SHOWN = 10
+MOST_PLACES_SHOWN = 6
+
+Namer = Callable[[RunRecord], str]
+
+
+def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]:
+    """One line for each kind of warning."""
+    kinds: dict[str, list[tuple[Measurement, Doubt]]] = {}
+    for measurement in measurements:
+        for warning in measurement.warnings:
+            kinds.setdefault(warning.name, []).append((measurement, warning))
+    lines = []
+    for kind, found in sorted(kinds.items()):
+        places = sorted({name(measurement.run) for measurement, _ in found})
+        if len(places) > MOST_PLACES_SHOWN:
+            places = [*places[:MOST_PLACES_SHOWN], f"{len(places) - MOST_PLACES_SHOWN} more"]
+        first = found[0][1]
+        lines.append(
+            f"{kind}, in {len(found)} of {phrases.count(len(measurements), 'test')} ({'; '.join(places)}). {first.message} {first.remedy}"
+        )
+    return lines
+
+
+def troubles(
+    runs: Sequence[RunRecord], measurements: Sequence[Measurement], damaged: Sequence[str], name: Namer
+) -> list[Block]:
+    lines = warning_lines(measurements, name) + [f"Damaged and left out: {text}" for text in damaged]
+    failed = [run for run in runs if run.failure]
+    blocks: list[Block] = [Heading("Warnings"), Bullets(lines, alarming=True) if lines else Paragraph("None.")]
+    if failed:
+        blocks.append(Heading("Failed runs"))
+    for run in failed[:MOST_FAILURES_SHOWN]:
+        blocks += [Paragraph(f"Run {run.number} ({name(run)}, repeat {run.repeat}) failed:"), Code(run.failure or "")]
+    if len(failed) > MOST_FAILURES_SHOWN:
+        blocks.append(
+            Paragraph(f"{len(failed) - MOST_FAILURES_SHOWN} more failed; each has its cause in its run.json.")
+        )
+    return blocks
+
+
+def environment(found: Environment, runs: Sequence[RunRecord]) -> list[Block]:
+    machine = found.machine
+    rows = [
+        ["CPU", f"{machine.cpu}, {phrases.count(machine.cores, 'core')}"],
+        ["Memory", phrases.size(machine.memory_bytes)],
+        ["System", f"{machine.system}, kernel {machine.kernel}"],
+        *([name, version] for name, version in found.programs.items()),
+    ]
+    if negotiated := sorted({f"{run.tls_version}, {run.tls_cipher}" for run in runs if run.tls_version}):
+        rows.append(["TLS negotiated", "; ".join(negotiated)])
+        speed = found.openssl_speed
+        rates = (
+            [f"{phrases.size(rate)}/s in blocks of {size:,} bytes" for size, rate in speed.bytes_per_second.items()]
+            if speed
+            else []
+        )
+        rows.append(["openssl speed", f"{speed.cipher}: {phrases.listing(rates)}" if speed else "not measured"])
+    if cores := {role: used for run in runs for role, used in run.cores.items()}:
+        rows.append(
+            [
+                "Cores",
+                "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in cores.items()),
+            ]
+        )
+    rows.append(["Settings", "; ".join(f"{name} {value}" for name, value in machine.settings.items())])
+    return [Heading("Environment"), text_table(["Item", "Value"], rows)]
+
+
+def commands(runs: Sequence[RunRecord], workloads: Sequence[str]) -> list[Block]:
+    """One run of each workload with TLS in the generator, and one without."""
+    lines: list[str] = []
+    for workload in workloads:
+        examples = {
+            "--tls" in run.commands[-1]: run for run in reversed(runs) if run.workload == workload and run.commands
+        }
+        for _, run in sorted(examples.items()):
+            lines += [
+                f"# {' '.join(workload.splitlines())}, {run.setup}, run {run.number}",
+                *map(shlex.join, run.commands),
+                "",
+            ]
+    note = "The generator's command lines, any prefill first. Each run's own are in runs/NUMBER/run.json, beside the daemons' configs and logs."
+    return [Paragraph(note), Code("\n".join(lines).rstrip())] if lines else []

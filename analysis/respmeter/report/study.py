@@ -1,0 +1,119 @@
+"""Puts a study's report together."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from respmeter.report import canvas, phrases, plots, provenance, tables
+from respmeter.report.document import Block, Code, Document, Heading, Paragraph
+from respmeter.report.findings import findings, load_title
+from respmeter.report.grid import Grid
+from respmeter.results.reader import Study
+from respmeter.results.writer import SCENARIO
+
+_PLOTS = (
+    ("Throughput over time", "throughput", plots.throughput_over_time,
+     "Lines are the mean of the repeats, and bands one standard deviation. Both end when the first repeat ends."),
+    ("CPU per operation", "cpu", plots.cpu_by_process,
+     "Each percentage is the overhead of the server and its terminator (the blue parts) against the baseline."),
+    ("Latency by percentile", "latency-percentiles", plots.latency_by_percentile,
+     "From the merged histograms of all repeats. A line ends early where there are too few samples."),
+    ("Latency over time", "latency-time", plots.latency_over_time,
+     "The p99 of each time slice, from the merged histograms of all repeats."),
+)  # fmt: skip
+
+
+def _file_names(workloads: list[str]) -> dict[str, str]:
+    slugs = [re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] for name in workloads]
+    distinct = all(slugs) and len(set(slugs)) == len(slugs)
+    return {
+        name: slug if distinct else f"{index}{slug}"
+        for index, (name, slug) in enumerate(zip(workloads, slugs, strict=True), 1)
+    }
+
+
+def _results(grid: Grid) -> Iterator[Block]:
+    yield Heading("Results")
+    setups = (
+        "A setup is CLIENT-SERVER, each end plain, native TLS or a terminator. " if len(grid.plan.setups) > 1 else ""
+    )
+    yield Paragraph(
+        f"{setups}With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; one whose "
+        "interval includes zero is within the noise, and is marked ~. At full load latency only restates throughput, so added "
+        "latency is given only at a fixed rate, where it counts from when each request was due.",
+        minor=True,
+    )
+    for workload, tests in grid.tests.items():
+        for test in tests:
+            yield Heading(f"{workload}: {test}", 3)
+            yield tables.results(grid, workload, test)
+            if by_command := tables.commands(grid, workload, test):
+                yield by_command
+
+
+def _plots(grid: Grid) -> Iterator[Block]:
+    names = _file_names(list(grid.tests))
+    for heading, kind, draw, explanation in _PLOTS:
+        yield from (Heading(heading), Paragraph(explanation, minor=True))
+        for workload in grid.tests:
+            yield Heading(load_title(grid, workload), 3)
+            with canvas.styled():
+                plot = canvas.render(draw(grid, workload), f"{kind}-{names[workload]}", f"{heading}: {workload}")
+            yield plot
+            if kind == "cpu":
+                yield Paragraph(
+                    "User + system CPU in µs per operation, and the most memory at the end of a test:", minor=True
+                )
+                yield tables.processes(grid, workload)
+
+
+def _repeating(study: Study) -> list[Block]:
+    manifest = study.manifest
+    return [
+        Heading("How to repeat this"),
+        Paragraph(
+            f"The folder of this report holds the scenario, and all the data. In it, the first command measures again and the second rebuilds this report. Seed {manifest.plan.seed} gave the order of the runs and the keys."
+        ),
+        Code(f"{shlex.join(['respmeter', 'run', SCENARIO, *manifest.flags, '--out', '../again'])}\nrespmeter report ."),
+        *provenance.commands(study.runs, list(manifest.plan.workloads)),
+    ]
+
+
+def _name_run(grid: Grid) -> provenance.Namer:
+    return lambda run: f"{run.workload}, {grid.variant(run.server, run.setup).label}"
+
+
+def _byline(study: Study) -> Paragraph:
+    manifest, machine = study.manifest, study.manifest.environment.machine
+    servers = [
+        re.sub(r" (sha|malloc|bits|build)=\S+", "", version)
+        for name, version in manifest.environment.programs.items()
+        if name.startswith("server ")
+    ]
+    return Paragraph(
+        f"{phrases.listing(list(dict.fromkeys(servers)))} on {machine.cpu}, {phrases.count(machine.cores, 'core')}. {manifest.created}.",
+        minor=True,
+    )
+
+
+def report(study: Study) -> Document:
+    grid = Grid(study)
+    blocks = [_byline(study), *findings(grid)]
+    if description := grid.plan.description:
+        blocks += [Heading("The experiment"), Paragraph(description)]
+    if grid.tests:
+        blocks += [*_results(grid), *_plots(grid)]
+    blocks += provenance.troubles(study.runs, study.measurements, study.damaged, _name_run(grid))
+    blocks += [*provenance.environment(study.manifest.environment, study.runs), *_repeating(study)]
+    return Document(grid.plan.title, blocks)
+
+
+def summary(study: Study) -> Document:
+    """The short form for a terminal, which ends with the findings."""
+    grid = Grid(study)
+    blocks: list[Block] = []
+    for workload in grid.tests:
+        blocks += [Heading(load_title(grid, workload), 3), tables.overview(grid, workload)]
+    if any(measurement.warnings for measurement in study.measurements):
+        blocks += provenance.troubles([], study.measurements, [], _name_run(grid))
+    return Document(grid.plan.title, [*blocks, *findings(grid)])

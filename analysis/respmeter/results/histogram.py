@@ -1,0 +1,78 @@
+"""Latency histograms as the generator writes them: HdrHistogram, microseconds, three significant digits."""
+
+import base64
+import struct
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyhdrh
+from numpy.typing import ArrayLike, NDArray
+
+_HEADER = struct.Struct(">IIIIQQd")
+_COMPRESSION_HEADER = 8
+_MOST_COUNTS = 1 << 15
+
+
+def _highest_values(count: int) -> NDArray[np.int64]:
+    """The largest value of each bucket. Widths are 1 up to 2048, then double with every 1024 buckets."""
+    index = np.arange(count, dtype=np.int64)
+    shift = np.maximum((index >> 10) - 1, 0)
+    return ((index - (shift << 10) + 1) << shift) - 1
+
+
+_MILLISECONDS = _highest_values(_MOST_COUNTS) / 1000
+
+
+@dataclass(frozen=True)
+class Histogram:
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def decode(cls, *texts: str) -> "Histogram":
+        """The sum of encoded histograms. Raises ValueError for a damaged one.
+
+        This calls the library's decoder directly: its HdrHistogram class takes far longer to set up than a slice
+        takes to decode.
+        """
+        total = np.zeros(_MOST_COUNTS, dtype=np.int64)
+        scratch = np.zeros(_MOST_COUNTS, dtype=np.int64)
+        used = 0
+        for text in texts:
+            try:
+                payload = zlib.decompressobj().decompress(base64.b64decode(text)[_COMPRESSION_HEADER:], 1 << 20)
+                _, length, _, digits, lowest, _, _ = _HEADER.unpack_from(payload)
+                if (digits, lowest) != (3, 1) or len(payload) != _HEADER.size + length:
+                    raise ValueError("it is cut short, or in other units")
+                found = pyhdrh.decode(payload, _HEADER.size, scratch.ctypes.data, _MOST_COUNTS, 8)
+            except (zlib.error, struct.error, IndexError, OverflowError) as error:
+                raise ValueError(f"a histogram is damaged: {error}") from error
+            end = found["max_nonzero_index"] + 1 if found["total"] else 0
+            total[:end] += scratch[:end]
+            scratch[:end] = 0
+            used = max(used, end)
+        return cls(total[:used].copy())
+
+    @classmethod
+    def merge(cls, parts: Iterable["Histogram"]) -> "Histogram":
+        arrays = [part.counts for part in parts]
+        total = np.zeros(max(map(len, arrays), default=0), dtype=np.int64)
+        for counts in arrays:
+            total[: len(counts)] += counts
+        return cls(total)
+
+    @property
+    def count(self) -> int:
+        return int(self.counts.sum())
+
+    def percentiles_ms(self, percents: ArrayLike) -> NDArray[np.float64]:
+        """For each percent, the smallest value that this share of the samples does not exceed; NaN without samples."""
+        shares = np.asarray(percents, dtype=float) / 100
+        if not self.count:
+            return np.full(shares.shape, np.nan)
+        ranks = np.maximum(np.ceil(shares * self.count - 1e-9), 1)
+        return np.asarray(_MILLISECONDS[np.searchsorted(np.cumsum(self.counts), ranks)])
+
+    def percentile_ms(self, percent: float) -> float:
+        return float(self.percentiles_ms(percent))

@@ -1,0 +1,96 @@
+"""What a result folder stores. docs/results.md describes the files."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from respmeter.scenario.plan import Plan
+
+FORMAT = 1
+
+SERVER = "server"
+SERVER_TERMINATOR = "server_terminator"
+CLIENT_TERMINATOR = "client_terminator"
+GENERATOR = "generator"
+ROLES = (SERVER, SERVER_TERMINATOR, CLIENT_TERMINATOR, GENERATOR)
+SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Doubt(Record):
+    """A warning: a named reason to doubt a result."""
+
+    name: str
+    message: str
+    remedy: str
+
+
+class Machine(Record):
+    cpu: str
+    cores: int
+    usable_cores: list[int]
+    memory_bytes: int
+    system: str
+    kernel: str
+    settings: dict[str, str]
+
+
+class CipherSpeed(Record):
+    cipher: str
+    bytes_per_second: dict[int, float]  # by block size
+
+
+class Environment(Record):
+    machine: Machine
+    programs: dict[str, str]  # name to version
+    openssl_speed: CipherSpeed | None = None
+
+
+class Manifest(Record):
+    format: int = FORMAT
+    kind: Literal["study"] = "study"
+    created: str
+    flags: list[str]  # that changed the scenario
+    plan: Plan
+    environment: Environment
+
+
+class Usage(Record):
+    """One process with its children, over a measured window. Memory is read at the window's end."""
+
+    user_seconds: float
+    system_seconds: float
+    memory_bytes: int | None = None
+
+    @property
+    def cpu_seconds(self) -> float:
+        return self.user_seconds + self.system_seconds
+
+
+class Window(Record):
+    """What the rig saw of one test."""
+
+    test: str
+    usage: dict[str, Usage]  # by role
+    server_counts: dict[str, int] = {}
+    warnings: list[Doubt] = []
+
+
+class RunRecord(Record):
+    number: int
+    server: str
+    setup: str
+    workload: str
+    repeat: int
+    failure: str | None = None
+    commands: list[list[str]] = []  # the generator's: any prefill, then the workload
+    cores: dict[str, list[int]] = {}  # by role
+    shared_cores: bool = False
+    tls_version: str | None = None
+    tls_cipher: str | None = None
+    prefill_seconds: float = 0
+    wall_seconds: float = 0
+    windows: list[Window] = []

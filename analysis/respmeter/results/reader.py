@@ -1,0 +1,155 @@
+"""Reads a result folder. A damaged run is named and left out; the rest is read."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from respmeter.errors import UsageError
+from respmeter.results.histogram import Histogram
+from respmeter.results.model import FORMAT, SERVER_SIDE, Doubt, Manifest, Record, RunRecord, Window
+from respmeter.results.records import Start, Summary
+from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS
+
+SLICE_FIELDS = ("t", "seconds", "ops", "errors", "hits", "misses", "ops_last_second")
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
+
+M = TypeVar("M", bound=Record)
+
+
+def _records(path: Path) -> Iterator[dict[str, Any]]:
+    with path.open(encoding="utf-8-sig") as file:
+        yield from (json.loads(line) for line in file if line.strip())
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One test of one run."""
+
+    run: RunRecord
+    window: Window
+    start: Start
+    summary: Summary
+    histogram: Histogram
+    slices: NDArray[np.float64]  # a row per slice, a column per SLICE_FIELDS
+    path: Path
+
+    @property
+    def test(self) -> str:
+        return self.summary.test
+
+    @property
+    def warnings(self) -> list[Doubt]:
+        return [*self.summary.warnings, *self.window.warnings]
+
+    def cpu_us_per_op(self, *roles: str) -> float:
+        """Of the server side, unless roles are given."""
+        usage = self.window.usage
+        seconds = sum(usage[role].cpu_seconds for role in roles or SERVER_SIDE if role in usage)
+        return 1e6 * seconds / self.summary.ops if self.summary.ops else np.nan
+
+    def whole_slices(self, column: str) -> NDArray[np.float64]:
+        """Without a last slice that the end of the window cut short."""
+        whole = self.slices[:, SLICE_FIELDS.index("seconds")] > self.start.slice * 0.999
+        return self.slices[whole if whole.any() else slice(None), SLICE_FIELDS.index(column)]
+
+    def slice_histograms(self) -> list[str]:
+        """Read on demand, since they are most of a large result."""
+        records = _records(self.path)
+        return [record["histogram"] for record in records if record["type"] == "slice" and record["test"] == self.test]
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    manifest: Manifest
+    runs: list[RunRecord] = field(default_factory=list)  # failed ones too
+    measurements: list[Measurement] = field(default_factory=list)  # of the runs that did not fail
+    damaged: list[str] = field(default_factory=list)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return str(error.strerror)
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+    return f"{error} is missing" if isinstance(error, KeyError) else str(error)
+
+
+def read_manifest_table(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise UsageError(f"{folder} is not a result folder: it has no {MANIFEST}; give the --out of `respmeter run`")
+    try:
+        table: dict[str, Any] = json.loads(path.read_bytes())
+        newer = table["format"] > FORMAT
+    except _DAMAGE as error:
+        raise UsageError(f"{path} is damaged ({_cause(error)}); restore it from a copy") from error
+    if newer:
+        raise UsageError(
+            f"{folder} has format {table['format']}, newer than this respmeter reads ({FORMAT}); upgrade it"
+        )
+    return table
+
+
+def read_manifest(folder: Path, model: type[M]) -> M:
+    table = read_manifest_table(folder)
+    kind = model.model_fields["kind"].default
+    if table.get("kind") != kind:
+        raise UsageError(f"{folder} holds the result of a {table.get('kind')}; this needs that of a {kind}")
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        raise UsageError(f"{folder / MANIFEST} is damaged ({_cause(error)}); restore it from a copy") from error
+
+
+def read_measurements(run: RunRecord, path: Path) -> list[Measurement]:
+    starts: list[Start] = []
+    rows: list[list[float]] = []
+    measurements: list[Measurement] = []
+    for record in _records(path):
+        if record["type"] == "start":
+            starts.append(Start.model_validate(record))
+            rows = []
+        elif record["type"] == "slice":
+            rows.append([record[name] for name in SLICE_FIELDS])
+        elif record["type"] == "summary" and len(measurements) < min(len(run.windows), len(starts)):
+            summary = Summary.model_validate(record)
+            slices = np.array(rows, dtype=float).reshape(-1, len(SLICE_FIELDS))
+            if slices[:, SLICE_FIELDS.index("ops")].sum() != summary.ops:
+                raise ValueError(f"the slices of {summary.test} do not add up to its total")
+            window = run.windows[len(measurements)]
+            measurements.append(
+                Measurement(run, window, starts[-1], summary, Histogram.decode(summary.histogram), slices, path)
+            )
+    if len(measurements) != len(run.windows):
+        raise ValueError("it is cut short")
+    return measurements
+
+
+def read_summaries(path: Path) -> list[Summary]:
+    return [Summary.model_validate(record) for record in _records(path) if record["type"] == "summary"]
+
+
+def read_runs(folder: Path) -> tuple[list[RunRecord], list[Measurement], list[str]]:
+    runs, measurements, damaged = [], [], []
+    for run_folder in sorted((folder / RUNS).glob("[0-9]*"), key=lambda path: (len(path.name), path.name)):
+        path = run_folder / RUN
+        try:
+            run = RunRecord.model_validate_json(path.read_text(encoding="utf-8-sig"))
+            path = run_folder / RECORDS
+            measurements += [] if run.failure else read_measurements(run, path)
+            runs.append(run)
+        except _DAMAGE as error:
+            damaged.append(f"{path.relative_to(folder)}: {_cause(error)}")
+    return runs, measurements, damaged
+
+
+def read_study(folder: Path) -> Study:
+    return Study(folder, read_manifest(folder, Manifest), *read_runs(folder))

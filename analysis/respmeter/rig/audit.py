@@ -1,0 +1,56 @@
+"""Holds the generator's counts against the server's own."""
+
+from collections.abc import Iterator, Mapping
+
+from respmeter.results.model import Doubt
+from respmeter.results.records import Summary
+
+_SCRIPTS = {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO"}
+# The rig sends these too, and so does a connection that is opened during the window.
+_ALSO_UNCOUNTED = {"INFO", "AUTH"}
+_IN_GREETINGS = {"HELLO", "SELECT", "CLIENT", "SCRIPT", "PING"}
+
+
+def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, int]:
+    changed = {name: count - before.get(name, 0) for name, count in after.items()}
+    return {name: count for name, count in changed.items() if count or not name.startswith("calls:")}
+
+
+def _mismatches(summary: Summary, server: Mapping[str, int]) -> Iterator[str]:
+    # The server may have run requests whose replies the generator gave up on.
+    slack = summary.unanswered + summary.timed_out
+    expected: dict[str, tuple[str, int]] = {}
+    if "total_error_replies" in server and not summary.commands.keys() & (_SCRIPTS | {"EXEC"}):
+        expected["total_error_replies"] = ("errors", summary.errors)
+    if summary.commands.keys() <= {"GET", "MGET"} and "keyspace_hits" in server and not summary.errors:
+        expected |= {"keyspace_hits": ("hits", summary.hits), "keyspace_misses": ("misses", summary.misses)}
+    # A failed command may or may not count as called, and a script's own commands count too.
+    names = set() if summary.errors or "DISCARD" in summary.commands else set(summary.commands)
+    names = names & _SCRIPTS or names - _ALSO_UNCOUNTED - (_IN_GREETINGS if summary.connects else set())
+    if any(name.startswith("calls:") for name in server):
+        expected |= {f"calls:{name}": (f"{name} operations", summary.commands[name].ops) for name in sorted(names)}
+    for key, (what, count) in expected.items():
+        if not count <= server.get(key, 0) <= count + slack:
+            yield f"{count:,} {what} where the server counted {server.get(key, 0):,}"
+
+
+def audit(summary: Summary, server: Mapping[str, int], forks_planned: bool) -> list[Doubt]:
+    """`server` holds the changes of its counters over the window."""
+    doubts = []
+    if mismatches := list(_mismatches(summary, server)):
+        doubts.append(
+            Doubt(
+                name="count_mismatch",
+                message=f"The generator counted {'; '.join(mismatches)}.",
+                remedy="Do not trust this run. Check that nothing else talks to the server or resets its statistics.",
+            )
+        )
+    if server.get("total_forks") and not forks_planned and not summary.commands.keys() & {"BGSAVE", "BGREWRITEAOF"}:
+        doubts.append(
+            Doubt(
+                name="unplanned_fork",
+                message="The server forked during the measurement, though its config asks for no snapshot or AOF.",
+                remedy="See the run's server.log for what started it.",
+            )
+        )
+    return doubts

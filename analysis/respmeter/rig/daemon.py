@@ -1,0 +1,71 @@
+"""Starts one daemon from its config, and watches over it."""
+
+import re
+import signal
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from respmeter.errors import RunError
+from respmeter.rig.child import Launch
+from respmeter.rig.host import Host
+
+START_SECONDS = 15
+LOG_LINES_SHOWN = 8
+
+
+class PortTakenError(RunError):
+    """Something else took the port between our choosing it and the daemon's binding it."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to start a daemon. Its config names files relative to its folder, so no path needs quoting."""
+
+    name: str
+    config: str
+    argv: Callable[[str], Sequence[str]]  # from the config's file name
+    port: int
+
+
+def describe_exit(status: int) -> str:
+    return (
+        f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        if status < 0
+        else f"exited with status {status}"
+    )
+
+
+class Daemon:
+    def __init__(self, host: Host, folder: str, role: str, recipe: Recipe, cores: Sequence[int]) -> None:
+        self._host = host
+        self._log = f"{folder}/{role}.log"
+        self.role = role
+        self.recipe = recipe
+        host.write(f"{folder}/{role}.conf", recipe.config)
+        self.pid = host.spawn(Launch(recipe.argv(f"{role}.conf"), folder, self._log, cores))
+
+    @property
+    def label(self) -> str:
+        return f"{self.recipe.name} (the {self.role.replace('_', ' ')})"
+
+    def log(self) -> str:
+        return self._host.read_tail(self._log)
+
+    def last_words(self) -> str:
+        lines = [line for line in self.log().splitlines() if line.strip()][-LOG_LINES_SHOWN:]
+        return "\n".join([f"Last log lines of {self.label}:", *(f"  {line[:300]}" for line in lines)]) if lines else ""
+
+    def check_alive(self, wait: float = 0) -> None:
+        status = self._host.exit_status(self.pid, wait)
+        if status is not None:
+            taken = re.search(r"address (already )?in use", self.log(), re.IGNORECASE)
+            raise (PortTakenError if taken else RunError)(f"{self.label} {describe_exit(status)}")
+
+    def wait_until(self, is_ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not is_ready():
+            self.check_alive()
+            if time.monotonic() > deadline:
+                raise RunError(f"{self.label} was not ready after {START_SECONDS} s")
+            time.sleep(0.003)

@@ -1,0 +1,40 @@
+"""Records what a result was measured on."""
+
+import platform
+import re
+from contextlib import suppress
+from importlib.metadata import version
+
+from respmeter.errors import UsageError
+from respmeter.results.model import CipherSpeed, Environment
+from respmeter.rig.kit import Kit
+
+BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
+
+
+def program_versions(kit: Kit) -> dict[str, str]:
+    servers = {f"server {name}": program.version for name, program in kit.servers.items()}
+    tools = {name: program.version for name, program in kit.tools.items()}
+    return servers | tools | {"respmeter": version("respmeter")}
+
+
+def _cipher_speed(kit: Kit, openssl: str) -> CipherSpeed | None:
+    cipher = kit.plan.tls.cipher
+    speeds = {}
+    for size in BLOCK_SIZES:
+        done = kit.host.run([openssl, "speed", "-mr", "-seconds", "1", "-bytes", str(size), "-evp", cipher])
+        if match := re.search(r"^\+F:\d+:[^:]*:([0-9.]+)", done.stdout, re.MULTILINE):
+            speeds[size] = float(match[1])
+    return CipherSpeed(cipher=cipher, bytes_per_second=speeds) if speeds else None
+
+
+def describe(kit: Kit, time_cipher: bool = True) -> Environment:
+    programs = program_versions(kit) | {"Python": platform.python_version()}
+    speed = None
+    # Without the openssl program, its figure is shown as missing.
+    with suppress(UsageError):
+        if kit.security:
+            openssl = kit.host.locate("openssl")
+            programs["openssl"] = openssl.version
+            speed = _cipher_speed(kit, openssl.path) if time_cipher else None
+    return Environment(machine=kit.machine, programs=programs, openssl_speed=speed)

@@ -1,0 +1,53 @@
+"""What the finished runs tell about the coming ones: how long they will take, and at what rate."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from respmeter.results.model import RunRecord
+from respmeter.results.reader import Study
+from respmeter.results.records import Summary
+from respmeter.rig.kit import Kit
+
+# For the first guess at the time left, until a workload has been timed.
+GUESSED_RATE = 60_000
+GUESSED_OVERHEAD = 0.2
+
+
+class History:
+    def __init__(self, kit: Kit) -> None:
+        self._kit = kit
+        self._seconds: dict[str, list[float]] = defaultdict(list)
+        self._first_rates: dict[str, list[float]] = defaultdict(list)
+        self._fixed_rates: dict[str, str] = {}
+
+    def add(self, record: RunRecord, summaries: Sequence[Summary]) -> None:
+        if record.failure:
+            return
+        self._seconds[record.workload].append(record.wall_seconds)
+        if record.repeat == 1:
+            self._first_rates[record.workload] += [summary.ops_per_sec for summary in summaries]
+
+    def recall(self, study: Study) -> None:
+        for measurement in study.measurements:
+            self.add(measurement.run, [measurement.summary])
+            if measurement.start.rps:
+                self._fixed_rates[measurement.run.workload] = f"{measurement.start.rps:.10g}"
+
+    def rate_flags(self, workload: str) -> list[str] | None:
+        """One rate for the whole study, from the first repeat. None if there is nothing to take it from."""
+        load = self._kit.plan.workloads[workload]
+        if not load.rate_from:
+            return []
+        if workload not in self._fixed_rates:
+            if not (slowest := min(self._first_rates[load.rate_from], default=0)):
+                return None
+            self._fixed_rates[workload] = f"{float(f'{slowest * load.rate_share:.3g}'):.10g}"
+        return ["--rps", self._fixed_rates[workload]]
+
+    def expected_seconds(self, workload: str) -> float:
+        if timed := self._seconds[workload]:
+            return sum(timed) / len(timed)
+        return GUESSED_OVERHEAD + sum(
+            test.warmup + (test.duration or (test.requests or 0) / (GUESSED_RATE * test.pipeline**0.8))
+            for test in self._kit.loads[workload].tests
+        )

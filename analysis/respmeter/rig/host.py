@@ -1,0 +1,123 @@
+"""The rig's only way to processes and files.
+
+Its methods take and return plain values, and name processes by id, so that a stand-in can forward them to another
+machine.
+"""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from respmeter.errors import RespmeterError, RunError
+from respmeter.results.model import Machine
+from respmeter.rig import guardian, machine, probes, programs, sampling
+from respmeter.rig.child import Child, Launch
+
+LOG_TAIL_BYTES = 64 << 10
+
+
+class Host:
+    def __init__(self, folder: str, group: int) -> None:
+        self._folder = folder
+        self._group = group
+        self._children: dict[int, Child] = {}
+
+    def describe(self) -> Machine:
+        return machine.describe()
+
+    def is_root(self) -> bool:
+        return os.geteuid() == 0
+
+    def locate(self, name: str) -> programs.Program:
+        return programs.locate(name)
+
+    def locate_server(self, wanted: str) -> programs.Program:
+        return programs.locate_server(wanted)
+
+    def run(self, argv: Sequence[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
+        return programs.run(argv, folder)
+
+    def make_folder(self) -> str:
+        try:
+            return tempfile.mkdtemp(dir=self._folder)
+        except OSError as error:
+            raise RunError(f"cannot make a temporary folder: {error.strerror}; free space, or set TMPDIR") from error
+
+    def remove_folder(self, folder: str) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def write(self, path: str, text: str) -> None:
+        try:
+            Path(path).write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise RunError(f"cannot write a temporary file: {error.strerror}; free space, or set TMPDIR") from error
+
+    def read_tail(self, path: str) -> str:
+        try:
+            with Path(path).open("rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - LOG_TAIL_BYTES, 0))
+                return file.read().decode(errors="replace")
+        except OSError:
+            return ""
+
+    def spawn(self, launch: Launch) -> int:
+        try:
+            child = Child(launch, self._group)
+        except OSError as error:
+            raise RunError(f"cannot start {launch.argv[0]}: {error.strerror}") from error
+        self._children[child.pid] = child
+        return child.pid
+
+    def exit_status(self, pid: int, wait: float = 0) -> int | None:
+        return self._children[pid].exit_status(wait)
+
+    def send(self, pid: int, line: str) -> None:
+        self._children[pid].send(line)
+
+    def receive(self, pid: int, timeout: float) -> str | None:
+        return self._children[pid].receive(timeout)
+
+    def kill(self, pid: int) -> None:
+        self._children.pop(pid).kill()
+
+    def read_cpu(self, pid: int) -> sampling.CpuReading:
+        return sampling.read_cpu(pid)
+
+    def read_memory(self, pid: int) -> int | None:
+        return sampling.read_memory(pid)
+
+    def free_port(self) -> int:
+        return probes.free_port()
+
+    def is_listening(self, port: int) -> bool:
+        return probes.is_listening(port)
+
+    def ask(self, endpoint: probes.Endpoint, *command: str, timeout: float = 10) -> Any:
+        return probes.ask(endpoint, command, timeout)
+
+    def negotiate(self, port: int, identity: str) -> tuple[str, str]:
+        return probes.negotiate(port, identity)
+
+
+@contextmanager
+def local_host() -> Iterator[Host]:
+    """This machine, with a private folder. Whatever it starts ends with it."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 17), most_files))  # for the terminators
+    try:
+        folder = tempfile.mkdtemp(prefix="respmeter-")
+    except OSError as error:
+        raise RespmeterError(f"cannot make a temporary folder: {error.strerror}; free space, or set TMPDIR") from error
+    argv = [sys.executable, "-I", "-S", guardian.__file__, folder]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0) as watcher:
+        try:
+            yield Host(folder, watcher.pid)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

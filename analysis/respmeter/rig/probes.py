@@ -1,0 +1,75 @@
+"""Short questions to a daemon on this machine."""
+
+import socket
+import ssl
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from respmeter.errors import RunError
+
+LOOPBACK = "127.0.0.1"
+
+
+class CommandRefusedError(RunError):
+    """The server is there, and answered with an error."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    port: int
+    password: str | None = None
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex((LOOPBACK, port)) == 0 and probe.getsockname()[1] != port
+
+
+def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
+    """The reply, undigested, with strings as text."""
+    connection = redis.Connection(
+        host=LOOPBACK,
+        port=endpoint.port,
+        password=endpoint.password,
+        socket_timeout=timeout,
+        socket_connect_timeout=timeout,
+        decode_responses=True,
+        encoding_errors="replace",
+        retry=Retry(NoBackoff(), 0),
+        protocol=2,
+        driver_info=None,
+    )
+    try:
+        connection.send_command(*command)
+        return connection.read_response()
+    except redis.ResponseError as error:
+        raise CommandRefusedError(f"the server refused {command[0]}: {error}") from error
+    except redis.RedisError as error:
+        raise RunError(f"the server did not answer {command[0]}: {error}") from error
+    finally:
+        connection.disconnect()
+
+
+def negotiate(port: int, identity: str) -> tuple[str, str]:
+    """The TLS version and cipher that the port picks when it is offered all of them."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE  # nothing is sent; the generator or client terminator verifies
+    context.load_cert_chain(identity)
+    try:
+        with socket.create_connection((LOOPBACK, port), timeout=5) as plain, context.wrap_socket(plain) as secure:
+            return str(secure.version()), (secure.cipher() or ("",))[0]
+    except OSError as error:
+        raise RunError(f"no TLS handshake on the server's side: {error}") from error

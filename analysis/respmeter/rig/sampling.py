@@ -1,0 +1,81 @@
+"""CPU time and memory of a process with all its descendants, ended threads and children included."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from respmeter.results.model import Usage
+
+
+@dataclass(frozen=True)
+class CpuReading:
+    seconds: float
+    # /proc moves in steps of 10 ms, so these two only give the split.
+    user_ticks: float
+    system_ticks: float
+    pids: frozenset[int]
+
+
+def _cpu_clock(pid: int) -> float:
+    """The kernel's clock id for another process's CPU time, as clock_getcpuclockid(3) makes it."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def family(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        return [root, *root.children(recursive=True)]
+    return []
+
+
+def _read_once(pid: int) -> CpuReading:
+    seconds = user = system = reaped = 0.0
+    members = family(pid)
+    for process in members:
+        with suppress(psutil.Error, OSError):
+            times = process.cpu_times()
+            seconds += _cpu_clock(process.pid)
+            reaped += times.children_user + times.children_system
+            user += times.user + times.children_user
+            system += times.system + times.children_system
+    return CpuReading(seconds + reaped, user, system, frozenset(process.pid for process in members))
+
+
+def _reaped_seconds(pid: int) -> float:
+    with suppress(psutil.Error):
+        times = psutil.Process(pid).cpu_times()
+        return float(times.children_user + times.children_system)
+    return 0
+
+
+def read_cpu(pid: int) -> CpuReading:
+    """A child that is reaped during the reading would be missed, so then it is read again."""
+    for _ in range(3):
+        before = _reaped_seconds(pid)
+        reading = _read_once(pid)
+        if _reaped_seconds(pid) == before:
+            break
+    return reading
+
+
+def read_memory(pid: int) -> int | None:
+    """Proportional set size, so that pages shared with a fork count once. Where that is forbidden, resident size."""
+    sizes = []
+    for process in family(pid):
+        with suppress(psutil.Error):
+            try:
+                sizes.append(process.memory_full_info().pss)
+            except psutil.AccessDenied:
+                sizes.append(process.memory_info().rss)
+    return sum(sizes) if sizes else None
+
+
+def usage_between(before: CpuReading, after: CpuReading, memory: int | None) -> Usage:
+    seconds = max(after.seconds - before.seconds, 0)
+    user, system = max(after.user_ticks - before.user_ticks, 0), max(after.system_ticks - before.system_ticks, 0)
+    user_seconds = seconds * user / (user + system) if user + system else seconds
+    return Usage(
+        user_seconds=round(user_seconds, 9), system_seconds=round(seconds - user_seconds, 9), memory_bytes=memory
+    )

@@ -1,0 +1,16 @@
+"""What a terminator is asked to do."""
+
+from dataclasses import dataclass
+
+from respmeter.rig.certificates import Security
+
+
+@dataclass(frozen=True)
+class Tunnel:
+    program: str
+    is_client: bool  # takes plain connections and opens TLS ones, not the reverse
+    port: int
+    target_port: int
+    security: Security
+    workers: int
+    as_root: bool

@@ -1,0 +1,1 @@
+"""Turns a scenario file into a validated, expanded plan of runs. It starts nothing."""

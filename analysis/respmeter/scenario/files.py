@@ -1,0 +1,91 @@
+"""Finds and reads scenario files."""
+
+import codecs
+import difflib
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from respmeter.errors import UsageError
+from respmeter.scenario.schema import Scenario, UnknownKeyError
+
+LARGEST_FILE = 4 << 20
+
+
+@dataclass(frozen=True)
+class ScenarioFile:
+    path: Path
+    text: str
+    scenario: Scenario
+
+
+def shipped() -> dict[str, Path]:
+    package = Path(__file__).resolve().parents[1]
+    folder = package / "scenarios" if (package / "scenarios").is_dir() else package.parents[1] / "scenarios"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def find(name: str) -> Path:
+    known = shipped()
+    if Path(name).exists() and not Path(name).is_dir():
+        return Path(name)
+    if name.lower().removesuffix(".toml") in known:
+        return known[name.lower().removesuffix(".toml")]
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    hint = f"did you mean {close[0]}? " if close else ""
+    raise UsageError(f"there is no scenario or file {name!r}; {hint}give a TOML file or one of: {', '.join(known)}")
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > LARGEST_FILE:
+        raise UsageError(f"{path} is over 4 MiB, which no scenario is; check the path")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    place = [str(part) for part in problem["loc"] if isinstance(part, str)]
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKeyError):
+        place.append(cause.key)
+    if cause:
+        text = str(cause)
+    elif problem["type"] == "missing":
+        text = "missing; expected at least one, as in [workloads.NAME]" if place == ["workloads"] else "missing"
+    elif problem["type"] in ("model_type", "dict_type"):
+        text = f"expected a table, as in [{'.'.join(place)}], not {problem['input']!r:.60}"
+    else:
+        text = f"{problem['msg'].replace('Input should be', 'expected')}, not {problem['input']!r:.60}"
+    return f"{'.'.join(place) or 'the top level'}: {text}"
+
+
+def validate(table: Mapping[str, Any], origin: str) -> Scenario:
+    try:
+        return Scenario.model_validate(table)
+    except ValidationError as error:
+        raise UsageError("\n".join(f"{origin}: {_explain(problem)}" for problem in error.errors()[:10])) from error
+
+
+def load(name: str) -> ScenarioFile:
+    """`name` is a path, or the name of a shipped scenario."""
+    path = find(name)
+    text = _read_text(path)
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
+        raise UsageError(f'{path}: not valid TOML: {error}; text needs straight quotes, as in key = "30s"') from error
+    return ScenarioFile(path, text, validate(table, str(path)))

@@ -1,0 +1,206 @@
+"""A scenario resolved to one size, and the order of its runs."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from respmeter import memtier
+from respmeter.errors import UsageError
+from respmeter.scenario.files import ScenarioFile, validate
+from respmeter.scenario.schema import CorePlan, Server, Tls, Workload
+
+MOST_RUNS = 100_000
+QUICK_REPEATS = 3
+
+# The rig adds the first group itself. The others never end, or take the output that the rig reads.
+RIG_FLAGS = frozenset(
+    {"-h", "-p", "-s", "-u", "-4", "-6", "--tls", "--ssl", "--cacert", "--cacertdir", "--cert", "--key", "--sni"}
+    | {"--insecure", "--tls-version", "--tls-ciphers", "--tls-ciphersuites", "--cluster"}
+    | {"-l", "-I", "-x", "--json", "--driven", "--check", "--help", "--version", "-v"}
+)
+
+
+class Load(BaseModel):
+    """A workload at the chosen size, in the generator's own flags."""
+
+    model_config = ConfigDict(frozen=True)
+
+    arguments: tuple[str, ...]
+    prefill: bool | tuple[str, ...] | None = None  # None leaves it to the rig
+    rate_from: str | None = None
+    rate_share: float = 0.5
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    number: int
+    server: str
+    setup: str
+    workload: str
+    repeat: int
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    title: str
+    description: str
+    quick: bool
+    repeats: int
+    seed: int
+    servers: dict[str, Server]
+    setups: list[str]
+    tls: Tls
+    cores: CorePlan
+    workloads: dict[str, Load]
+
+    def runs(self) -> list[PlannedRun]:
+        return [PlannedRun(number, *run) for number, run in enumerate(self._shuffled(), 1)]
+
+    def _shuffled(self) -> Iterator[tuple[str, str, str, int]]:
+        """Each repeat is one block. A workload's variants stay together in it, since they are what gets compared."""
+        chance = random.Random(self.seed)
+        variants = [(server, setup) for server in self.servers for setup in self.setups]
+        for repeat in range(1, self.repeats + 1):
+            workloads = chance.sample(list(self.workloads), len(self.workloads))
+            if repeat == 1:
+                workloads.sort(key=lambda name: self.workloads[name].rate_from is not None)
+            for workload in workloads:
+                for server, setup in chance.sample(variants, len(variants)):
+                    yield server, setup, workload, repeat
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What flags change in a scenario."""
+
+    quick: bool = False
+    repeats: int | None = None
+    seed: int | None = None
+    setups: Sequence[str] = ()
+    workloads: Sequence[str] = ()
+    program: str | None = None
+    cores: str | None = None
+    terminator_workers: int | None = None
+
+    def as_flags(self) -> list[str]:
+        single = _given(
+            repeats=self.repeats,
+            seed=self.seed,
+            server=self.program,
+            cores=self.cores,
+            terminator_workers=self.terminator_workers,
+        )
+        pairs = [
+            *single.items(),
+            *(("setup", name) for name in self.setups),
+            *(("workload", name) for name in self.workloads),
+        ]
+        return ["--quick"] * self.quick + [
+            word for key, value in pairs for word in (f"--{key.replace('_', '-')}", str(value))
+        ]
+
+
+def _without_endless_wait(words: tuple[str, ...]) -> tuple[str, ...]:
+    """memtier_benchmark never times out, but a study must get past a hung server."""
+    at = words.index("--timeout") if "--timeout" in words else len(words)
+    return words[:at] + words[at + 2 :]
+
+
+def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) -> tuple[str, ...]:
+    if words and words[0].endswith(("-benchmark", "_benchmark", "respmeter-bench")):
+        words = words[1:]
+    if in_memtier_flags:
+        try:
+            translation = memtier.translate(words)
+        except UsageError as error:
+            raise UsageError(f"{place}: {error}") from error
+        if translation.runs > 1 or translation.out_file:
+            raise UsageError(f"{place}: drop --run-count and --out-file; a scenario has repeats and a result folder")
+        words = _without_endless_wait(translation.arguments)
+    for word in words[: words.index("--")] if "--" in words else words:
+        if word.partition("=")[0] in RIG_FLAGS:
+            raise UsageError(f"{place}: remove {word.partition('=')[0]}; respmeter sets the address, TLS and output")
+    return tuple(word for word in words if word != "--csv")
+
+
+def _resolve(workload: Workload, quick: bool, place: str) -> Load:
+    in_memtier_flags = workload.memtier is not None
+    key = "quick" if quick and workload.quick is not None else "memtier" if in_memtier_flags else "bench"
+    prefill = workload.quick_prefill if quick and workload.quick_prefill is not None else workload.prefill
+    if isinstance(prefill, tuple):
+        prefill = _native_flags(prefill, in_memtier_flags, f"{place}.prefill")
+    arguments = _native_flags(getattr(workload, key), in_memtier_flags, f"{place}.{key}")
+    if workload.rate_from and any(word.partition("=")[0] == "--rps" for word in arguments):
+        raise UsageError(f"{place}: rate_from and --rps both set the rate; keep one")
+    return Load(arguments=arguments, prefill=prefill, rate_from=workload.rate_from, rate_share=workload.rate_share)
+
+
+def _choose_workloads(file: ScenarioFile, overrides: Overrides) -> dict[str, Load]:
+    workloads = file.scenario.workloads
+    for name in overrides.workloads:
+        if name not in workloads:
+            raise UsageError(f"--workload: there is no {name!r}; expected one of {', '.join(workloads)}")
+    chosen = set(overrides.workloads or workloads)
+    sources = [name for name, workload in workloads.items() if not workload.rate_from]
+    for name, workload in workloads.items():
+        if workload.rate_from and workload.rate_from not in sources:
+            raise UsageError(f"{file.path}: workloads.{name}.rate_from: expected one of {', '.join(sources)}")
+        if workload.rate_from and name in chosen:
+            chosen.add(workload.rate_from)
+    return {
+        name: _resolve(workload, overrides.quick, f"{file.path}: workloads.{name}")
+        for name, workload in workloads.items()
+        if name in chosen
+    }
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
+    table = file.scenario.model_dump(exclude_none=True)
+    if overrides.quick:
+        table["repeats"] = file.scenario.quick_repeats or min(file.scenario.repeats, QUICK_REPEATS)
+    table |= _given(repeats=overrides.repeats, seed=overrides.seed, setups=list(overrides.setups) or None)
+    table["cores"] |= _given(use=overrides.cores, terminator_workers=overrides.terminator_workers)
+    for server in table["servers"].values():
+        if "/" in server["program"] and not server["program"].startswith("~"):
+            server["program"] = str(file.path.parent.absolute() / server["program"])
+        server |= _given(program=overrides.program)
+    scenario = validate(table, "flags")
+
+    workloads = _choose_workloads(file, overrides)
+    runs = scenario.repeats * len(scenario.servers) * len(scenario.setups) * len(workloads)
+    if runs > MOST_RUNS:
+        raise UsageError(f"{file.path}: that is {runs:,} runs and the limit is {MOST_RUNS:,}; lower repeats")
+    return Plan(
+        name=file.path.stem,
+        title=scenario.title or file.path.stem,
+        quick=overrides.quick,
+        workloads=workloads,
+        **{
+            key: getattr(scenario, key)
+            for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores")
+        },
+    )
+
+
+def flag_value(arguments: Sequence[str], flag: str) -> str | None:
+    values = flag_values(arguments, flag)
+    return values[-1] if values else None
+
+
+def flag_values(arguments: Sequence[str], flag: str) -> list[str]:
+    values = []
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if word == flag:
+            values.append(following)
+        elif flag.startswith("--") and word.startswith(f"{flag}="):
+            values.append(word.partition("=")[2])
+    return values
