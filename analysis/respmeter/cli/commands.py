@@ -14,6 +14,10 @@ app = typer.Typer(
     context_settings={"max_content_width": 100},
 )
 
+QuickOption = Annotated[bool, Option("--quick", help="Use the scenario's small size.")]
+OutOption = Annotated[Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")]
+SeedOption = Annotated[int | None, Option(metavar="N", help="Seed for the order of the runs, and the keys.")]
+SetupsOption = Annotated[list[str] | None, Option(metavar="CLIENT-SERVER", help="Use this setup. May be repeated.")]
 CoresOption = Annotated[str | None, Option(metavar="LIST", help="Use only these cores, as in 0-3,8.")]
 WorkloadOption = Annotated[list[str] | None, Option(metavar="NAME", help="Run only this workload. May be repeated.")]
 
@@ -42,14 +46,12 @@ def run(
     scenario: Annotated[
         str, Argument(metavar="SCENARIO", help="A TOML file, or a shipped scenario such as tls-matrix.")
     ],
-    quick: Annotated[bool, Option("--quick", help="Use the scenario's small size.")] = False,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")
-    ] = None,
+    quick: QuickOption = False,
+    out: OutOption = None,
     resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
     repeats: Annotated[int | None, Option(metavar="N", help="Repeat everything this often.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Seed for the order of the runs, and the keys.")] = None,
-    setup: Annotated[list[str] | None, Option(metavar="CLIENT-SERVER", help="Use this setup. May be repeated.")] = None,
+    seed: SeedOption = None,
+    setup: SetupsOption = None,
     workload: WorkloadOption = None,
     server: Annotated[
         str | None, Option(metavar="PROGRAM", help="Use this server: a path, valkey, or redis@7.4.")
@@ -85,6 +87,77 @@ def export(
     from respmeter.cli import stored
 
     stored.export(folder, format_name, out)
+
+
+@app.command()
+def compare(
+    a: Annotated[Path, Argument(metavar="A", help="The earlier result.")],
+    b: Annotated[Path, Argument(metavar="B", help="The later one.")],
+) -> None:
+    """Compare two stored results, with intervals."""
+    from respmeter.cli import stored
+
+    stored.compare(a, b)
+
+
+ProgramOption = Annotated[str | None, Option(metavar="PROGRAM", help="A path, or a version such as redis@7.4.")]
+ConfigOption = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="A directive for this side. May be repeated.")
+]
+SetupOption = Annotated[str | None, Option(metavar="CLIENT-SERVER", help="The setup of this side.")]
+GATE_HELP_END = """\b
+Exit status: 0 pass, 1 regression, 2 bad usage, 3 inconclusive under --strict, 4 could not measure.
+
+\b
+Examples:
+  respmeter gate --baseline ./old/redis-server --candidate ./new/redis-server
+  respmeter gate --baseline redis@7.4 --candidate valkey@9.1 --metric memory --limit p99=2ms
+  respmeter gate --candidate-config appendonly=yes --tolerance 10%"""
+
+
+@app.command(epilog=GATE_HELP_END)
+def gate(
+    scenario: Annotated[str, Argument(metavar="[SCENARIO]", help="A TOML file, or a shipped scenario.")] = "gate",
+    baseline: ProgramOption = None,
+    candidate: ProgramOption = None,
+    baseline_config: ConfigOption = None,
+    candidate_config: ConfigOption = None,
+    baseline_setup: SetupOption = None,
+    candidate_setup: SetupOption = None,
+    tolerance: Annotated[
+        list[str] | None,
+        Option(metavar="[METRIC=]PERCENT", help="How much worse is still a pass: 5%, or cpu=3%. Default: 5%."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="NAME", help="Compare memory or p99, besides throughput and cpu.")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, Option(metavar="METRIC=VALUE", help="An absolute budget for the candidate, such as p99=2ms.")
+    ] = None,
+    time_budget: Annotated[str | None, Option(metavar="TIME", help="Stop after this long. Default: 10m.")] = None,
+    strict: Annotated[bool, Option("--strict", help="Exit with 3 when inconclusive.")] = False,
+    quick: QuickOption = False,
+    setup: SetupsOption = None,
+    workload: WorkloadOption = None,
+    seed: SeedOption = None,
+    cores: CoresOption = None,
+    out: OutOption = None,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as Markdown.")] = None,
+) -> None:
+    """Decide whether the candidate is slower than the baseline."""
+    from respmeter.cli import gate as command
+    from respmeter.scenario.gate import BASELINE, CANDIDATE, GateFlags, Side
+    from respmeter.scenario.plan import Overrides
+
+    sides = {
+        BASELINE: Side(baseline, baseline_config or (), baseline_setup),
+        CANDIDATE: Side(candidate, candidate_config or (), candidate_setup),
+    }
+    flags = GateFlags(sides, tolerance or (), metric or (), limit or (), time_budget)
+    overrides = Overrides(quick=quick, seed=seed, setups=setup or (), workloads=workload or (), cores=cores)
+    raise typer.Exit(command.run(scenario, overrides, flags, command.Outputs(out, json, junit, markdown), strict))
 
 
 # main() hands these two over before Typer sees their flags. They are here for the list of commands.

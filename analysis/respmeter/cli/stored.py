@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.results.reader import read_manifest_table, read_runs, read_study
+from respmeter.results.reader import Study, read_result, read_study
 from respmeter.results.writer import write_whole
 
 
@@ -15,13 +15,19 @@ def _warn_of_damage(folder: Path, damaged: Sequence[str]) -> None:
 
 
 def report(folders: Sequence[Path]) -> None:
-    from respmeter.report import study as study_report
-    from respmeter.report.publish import publish
+    from respmeter.report.publish import publish_gate, publish_study
 
     for folder in folders:
-        study = read_study(folder)
-        _warn_of_damage(folder, study.damaged)
-        print(publish(study_report.report(study), folder))
+        result = read_result(folder)
+        _warn_of_damage(folder, result.damaged)
+        print(publish_study(result) if isinstance(result, Study) else publish_gate(result))
+
+
+def compare(a: Path, b: Path) -> None:
+    from respmeter.report import terminal
+    from respmeter.report.compare import compare as compare_studies
+
+    terminal.show(compare_studies(read_study(a), read_study(b)))
 
 
 def export(folder: Path, format_name: str, out: Path | None) -> None:
@@ -29,12 +35,11 @@ def export(folder: Path, format_name: str, out: Path | None) -> None:
 
     if format_name.lower() not in FORMATS:
         raise UsageError(f"--format: there is no {format_name!r}; expected one of {', '.join(FORMATS)}")
-    read_manifest_table(folder)
-    runs, measurements, damaged = read_runs(folder)
-    _warn_of_damage(folder, damaged)
-    if failed := [str(run.number) for run in runs if run.failure]:
+    result = read_result(folder)
+    _warn_of_damage(folder, result.damaged)
+    if failed := [str(run.number) for run in result.runs if run.failure]:
         print(f"warning: these runs failed and have no rows: {', '.join(failed)}", file=sys.stderr)
-    text = FORMATS[format_name.lower()](measurements)
+    text = FORMATS[format_name.lower()](result.measurements)
     if out:
         write_whole(out, text)
     else:

@@ -42,7 +42,8 @@ def run(scenario: str, overrides: Overrides, out: Path | None, resume: bool) -> 
     except KeyboardInterrupt:
         if (folder / MANIFEST).exists():
             print(
-                f"Interrupted. The finished runs are kept: add `--out {folder} --resume` to go on, or run `respmeter report {folder}`.",
+                f"Interrupted. The finished runs are kept: add `--out {folder} --resume` to go on, or run `respmeter "
+                f"report {folder}`.",
                 file=sys.stderr,
             )
         return INTERRUPTED
@@ -50,10 +51,10 @@ def run(scenario: str, overrides: Overrides, out: Path | None, resume: bool) -> 
     # Only now, so that the first run does not wait for matplotlib.
     from respmeter.report import study as study_report
     from respmeter.report import terminal
-    from respmeter.report.publish import publish
+    from respmeter.report.publish import publish_study
     from respmeter.results.reader import read_study
 
     study = read_study(folder)
     terminal.show(study_report.summary(study))
-    print(f"\nReport: {publish(study_report.report(study), folder)}")
+    print(f"\nReport: {publish_study(study)}")
     return 1 if study.damaged or any(run.failure for run in study.runs) else 0

@@ -105,7 +105,10 @@ def _reference(grid: Grid, workload: str) -> str:
     if not grid.is_paced(workload):
         return f"{subject} does {_with_interval(speed, 'operations per second')} at {cpu} µs of CPU each."
     medians = [f"{number(grid.percentile(first, workload, test, 50).value)} ms for {test}" for test in tests]
-    return f"{subject} does {number(speed.value)} operations per second at {cpu} µs of CPU each, with a median latency of {phrases.listing(medians)}."
+    return (
+        f"{subject} does {number(speed.value)} operations per second at {cpu} µs of CPU each, with a median latency "
+        f"of {phrases.listing(medians)}."
+    )
 
 
 def load_title(grid: Grid, workload: str) -> str:

@@ -27,7 +27,8 @@ def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]
             places = [*places[:MOST_PLACES_SHOWN], f"{len(places) - MOST_PLACES_SHOWN} more"]
         first = found[0][1]
         lines.append(
-            f"{kind}, in {len(found)} of {phrases.count(len(measurements), 'test')} ({'; '.join(places)}). {first.message} {first.remedy}"
+            f"{kind}, in {len(found)} of {phrases.count(len(measurements), 'test')} ({'; '.join(places)}). "
+            f"{first.message} {first.remedy}"
         )
     return lines
 
@@ -90,5 +91,8 @@ def commands(runs: Sequence[RunRecord], workloads: Sequence[str]) -> list[Block]
                 *map(shlex.join, run.commands),
                 "",
             ]
-    note = "The generator's command lines, any prefill first. Each run's own are in runs/NUMBER/run.json, beside the daemons' configs and logs."
+    note = (
+        "The generator's command lines, any prefill first. Each run's own are in runs/NUMBER/run.json, beside the "
+        "daemons' configs and logs."
+    )
     return [Paragraph(note), Code("\n".join(lines).rstrip())] if lines else []

@@ -1,14 +1,17 @@
-"""Writes a document's files into its result folder."""
+"""Writes a result's report into its folder."""
 
 from pathlib import Path
 
-from respmeter.report import html, markdown
+from respmeter.report import gate as gate_report
+from respmeter.report import html, markdown, verdict_files
+from respmeter.report import study as study_report
 from respmeter.report.document import Document, Plot
+from respmeter.results.reader import Gate, Study
 from respmeter.results.writer import write_whole
+from respmeter.stats.judgement import judge_stored
 
 
-def publish(document: Document, folder: Path) -> Path:
-    """Returns the path of the HTML page."""
+def _publish(document: Document, folder: Path) -> Path:
     for block in document.blocks:
         if isinstance(block, Plot):
             write_whole(folder / markdown.PLOT_FOLDER / f"{block.name}.svg", block.svg)
@@ -16,3 +19,15 @@ def publish(document: Document, folder: Path) -> Path:
     write_whole(folder / "report.md", markdown.render(document))
     write_whole(folder / "report.html", html.render(document))
     return folder / "report.html"
+
+
+def publish_study(study: Study) -> Path:
+    """Returns the path of the HTML page."""
+    return _publish(study_report.report(study), study.folder)
+
+
+def publish_gate(gate: Gate) -> Path:
+    judgement = judge_stored(gate)
+    write_whole(gate.folder / "verdict.json", verdict_files.as_json(gate, judgement))
+    write_whole(gate.folder / "junit.xml", verdict_files.as_junit(gate, judgement))
+    return _publish(gate_report.report(gate, judgement), gate.folder)

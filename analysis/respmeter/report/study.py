@@ -38,8 +38,10 @@ def _results(grid: Grid) -> Iterator[Block]:
         "A setup is CLIENT-SERVER, each end plain, native TLS or a terminator. " if len(grid.plan.setups) > 1 else ""
     )
     yield Paragraph(
-        f"{setups}With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; one whose "
-        "interval includes zero is within the noise, and is marked ~. At full load latency only restates throughput, so added "
+        f"{setups}With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; "
+        "one whose "
+        "interval includes zero is within the noise, and is marked ~. At full load latency only restates throughput, "
+        "so added "
         "latency is given only at a fixed rate, where it counts from when each request was due.",
         minor=True,
     )
@@ -72,7 +74,8 @@ def _repeating(study: Study) -> list[Block]:
     return [
         Heading("How to repeat this"),
         Paragraph(
-            f"The folder of this report holds the scenario, and all the data. In it, the first command measures again and the second rebuilds this report. Seed {manifest.plan.seed} gave the order of the runs and the keys."
+            "The folder of this report holds the scenario, and all the data. In it, the first command measures again "
+            f"and the second rebuilds this report. Seed {manifest.plan.seed} gave the order of the runs and the keys."
         ),
         Code(f"{shlex.join(['respmeter', 'run', SCENARIO, *manifest.flags, '--out', '../again'])}\nrespmeter report ."),
         *provenance.commands(study.runs, list(manifest.plan.workloads)),
@@ -91,7 +94,8 @@ def _byline(study: Study) -> Paragraph:
         if name.startswith("server ")
     ]
     return Paragraph(
-        f"{phrases.listing(list(dict.fromkeys(servers)))} on {machine.cpu}, {phrases.count(machine.cores, 'core')}. {manifest.created}.",
+        f"{phrases.listing(list(dict.fromkeys(servers)))} on {machine.cpu}, {phrases.count(machine.cores, 'core')}. "
+        f"{manifest.created}.",
         minor=True,
     )
 

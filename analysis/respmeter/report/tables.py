@@ -127,6 +127,6 @@ def processes(grid: Grid, workload: str) -> Table:
             user = np.mean([1e6 * run.window.usage[role].user_seconds / run.summary.ops for run in runs])
             system = np.mean([1e6 * run.window.usage[role].system_seconds / run.summary.ops for run in runs])
             memory = max(run.window.usage[role].memory_bytes or 0 for run in runs)
-            row.append(Cell(f"{number(user)} + {number(system)}", phrases.size(memory) if memory else ""))
+            row.append(Cell(f"{number(float(user))} + {number(float(system))}", phrases.size(memory) if memory else ""))
         rows.append(row)
     return _table([_first_header(grid), *(role.replace("_", " ").capitalize() for role in ROLES)], rows)

@@ -1,6 +1,7 @@
 """Renders a document on a terminal."""
 
 import textwrap
+from itertools import pairwise
 
 from rich import box
 from rich.console import Console
@@ -42,19 +43,20 @@ def show(document: Document) -> None:
         console.print(_text(lines, style), soft_wrap=True)
 
     wrapped(document.title, "bold underline")
-    for block in document.blocks:
+    for previous, block in pairwise([None, *document.blocks]):
         match block:
             case Heading():
                 console.print()
                 wrapped(block.text, "bold underline" if block.level < 3 else "bold")
             case Paragraph():
-                console.print()
+                console.print(end="" if isinstance(previous, Paragraph) and previous.minor else "\n")
                 wrapped(block.text, "dim" if block.minor else "")
             case Bullets():
                 console.print(end="\n" if block.alarming else "")
                 for item in block.items:
                     wrapped(item, "yellow" if block.alarming else "", "! " if block.alarming else "- ")
             case Table():
+                console.print(end="" if isinstance(previous, Heading) else "\n")
                 console.print(_table(block))
             case Code():
                 console.print(_text(block.text), soft_wrap=True)

@@ -19,7 +19,7 @@ def _highest_values(count: int) -> NDArray[np.int64]:
     """The largest value of each bucket. Widths are 1 up to 2048, then double with every 1024 buckets."""
     index = np.arange(count, dtype=np.int64)
     shift = np.maximum((index >> 10) - 1, 0)
-    return ((index - (shift << 10) + 1) << shift) - 1
+    return np.asarray(((index - (shift << 10) + 1) << shift) - 1)
 
 
 _MILLISECONDS = _highest_values(_MOST_COUNTS) / 1000

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Plan
 
 FORMAT = 1
@@ -49,13 +50,29 @@ class Environment(Record):
     openssl_speed: CipherSpeed | None = None
 
 
-class Manifest(Record):
+class _Header(Record):
     format: int = FORMAT
-    kind: Literal["study"] = "study"
     created: str
     flags: list[str]  # that changed the scenario
     plan: Plan
     environment: Environment
+
+
+class Manifest(_Header):
+    kind: Literal["study"] = "study"
+
+
+class GateManifest(_Header):
+    kind: Literal["gate"] = "gate"
+    gate: GatePlan
+    tests: dict[str, list[str]]  # by workload
+
+
+class Ending(Record):
+    """Of a gate that was not stopped from outside."""
+
+    time_is_up: bool
+    seconds: float
 
 
 class Usage(Record):

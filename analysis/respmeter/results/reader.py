@@ -12,9 +12,19 @@ from pydantic import ValidationError
 
 from respmeter.errors import UsageError
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import FORMAT, SERVER_SIDE, Doubt, Manifest, Record, RunRecord, Window
+from respmeter.results.model import (
+    FORMAT,
+    SERVER_SIDE,
+    Doubt,
+    Ending,
+    GateManifest,
+    Manifest,
+    Record,
+    RunRecord,
+    Window,
+)
 from respmeter.results.records import Start, Summary
-from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS
+from respmeter.results.writer import ENDING, MANIFEST, RECORDS, RUN, RUNS
 
 SLICE_FIELDS = ("t", "seconds", "ops", "errors", "hits", "misses", "ops_last_second")
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
@@ -71,6 +81,16 @@ class Study:
     runs: list[RunRecord] = field(default_factory=list)  # failed ones too
     measurements: list[Measurement] = field(default_factory=list)  # of the runs that did not fail
     damaged: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Gate:
+    folder: Path
+    manifest: GateManifest
+    runs: list[RunRecord]  # a side of a round each: `server` is the side, and `repeat` the round
+    measurements: list[Measurement]
+    damaged: list[str]
+    ending: Ending | None
 
 
 def _cause(error: Exception) -> str:
@@ -153,3 +173,19 @@ def read_runs(folder: Path) -> tuple[list[RunRecord], list[Measurement], list[st
 
 def read_study(folder: Path) -> Study:
     return Study(folder, read_manifest(folder, Manifest), *read_runs(folder))
+
+
+def read_gate(folder: Path) -> Gate:
+    manifest = read_manifest(folder, GateManifest)
+    runs, measurements, damaged = read_runs(folder)
+    ending = None
+    try:
+        if (folder / ENDING).exists():
+            ending = Ending.model_validate_json((folder / ENDING).read_bytes())
+    except _DAMAGE as error:
+        damaged.append(f"{ENDING}: {_cause(error)}")
+    return Gate(folder, manifest, runs, measurements, damaged, ending)
+
+
+def read_result(folder: Path) -> Study | Gate:
+    return read_gate(folder) if read_manifest_table(folder).get("kind") == "gate" else read_study(folder)

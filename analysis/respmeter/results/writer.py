@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from respmeter.errors import RespmeterError, UsageError
-from respmeter.results.model import Record, RunRecord
+from respmeter.results.model import Ending, Record, RunRecord
 
 MANIFEST = "manifest.json"
+ENDING = "ending.json"
 SCENARIO = "scenario.toml"
 RUNS = "runs"
 RUN = "run.json"
@@ -47,7 +48,7 @@ class Writer:
         write_whole(self.folder / SCENARIO, scenario_text)
         write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
 
-    def add_run(self, record: RunRecord, files: Mapping[str, str]) -> None:
+    def add_run(self, record: RunRecord, files: Mapping[str, str]) -> Path:
         final = self.folder / RUNS / f"{record.number:04}"
         draft = final.with_name(f".{final.name}.part")
         with writing(final):
@@ -60,6 +61,10 @@ class Writer:
                 draft.rename(final)
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
+        return final
+
+    def end(self, ending: Ending) -> None:
+        write_whole(self.folder / ENDING, ending.model_dump_json(indent=1) + "\n")
 
 
 def refuse_if_used(folder: Path) -> None:

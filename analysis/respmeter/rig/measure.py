@@ -1,9 +1,8 @@
 """Makes one run, from fresh daemons to its record."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 from respmeter.errors import RunError
 from respmeter.results.model import RunRecord, Usage, Window
@@ -23,34 +22,31 @@ class Outcome:
     summaries: list[Summary]
 
 
-@dataclass
-class Readings:
-    usage: dict[str, Usage] = field(default_factory=dict)
-    server_counts: dict[str, int] = field(default_factory=dict)
+class Meter:
+    """Reads CPU closest to the load, so that the other questions are not charged to it."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self.counts_before = server.counters(deployment.info("all"))
+        self._before = self._after = deployment.read_cpu()
+
+    def stop(self) -> None:
+        self._after = self._deployment.read_cpu()
+
+    def usage(self) -> dict[str, Usage]:
+        memory = self._deployment.read_memory()
+        return {role: usage_between(before, self._after[role], memory[role]) for role, before in self._before.items()}
 
 
-@contextmanager
-def metered(deployment: Deployment) -> Iterator[Readings]:
-    """CPU is read closest to the load, so that the other questions are not charged to it."""
-    readings = Readings()
-    counts = server.counters(deployment.info("all"))
-    before = deployment.read_cpu()
-    yield readings
-    after = deployment.read_cpu()
-    memory = deployment.read_memory()
+def close_window(deployment: Deployment, generator: Generator, start: Start, meter: Meter) -> tuple[Window, Summary]:
+    """The server is asked before the generator moves on, since its next test may begin with a warm-up."""
+    usage = meter.usage()
     deployment.check_health()
-    readings.usage = {role: usage_between(before[role], after[role], memory[role]) for role in before}
-    readings.server_counts = audit.changes(counts, server.counters(deployment.info("all")))
-
-
-def close_window(
-    deployment: Deployment, generator: Generator, start: Start, readings: Readings
-) -> tuple[Window, Summary]:
+    counts = audit.changes(meter.counts_before, server.counters(deployment.info("all")))
     summary = generator.end_test()
     check_summary(start, summary)
-    doubts = audit.audit(summary, readings.server_counts, server.may_fork(deployment.config))
-    window = Window(test=summary.test, usage=readings.usage, server_counts=readings.server_counts, warnings=doubts)
-    return window, summary
+    doubts = audit.audit(summary, counts, server.may_fork(deployment.config))
+    return Window(test=summary.test, usage=usage, server_counts=counts, warnings=doubts), summary
 
 
 def prepare(kit: Kit, deployment: Deployment, run: PlannedRun, extra_flags: Sequence[str]) -> Generator:
@@ -97,9 +93,10 @@ def measure(kit: Kit, run: PlannedRun, extra_flags: Sequence[str] = ()) -> Outco
             generator = prepare(kit, deployment, run, extra_flags)
             for _ in kit.loads[run.workload].tests:
                 start = generator.await_ready()
-                with metered(deployment) as readings:
-                    generator.go()
-                measured.append(close_window(deployment, generator, start, readings))
+                meter = Meter(deployment)
+                generator.go()
+                meter.stop()
+                measured.append(close_window(deployment, generator, start, meter))
             if any(summary.latency_is_lower_bound for _, summary in measured):
                 deployment.check_path()  # tells a hung terminator from a slow command
         except RunError as error:

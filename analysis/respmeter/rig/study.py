@@ -38,7 +38,8 @@ def _check_resumable(kit: Kit, stored: Manifest, folder: Path) -> None:
     changed += [name for name, version in versions.items() if stored.environment.programs.get(name) != version]
     if changed:
         raise UsageError(
-            f"cannot resume {folder}, since these changed: {', '.join(changed)}; use the same scenario, flags and programs, or another --out"
+            f"cannot resume {folder}, since these changed: {', '.join(changed)}; use the same scenario, flags and "
+            "programs, or another --out"
         )
 
 

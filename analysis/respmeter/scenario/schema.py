@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
-from respmeter.scenario.values import ENDS, PLAIN, Cores, End, Lowered, Setup, Words, parse_words
+from respmeter.scenario.metrics import CPU, THROUGHPUT, UNITS, Metric
+from respmeter.scenario.values import ENDS, PLAIN, Cores, End, Lowered, Seconds, Setup, Words, parse_words
 
 # The rig writes these itself; a second value would open the server to the network or hide it from the rig.
 RIG_DIRECTIVES = frozenset(
@@ -120,12 +121,26 @@ class Workload(Table):
     quick_prefill: Prefill | None = None
     rate_from: str | None = None
     rate_share: Annotated[float, Field(gt=0, le=10)] = 0.5
+    metrics: list[Metric] | None = None
+    whole_runs: bool | None = None
 
     @model_validator(mode="after")
     def _check_one_command_line(self) -> Self:
         if (self.bench is None) == (self.memtier is None):
             raise ValueError('expected either bench = "redis-benchmark flags" or memtier = "memtier_benchmark flags"')
         return self
+
+
+def _for_every_metric(value: Any) -> Any:
+    return value if isinstance(value, dict) else dict.fromkeys(UNITS, value)
+
+
+class Gate(Table):
+    metrics: Annotated[list[Metric], Field(min_length=1)] = [THROUGHPUT, CPU]
+    tolerance: Annotated[dict[Metric, str | int | float], BeforeValidator(_for_every_metric)] = {}
+    limits: dict[Metric, str | int | float] = {}
+    time_budget: Seconds = 600
+    burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.02
 
 
 class Scenario(Table):
@@ -138,6 +153,7 @@ class Scenario(Table):
     setups: list[str] = [f"{PLAIN}-{PLAIN}"]
     tls: Tls = Tls()
     cores: CorePlan = CorePlan()
+    gate: Gate = Gate()
     workloads: dict[str, Workload] = Field(min_length=1)
 
     @field_validator("setups", mode="before")

@@ -36,12 +36,12 @@ class Estimate:
 
 def _finite(values: ArrayLike) -> NDArray[np.float64]:
     array = np.asarray(values, dtype=float)
-    return array[np.isfinite(array)]
+    return np.asarray(array[np.isfinite(array)])
 
 
 def _logs(values: ArrayLike) -> NDArray[np.float64]:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.log(np.asarray(values, dtype=float))
+        return np.asarray(np.log(np.asarray(values, dtype=float)))
 
 
 def _around(value: float, error: float, degrees: float) -> Estimate:
@@ -78,6 +78,17 @@ def overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     """The change from the baseline as a fraction, from the log ratios of runs of the same block."""
     with np.errstate(invalid="ignore"):
         return mean(_logs(values) - _logs(baseline)).map(_change)
+
+
+def unpaired_overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """The same for runs that share no blocks, by Welch's t on their logarithms."""
+    samples = [_finite(_logs(values)), _finite(_logs(baseline))]
+    shift = mean(samples[0]).value - mean(samples[1]).value
+    if min(map(len, samples)) < 2:
+        return Estimate(shift).map(_change)
+    variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
+    spread = sum(variance**2 / (len(sample) - 1) for variance, sample in zip(variances, samples, strict=True))
+    return _around(shift, math.sqrt(sum(variances)), sum(variances) ** 2 / spread if spread else 1).map(_change)
 
 
 def difference(values: ArrayLike, baseline: ArrayLike) -> Estimate:

@@ -1,0 +1,78 @@
+"""`respmeter gate`."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from respmeter.cli import progress
+from respmeter.cli.study import new_folder
+from respmeter.errors import RespmeterError, UsageError
+from respmeter.gate import Progress, run_gate
+from respmeter.report import markdown, terminal, verdict, verdict_files
+from respmeter.results.reader import read_gate
+from respmeter.results.writer import write_whole, writing
+from respmeter.scenario import files
+from respmeter.scenario.gate import GateFlags, make_gate_plan
+from respmeter.scenario.plan import Overrides
+from respmeter.stats.judgement import judge_stored
+from respmeter.stats.sequential import Verdict
+
+EXIT_STATUS = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3, Verdict.UNMEASURED: 4}
+
+
+@dataclass(frozen=True)
+class Outputs:
+    folder: Path | None
+    json: Path | None
+    junit: Path | None
+    markdown: Path | None
+
+
+def _show(meter: progress.Meter, state: Progress, budget: float) -> None:
+    undecided = sum(comparison.verdict == Verdict.INCONCLUSIVE for comparison in state.judgement.comparisons)
+    look = next((look for look in state.judgement.design.looks if look > state.rounds), state.rounds + 1)
+    meter.show(state.rounds, look, budget - state.seconds, f"rounds until the next look; {undecided} undecided")
+
+
+def _append_to_job_summary(text: str) -> None:
+    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with writing(Path(name)), Path(name).open("a", encoding="utf-8") as file:
+            file.write(f"\n{text}")
+
+
+def _run(scenario: str, overrides: Overrides, flags: GateFlags, outputs: Outputs, strict: bool) -> int:
+    file = files.load(scenario)
+    plan, gate_plan = make_gate_plan(file, overrides, flags)
+    folder = outputs.folder or new_folder("gate")
+    shown_flags = [*flags.as_flags(), *overrides.as_flags()]
+    with progress.meter() as meter:
+        run_gate(file, plan, gate_plan, shown_flags, folder, lambda state: _show(meter, state, gate_plan.time_budget))
+
+    gate = read_gate(folder)
+    judgement = judge_stored(gate)
+    summary = verdict.summary(gate, judgement)
+    terminal.show(summary)
+    texts = (verdict_files.as_json(gate, judgement), verdict_files.as_junit(gate, judgement), markdown.render(summary))
+    for path, text in zip((outputs.json, outputs.junit, outputs.markdown), texts, strict=True):
+        if path:
+            write_whole(path, text)
+    _append_to_job_summary(texts[2])
+
+    from respmeter.report.publish import publish_gate
+
+    print(f"\nReport: {publish_gate(gate)}")
+    if judgement.verdict == Verdict.INCONCLUSIVE and not strict:
+        print("warning: the gate is inconclusive, and exits with 0; --strict makes that 3", file=sys.stderr)
+        return 0
+    return EXIT_STATUS[judgement.verdict]
+
+
+def run(scenario: str, overrides: Overrides, flags: GateFlags, outputs: Outputs, strict: bool) -> int:
+    try:
+        return _run(scenario, overrides, flags, outputs, strict)
+    except RespmeterError as error:
+        # Here 1 means a regression, which a full disk is not.
+        if not isinstance(error, UsageError):
+            error.exit_status = EXIT_STATUS[Verdict.UNMEASURED]
+        raise

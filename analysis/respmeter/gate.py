@@ -1,0 +1,113 @@
+"""Conducts a gate: has the rig play rounds, stores them, and stops when the statistics have decided."""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from respmeter.errors import RespmeterError
+from respmeter.results import writer
+from respmeter.results.model import Ending, GateManifest, RunRecord
+from respmeter.results.reader import Measurement, read_measurements
+from respmeter.rig import environment
+from respmeter.rig.history import History
+from respmeter.rig.host import local_host
+from respmeter.rig.kit import Kit, gather
+from respmeter.rig.measure import Outcome, measure
+from respmeter.rig.rounds import play_in_bursts
+from respmeter.rig.study import now
+from respmeter.scenario.files import ScenarioFile
+from respmeter.scenario.gate import SIDES, Case, GatePlan
+from respmeter.scenario.plan import Plan, PlannedRun
+from respmeter.stats.judgement import Judgement, judge
+from respmeter.stats.sequential import Verdict
+
+MOST_ROUNDS = 1000
+
+
+@dataclass(frozen=True)
+class Progress:
+    rounds: int
+    seconds: float
+    judgement: Judgement
+
+
+class _Conductor:
+    def __init__(self, kit: Kit, manifest: GateManifest, store: writer.Writer) -> None:
+        self._kit = kit
+        self._manifest = manifest
+        self._store = store
+        self._chance = random.Random(kit.plan.seed)
+        self._history = History(kit)
+        self._numbers = count(1)
+        self._runs: list[RunRecord] = []
+        self._measurements: list[Measurement] = []
+
+    def _play(self, case: Case, round_number: int) -> list[Outcome]:
+        sides = self._chance.sample(SIDES, len(SIDES))
+        runs = [PlannedRun(next(self._numbers), side, case.setups[side], case.workload, round_number) for side in sides]
+        flags = self._history.rate_flags(case.workload)
+        if flags is None:
+            raise RespmeterError(
+                f"{case.workload} takes its rate from a workload that gave none; give it --rps instead"
+            )
+        if case.whole_runs:
+            return [measure(self._kit, run, flags) for run in runs]
+        return play_in_bursts(self._kit, runs, flags, self._manifest.gate.burst, self._chance)
+
+    def _keep(self, outcome: Outcome) -> None:
+        """The verdict comes from what was stored, as it does when the report is rebuilt."""
+        folder = self._store.add_run(outcome.record, outcome.files)
+        self._history.add(outcome.record, outcome.summaries)
+        self._runs.append(outcome.record)
+        if not outcome.record.failure:
+            self._measurements += read_measurements(outcome.record, folder / writer.RECORDS)
+
+    def conduct(self, began: float, notify: Callable[[Progress], None]) -> bool:
+        """Returns whether the time ran out."""
+        gate = self._manifest.gate
+        took: dict[str, float] = {}
+        for round_number in range(1, MOST_ROUNDS + 1):
+            judgement = judge(self._manifest, self._runs, self._measurements, time_is_up=False)
+            if judgement.verdict != Verdict.INCONCLUSIVE:
+                return False
+            notify(Progress(round_number - 1, time.monotonic() - began, judgement))
+            for case in (case for case in gate.cases if case.name in judgement.open_cases()):
+                started = time.monotonic()
+                if started + took.get(case.name, 0) > began + gate.time_budget:
+                    return True
+                for outcome in self._play(case, round_number):
+                    self._keep(outcome)
+                if any(run.failure for run in self._runs[-len(SIDES) :]):
+                    return False
+                took[case.name] = time.monotonic() - started
+        return True
+
+
+def run_gate(
+    file: ScenarioFile,
+    plan: Plan,
+    gate: GatePlan,
+    flags: Sequence[str],
+    folder: Path,
+    notify: Callable[[Progress], None],
+) -> None:
+    writer.refuse_if_used(folder)
+    with local_host() as host:
+        kit = gather(host, plan, str(file.path.parent.absolute()))
+        began = time.monotonic()
+        manifest = GateManifest(
+            created=now(),
+            flags=[kit.secrets.hide(flag) for flag in flags],
+            plan=kit.secrets.hide_in_plan(plan),
+            environment=environment.describe(kit, time_cipher=False),
+            gate=gate,
+            tests={name: [test.test for test in load.tests] for name, load in kit.loads.items()},
+        )
+        with writer.claim(folder) as store:
+            writer.refuse_if_used(folder)
+            store.begin(manifest, kit.secrets.hide_in_source(file.text))
+            time_is_up = _Conductor(kit, manifest, store).conduct(began, notify)
+            store.end(Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))

@@ -1,0 +1,79 @@
+"""One round of a gate: a fresh pair of servers, measured in alternating bursts or one after the other."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from respmeter.errors import RunError
+from respmeter.results.model import Window
+from respmeter.results.records import Summary
+from respmeter.rig.deployment import Deployment, deploy
+from respmeter.rig.generator import Generator
+from respmeter.rig.kit import Kit
+from respmeter.rig.measure import Meter, Outcome, close_window, conclude, prepare
+from respmeter.scenario.plan import PlannedRun
+
+
+@dataclass
+class _Player:
+    run: PlannedRun
+    deployment: Deployment
+    measured: list[tuple[Window, Summary]] = field(default_factory=list)
+    failure: str | None = None
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Whatever goes wrong in here is this side's failure."""
+        try:
+            yield
+        except RunError as error:
+            self.failure = self.deployment.explain(error)
+            raise
+
+
+def _alternate(players: Sequence[tuple[_Player, Generator]], burst: float, chance: random.Random) -> None:
+    """Each pair of bursts is in random order, so that both sides meet the same drift of the machine."""
+    playing = list(players)
+    while playing:
+        for player, generator in chance.sample(playing, len(playing)):
+            with player.turn():
+                if generator.go(burst)["finished"]:
+                    playing.remove((player, generator))
+
+
+def _play_test(players: Sequence[tuple[_Player, Generator]], burst: float, chance: random.Random) -> None:
+    """CPU is counted over all the bursts of both sides, so background work cannot hide in the other's."""
+    starts, meters = [], []
+    for player, generator in players:
+        with player.turn():
+            starts.append(generator.await_ready())
+    for player, _ in players:
+        with player.turn():
+            meters.append(Meter(player.deployment))
+    _alternate(players, burst, chance)
+    for meter in meters:
+        meter.stop()
+    for (player, generator), start, meter in zip(players, starts, meters, strict=True):
+        with player.turn():
+            player.measured.append(close_window(player.deployment, generator, start, meter))
+
+
+def play_in_bursts(
+    kit: Kit, runs: Sequence[PlannedRun], flags: Sequence[str], burst: float, chance: random.Random
+) -> list[Outcome]:
+    """`runs` are in the order in which to start them. After a failure, only the side at fault is returned."""
+    began = time.monotonic()
+    with ExitStack() as stack:
+        sides = [_Player(run, stack.enter_context(deploy(kit, run.server, run.setup))) for run in runs]
+        try:
+            players = []
+            for player in sides:
+                with player.turn():
+                    players.append((player, prepare(kit, player.deployment, player.run, flags)))
+            for _ in kit.loads[runs[0].workload].tests:
+                _play_test(players, burst, chance)
+        except RunError:
+            sides = [player for player in sides if player.failure]
+        return [conclude(kit, side.deployment, side.run, side.measured, side.failure, began) for side in sides]

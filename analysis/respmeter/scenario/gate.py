@@ -1,0 +1,176 @@
+"""A scenario resolved for a gate: two sides, the cases that they are compared on, and the rules."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from respmeter.errors import UsageError
+from respmeter.scenario.files import ScenarioFile, validate
+from respmeter.scenario.metrics import P99, UNITS, parse_limit, parse_metric, parse_tolerance
+from respmeter.scenario.plan import Load, Overrides, Plan, flag_value, make_plan
+from respmeter.scenario.schema import Server, Workload
+from respmeter.scenario.values import parse_seconds, parse_setup
+
+BASELINE = "baseline"
+CANDIDATE = "candidate"
+SIDES = (BASELINE, CANDIDATE)
+DEFAULT_TOLERANCE = 0.05
+WARMUP = "0.1"
+
+T = TypeVar("T")
+
+
+class Case(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    workload: str
+    setups: dict[str, str]  # by side
+    whole_runs: bool
+    tolerances: dict[str, float]  # by metric, as fractions
+    limits: dict[str, float]  # by metric, in its unit
+
+
+class GatePlan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    cases: list[Case]
+    time_budget: float
+    burst: float
+
+
+@dataclass(frozen=True)
+class Side:
+    program: str | None = None
+    config: Sequence[str] = ()  # each NAME=VALUE
+    setup: str | None = None
+
+
+@dataclass(frozen=True)
+class GateFlags:
+    sides: dict[str, Side]
+    tolerances: Sequence[str] = ()  # each 5% or METRIC=5%
+    metrics: Sequence[str] = ()
+    limits: Sequence[str] = ()  # each METRIC=VALUE
+    time_budget: str | None = None
+
+    def as_flags(self) -> list[str]:
+        values: dict[str, Sequence[str | None]] = {}
+        for name, side in self.sides.items():
+            values |= {name: [side.program], f"{name}-config": side.config, f"{name}-setup": [side.setup]}
+        values |= {
+            "tolerance": self.tolerances,
+            "metric": self.metrics,
+            "limit": self.limits,
+            "time-budget": [self.time_budget],
+        }
+        return [word for flag, given in values.items() for value in given if value for word in (f"--{flag}", value)]
+
+
+def _parse(flag: str, parse: Callable[..., T], *values: Any) -> T:
+    try:
+        return parse(*values)
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}") from error
+
+
+def _side_server(plan: Plan, name: str, side: Side) -> Server:
+    if name not in plan.servers and len(plan.servers) > 1:
+        raise UsageError("servers: a gate needs one server, or two named baseline and candidate")
+    table = plan.servers.get(name, next(iter(plan.servers.values()))).model_dump()
+    for directive in side.config:
+        key, equals, value = directive.partition("=")
+        if not equals:
+            raise UsageError(f"--{name}-config: expected NAME=VALUE, such as appendonly=yes, not {directive!r}")
+        table["config"][key.strip()] = value
+    table["program"] = side.program or table["program"]
+    return validate({"servers": {name: table}, "workloads": {"any": {"bench": ""}}}, "flags").servers[name]
+
+
+def _rules(file: ScenarioFile, flags: GateFlags) -> tuple[dict[str, float], dict[str, float]]:
+    """The tolerance of each metric that is compared, and each limit."""
+    table = file.scenario.gate
+    tolerances = {name: _parse("gate.tolerance", parse_tolerance, text) for name, text in table.tolerance.items()}
+    named = []
+    for text in sorted(flags.tolerances, key=lambda text: "=" in text):
+        metric, _, amount = text.rpartition("=")
+        chosen = [_parse("--tolerance", parse_metric, metric)] if metric else list(UNITS)
+        tolerances |= dict.fromkeys(chosen, _parse("--tolerance", parse_tolerance, amount))
+        named += chosen if metric else []
+    added = [_parse("--metric", parse_metric, name) for names in flags.metrics for name in names.split(",")]
+    limits = {name: _parse("gate.limits", parse_limit, name, text) for name, text in table.limits.items()}
+    for text in flags.limits:
+        metric = _parse("--limit", parse_metric, text.partition("=")[0])
+        limits[metric] = _parse("--limit", parse_limit, metric, text.partition("=")[2])
+    return {name: tolerances.get(name, DEFAULT_TOLERANCE) for name in (*table.metrics, *added, *named)}, limits
+
+
+def _is_paced(load: Load) -> bool:
+    rate = flag_value(load.arguments, "--rps") or flag_value(load.arguments, "--replay-speed")
+    return load.rate_from is not None or rate not in (None, "0")
+
+
+def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> dict[str, float]:
+    """At full load latency only restates throughput, so p99 is judged at a fixed rate alone."""
+    allowed = set(workload.metrics or UNITS) - (set() if paced else {P99})
+    return {metric: value for metric, value in rules.items() if metric in allowed}
+
+
+def _setup_pairs(plan: Plan, flags: GateFlags) -> list[dict[str, str]]:
+    given = {
+        name: _parse(f"--{name}-setup", parse_setup, side.setup) for name, side in flags.sides.items() if side.setup
+    }
+    return [dict.fromkeys(SIDES, setup) | given for setup in (plan.setups[:1] if given else plan.setups)]
+
+
+def _cases(file: ScenarioFile, plan: Plan, flags: GateFlags) -> list[Case]:
+    tolerances, limits = _rules(file, flags)
+    pairs = _setup_pairs(plan, flags)
+    cases = []
+    for name, load in sorted(plan.workloads.items(), key=lambda item: item[1].rate_from is not None):
+        workload, paced = file.scenario.workloads[name], _is_paced(load)
+        cases += [
+            Case(
+                name=name if len(pairs) == 1 else f"{name}, {pair[BASELINE].replace('plain-plain', 'plain')}",
+                workload=name,
+                setups=pair,
+                # A burst would cut a stall short, and with it the queue that a fixed rate builds up.
+                whole_runs=paced if workload.whole_runs is None else workload.whole_runs,
+                tolerances=_for_workload(tolerances, workload, paced),
+                limits=_for_workload(limits, workload, paced),
+            )
+            for pair in pairs
+        ]
+    cases = [case for case in cases if case.tolerances or case.limits]
+    if P99 in tolerances | limits and not any(P99 in case.tolerances | case.limits for case in cases):
+        raise UsageError("p99 is judged only at a fixed rate; add a workload with --rps")
+    if not cases:
+        raise UsageError("no workload is judged on the chosen metrics; see the workloads' `metrics`, or add --metric")
+    return cases
+
+
+def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -> tuple[Plan, GatePlan]:
+    plan = make_plan(file, overrides)
+    if set(plan.servers) != set(SIDES):
+        if all(side == Side() for side in flags.sides.values()):
+            raise UsageError("a gate needs two sides; give --baseline PROGRAM and --candidate PROGRAM")
+        if sum(side.program is not None for side in flags.sides.values()) == 1:
+            raise UsageError("give both --baseline and --candidate, or neither when only configs or setups differ")
+    cases = _cases(file, plan, flags)
+    loads = {case.workload: plan.workloads[case.workload] for case in cases}
+    plan = plan.model_copy(
+        update={
+            "servers": {name: _side_server(plan, name, flags.sides[name]) for name in SIDES},
+            "setups": list(dict.fromkeys(setup for case in cases for setup in case.setups.values())),
+            # A later --warmup, the workload's own, wins.
+            "workloads": {
+                name: load.model_copy(update={"arguments": ("--warmup", WARMUP, *load.arguments)})
+                for name, load in loads.items()
+            },
+        }
+    )
+    table = file.scenario.gate
+    budget = _parse("--time-budget", parse_seconds, flags.time_budget) if flags.time_budget else table.time_budget
+    return plan, GatePlan(cases=cases, time_budget=budget, burst=table.burst)

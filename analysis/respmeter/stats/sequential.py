@@ -1,0 +1,60 @@
+"""Decides from a growing series whether its centre is beyond a threshold, with a few planned looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from respmeter.stats.intervals import Estimate
+from respmeter.stats.ranks import fewest_values, hodges_lehmann
+
+ERROR_RATE = 0.05
+# Multiples of the first look. One more look comes when the time is up.
+PLANNED_LOOKS = (1, 2, 4, 10)
+
+
+class Verdict(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    INCONCLUSIVE = "INCONCLUSIVE"
+    UNMEASURED = "COULD NOT MEASURE"
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    estimate: Estimate
+    rounds: int  # that the estimate rests on
+
+
+@dataclass(frozen=True)
+class Design:
+    """Any one of the comparisons can fail the gate, so they share that error rate. A pass needs all of them, so each
+    may use the whole of that one."""
+
+    comparisons: int
+
+    @property
+    def pass_level(self) -> float:
+        return ERROR_RATE / (len(PLANNED_LOOKS) + 1)
+
+    @property
+    def fail_level(self) -> float:
+        return self.pass_level / self.comparisons
+
+    @property
+    def looks(self) -> list[int]:
+        return [multiple * fewest_values(self.fail_level) for multiple in PLANNED_LOOKS]
+
+    def decide(self, values: Sequence[float], threshold: float, time_is_up: bool) -> Decision:
+        """Higher is worse. The first look that decides is final."""
+        looks = [look for look in self.looks if look <= len(values)]
+        if time_is_up and looks:
+            looks.append(len(values))
+        for look in looks:
+            estimate = hodges_lehmann(values[:look], self.fail_level, self.pass_level)
+            if estimate.low > threshold:
+                return Decision(Verdict.FAIL, estimate, look)
+            if estimate.high <= threshold:
+                return Decision(Verdict.PASS, estimate, look)
+        estimate = hodges_lehmann(values, self.fail_level, self.pass_level)
+        return Decision(Verdict.INCONCLUSIVE, estimate if looks else Estimate(estimate.value), len(values))

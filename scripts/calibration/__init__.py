@@ -1,0 +1,1 @@
+"""Calibrates the gate on a real server with a known slowdown."""
