@@ -5,7 +5,7 @@ BUILD = cmake --build build --parallel $(JOBS) --target
 FUZZ_SECONDS ?= 15
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test benchmark fuzz lint format clean
+.PHONY: all packages tools demo test benchmark calibration fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -28,7 +28,10 @@ packages:
 build/CMakeCache.txt: | .venv/.installed
 	cmake -S . -B build -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" || { rm -f $@; exit 1; }
 
-tools: all .venv/.installed-dev
+build/actionlint/.installed: | .venv/.installed
+	$(BIN)/python -m respmeter.conda build/actionlint actionlint
+
+tools: all .venv/.installed-dev build/actionlint/.installed
 	@scripts/install-packages.sh test
 	@cmake -S . -B build -DRESPMETER_TESTS=ON >/dev/null
 
@@ -55,6 +58,9 @@ fuzz: tools
 benchmark: all
 	@$(BUILD) benchmark-programs
 	PYTHONPATH=scripts $(BIN)/python -m benchmark $(ARGS)
+
+calibration: all
+	PYTHONPATH=scripts $(BIN)/python -m calibration $(ARGS)
 
 lint: tools
 	$(BIN)/ruff check

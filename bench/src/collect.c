@@ -24,10 +24,10 @@ static void record_batch(struct worker *worker, struct batch *batch) {
     batch->size = 0;
 }
 
-static inline void add_to_batch(struct worker *worker, struct batch *batch, uint64_t since) {
+static inline void add_to_batch(struct worker *worker, struct batch *batch, uint64_t since, uint64_t size) {
     if (since != batch->since) record_batch(worker, batch);
     batch->since = since;
-    batch->size++;
+    batch->size += size;
 }
 
 /* The SET after a miss was never due: it is timed from its write. */
@@ -73,14 +73,6 @@ static inline void release_request(struct worker *worker, struct client *client,
     worker->in_flight--;
 }
 
-static inline void count_success(struct worker *worker, const struct link *link, const struct request *request,
-                                 struct outcome outcome, struct batch *batch) {
-    worker_count(worker, COUNT_HITS, outcome.hits);
-    worker_count(worker, COUNT_MISSES, outcome.misses);
-    add_to_batch(worker, batch, timed_from(worker, request));
-    if (worker->detailed || worker->test->commands.count > 1) count_in_detail(worker, link, request, outcome);
-}
-
 /* A simple string is neither a hit nor a miss: inside MULTI, a lookup is only QUEUED. */
 static inline struct outcome judge_scalar(const struct step *step, enum reply_kind kind) {
     bool looks_up = step->lookup == LOOKUP_ONE;
@@ -105,14 +97,16 @@ static void count_reply(struct worker *worker, struct link *link, const struct r
     struct flight *flight = request->flight;
     const struct job *job = flight->job;
     struct outcome outcome = judge(step, reply);
+    count_in_detail(worker, link, request, outcome);
     if (outcome.kind == COUNT_ERRORS) {
         flight->failed = true;
         worker_count(worker, COUNT_ERRORS, 1);
         findings_note_error(&worker->findings, reply->error, 1);
-        count_in_detail(worker, link, request, outcome);
         return;
     }
-    count_success(worker, link, request, outcome, batch);
+    worker_count(worker, COUNT_HITS, outcome.hits);
+    worker_count(worker, COUNT_MISSES, outcome.misses);
+    add_to_batch(worker, batch, timed_from(worker, request), 1);
     if (step->returns_cursor) link->client->places[job - worker->test->jobs].cursor = reply->cursor;
     if (job->refills_on_miss && outcome.misses) {
         struct link *to = worker->options->cluster ? route_step(worker, link->client, flight, step + 1) : link;
@@ -177,26 +171,52 @@ static bool take_reply(struct worker *worker, struct link *link, const char **at
     return true;
 }
 
+/* The commonest case in one go: plain replies to jobs of one command that were written together. */
+static const char *take_plain_replies(struct worker *worker, struct link *link, const char *at, const char *end,
+                                      struct batch *batch) {
+    const struct request *requests = link->requests;
+    const size_t mask = link->ring_size - 1, stamped = link->stamped;
+    const uint64_t since = requests[link->head & mask].written;
+    const bool by_command = worker->test->commands.count > 1;
+    struct flight *free_flights = worker->free_flights;
+    uint64_t hits = 0, misses = 0;
+    size_t head = link->head;
+    for (const char *after; head != stamped; head++, at = after) {
+        const struct request *request = &requests[head & mask];
+        enum reply_kind kind;
+        if (!request->step || !request->step->plain || request->written != since) break;
+        if (!(after = reply_skip_common(at, end, &kind))) break;
+        struct outcome outcome = judge_scalar(request->step, kind);
+        hits += outcome.hits;
+        misses += outcome.misses;
+        if (by_command)
+            add_outcome(findings_command(&worker->findings, request->step->command), outcome, worker->now - since);
+        request->flight->waiting = 0;
+        request->flight->next_free = free_flights;
+        free_flights = request->flight;
+    }
+    uint64_t taken = head - link->head;
+    link->head = head;
+    link->heard |= taken > 0;
+    link->client->in_flight -= taken;
+    worker->in_flight -= taken;
+    worker->free_flights = free_flights;
+    worker_count(worker, COUNT_JOBS, taken);
+    worker_count(worker, COUNT_HITS, hits);
+    worker_count(worker, COUNT_MISSES, misses);
+    add_to_batch(worker, batch, since, taken);
+    return at;
+}
+
 void collect_replies(struct worker *worker, struct link *link, const char *at, const char *end) {
     struct batch batch = {0};
     if (link->head != link->stamped) worker_note_activity(worker);
     worker_count(worker, COUNT_BYTES_RECEIVED, (uint64_t)(end - at));
     uint64_t ops_before = worker->slice->tally.counts[COUNT_OPS];
     while (at < end) {
-        const struct request *request =
-            link->head == link->stamped ? NULL : &link->requests[link->head & (link->ring_size - 1)];
-        enum reply_kind kind;
-        bool simple = request && request->step && request->step->plain && !link->scanner.busy && !link->redirect.from;
-        const char *after = simple ? reply_skip_common(at, end, &kind) : NULL;
-        if (after) {
-            at = after;
-            link->head++;
-            link->heard = true;
-            count_success(worker, link, request, judge_scalar(request->step, kind), &batch);
-            release_request(worker, link->client, request->flight);
-        } else if (!take_reply(worker, link, &at, end, &batch)) {
-            break;
-        }
+        if (!worker->detailed && !link->scanner.busy && link->head != link->stamped)
+            at = take_plain_replies(worker, link, at, end, &batch);
+        if (at < end && !take_reply(worker, link, &at, end, &batch)) break;
     }
     record_batch(worker, &batch);
     if (worker->gap_since && worker->slice->tally.counts[COUNT_OPS] > ops_before &&

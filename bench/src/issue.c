@@ -116,6 +116,32 @@ static inline void start_job(struct worker *worker, struct client *client, uint6
     }
 }
 
+/* The commonest case in one go: a batch of the test's only command, into a buffer that still holds the last batch.
+ * Nothing will be redirected or followed up, so the flights need not keep their numbers. */
+static bool start_primed_batch(struct worker *worker, struct client *client, uint64_t jobs) {
+    const struct job *job = worker->test->jobs;
+    struct link *link = client->links[0];
+    size_t length = link->out.length + jobs * job->steps[0].request.max_size;
+    if (length > link->primed || link->tail - link->head + jobs > link->ring_size || client->places) return false;
+    struct flight *flight = worker->free_flights;
+    job_patch_copies(job, &worker->source, worker->passes, jobs, flight->numbers, link->out.bytes + link->out.length);
+    link->out.length = length;
+
+    struct request *requests = link->requests;
+    for (size_t at = link->tail, end = at + jobs, mask = link->ring_size - 1; at != end; at++) {
+        requests[at & mask] = (struct request){flight, job->steps, 0};
+        flight->job = job;
+        flight->waiting = 1;
+        flight->failed = false;
+        flight = flight->next_free;
+    }
+    worker->free_flights = flight;
+    link->tail += jobs;
+    client->since_connect += jobs;
+    mark_dirty(worker, link);
+    return true;
+}
+
 static void account_jobs(struct worker *worker, struct client *client, uint64_t jobs) {
     worker->in_flight += jobs;
     client->in_flight += jobs;
@@ -156,6 +182,7 @@ void issue_offer(struct worker *worker, struct client *client) {
     }
     if (worker->now >= worker->deadline || (client->in_flight && !options->sliding)) return;
     uint64_t room = fewer(options->pipeline - client->in_flight, fewer(worker->budget, client->quota)), jobs = 0;
+    if (worker->primes && per_connection == NEVER && start_primed_batch(worker, client, room)) jobs = room;
     for (; jobs < room && client->since_connect < per_connection; jobs++) start_job(worker, client, 0);
     account_jobs(worker, client, jobs);
 }

@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,16 +55,25 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
 static const char digit_pairs[] =
     PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") PAIRS("4") PAIRS("5") PAIRS("6") PAIRS("7") PAIRS("8") PAIRS("9");
 
-static inline void write_four_digits(char *out, uint32_t number) {
-    memcpy(out, digit_pairs + (size_t)2 * (number / 100), 2);
-    memcpy(out + 2, digit_pairs + (size_t)2 * (number % 100), 2);
+/* Eight digits at once, a byte each in the order of writing: halves, then pairs, then digits, each by one
+ * multiplication that divides every lane. */
+static inline uint64_t eight_digits(uint32_t number) {
+    uint64_t halves = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t hundreds = (halves * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t pairs = (halves - 100 * hundreds) << 16 | hundreds;
+    uint64_t tens = (pairs * 103 >> 10) & 0x000f000f000f000f;
+    return htole64(((pairs - 10 * tens) << 8 | tens) + 0x3030303030303030);
 }
 
 static inline char *write_padded(char *out, uint64_t number) {
-    uint32_t low = (uint32_t)(number % 100000000);
-    write_four_digits(out, (uint32_t)(number / 100000000));
-    write_four_digits(out + 4, low / 10000);
-    write_four_digits(out + 8, low % 10000);
+    uint64_t high = 0x3030303030303030;
+    if (number >= 100000000) {
+        high = eight_digits((uint32_t)(number / 100000000) * 10000);
+        number %= 100000000;
+    }
+    uint64_t low = eight_digits((uint32_t)number);
+    memcpy(out, &high, 4);
+    memcpy(out + 4, &low, 8);
     return out + PADDED_DIGITS;
 }
 
@@ -121,8 +131,27 @@ char *pattern_write(const struct pattern *pattern, const struct values *values, 
 
 void pattern_patch(const struct pattern *pattern, const uint64_t *numbers, char *out) {
     /* The last piece has no hole. */
-    for (const struct piece *piece = pattern->pieces; piece < pattern->pieces + pattern->piece_count - 1; piece++)
+    for (const struct piece *piece = pattern->pieces, *last = piece + pattern->piece_count - 1; piece < last; piece++)
         out = write_fixed_hole(piece, numbers, out + piece->text_length);
+}
+
+void job_patch_copies(const struct job *job, struct source *source, uint64_t *thread_passes, size_t copies,
+                      uint64_t *numbers, char *out) {
+    const struct pattern *pattern = &job->steps[0].request;
+    const size_t size = pattern->max_size;
+    if (job->pattern == KEYS_UNIFORM && pattern->piece_count == 2) {
+        /* One uniform key, as in SET and GET. Locals, since a write through `out` could alias anything else. */
+        struct random random = source->random;
+        const uint64_t min = source->keys->min, count = source->keys->count;
+        for (char *hole = out + pattern->pieces[0].text_length; copies > 0; copies--, hole += size)
+            write_padded(hole, min + random_below(&random, count));
+        source->random = random;
+        return;
+    }
+    for (; copies > 0; copies--, out += size) {
+        job_draw(job, source, (*thread_passes)++, 0, NULL, numbers);
+        pattern_patch(pattern, numbers, out);
+    }
 }
 
 static void pattern_free(struct pattern *pattern) {

@@ -103,4 +103,9 @@ char *pattern_write(const struct pattern *pattern, const struct values *values, 
 /* For a pattern that does not vary, where `out` already holds a copy: rewrites only the holes. */
 void pattern_patch(const struct pattern *pattern, const uint64_t *numbers, char *out);
 
+/* Draws and patches `copies` jobs in a row, for a job of one such pattern that needs no tag and no place.
+ * `numbers` is scratch. */
+void job_patch_copies(const struct job *job, struct source *source, uint64_t *thread_passes, size_t copies,
+                      uint64_t *numbers, char *out);
+
 void job_free(struct job *job);

@@ -122,7 +122,7 @@ static const struct flag flags[] = {
     SECTION("Load"),
     {"-c", "N", "Clients in all (50)", IS_COUNT(clients, 1, LIMIT_CLIENTS)},
     {"--threads", "N", "Threads (1)", IS_COUNT(threads, 0, LIMIT_THREADS)},
-    {"-P", "N", "Pipeline: requests in flight per client (1)", IS_COUNT(pipeline, 0, LIMIT_PIPELINE)},
+    {"-P", "N", "Pipeline: commands or sequences in flight per client (1)", IS_COUNT(pipeline, 0, LIMIT_PIPELINE)},
     {"--sliding", NULL, "Refill the pipeline after each reply, not each batch", IS_SWITCH(sliding)},
     {"-n", "N", "Requests per test (100000)", IS_COUNT(requests, 1, LIMIT_REQUESTS)},
     {"--per-client", NULL, "-n counts for each client", IS_SWITCH(per_client)},
@@ -130,6 +130,7 @@ static const struct flag flags[] = {
     {"--warmup", "TIME", "Unmeasured load before each test", IS_TIME(warmup, 0, LIMIT_SECONDS)},
     {"--rps", "RATE", "Requests per second in all; latency counts from the due time", IS_REAL(rate, 0, LIMIT_RATE)},
     {"--arrivals", "even|poisson", "Spacing under --rps (even)", IS_CHOICE(arrivals)},
+    {"--no-spin", NULL, "Always sleep until a request is due: less CPU, later sends", IS_SWITCH(no_spin)},
     {"--ramp-rps", "RATE", "Start at this rate and move to --rps", IS_REAL(ramp_rate, 0, LIMIT_RATE)},
     {"--ramp-clients", "N", "Start with this many clients and grow to -c", IS_COUNT(ramp_clients, 1, LIMIT_CLIENTS)},
     {"--ramp-step", "N", "Clients added at a time (1)", IS_COUNT(ramp_step, 1, LIMIT_CLIENTS)},
@@ -200,6 +201,8 @@ static const char help_end[] =
     "                 (up to __rand_9th__)                    __ttl__     seconds from --ttl\n"
     "  __int:1-9__    a uniform number in that range          __sha__     the SHA1 of --script\n"
     "  __cursor__     the cursor that SCAN last returned      {tag}       a tag per cluster node\n"
+    "  __prefix__     the text of --key-prefix                __empty__   nothing; breaks up the others\n"
+    "A number before a command repeats it.\n"
     "\nExamples:\n"
     "  respmeter-bench -t set,get -r 100000 -P 16 --duration 10\n"
     "  respmeter-bench --tls --cacert ca.crt -t get -r 100000 --rps 20000 --duration 1m\n"

@@ -51,7 +51,7 @@ struct options {
     struct tls_options tls;
 
     uint64_t clients, threads, pipeline, requests, duration, warmup;
-    bool per_client, sliding, loop, idle;
+    bool per_client, sliding, no_spin, loop, idle;
     double rate, ramp_rate; /* ramp_rate is negative where not given */
     int arrivals;
     uint64_t ramp, ramp_clients, ramp_step;

@@ -23,6 +23,7 @@ void pace_begin(struct worker *worker) {
     worker->pacer.zero = worker->origin - worker->pacer.covered;
     worker->pacer.last_due = worker->pacer.accounted = worker->origin;
     worker->pacer.was_blocked = false;
+    worker->pacer.spin = (struct spin){0};
 }
 
 void pace_queue(struct worker *worker, struct client *client) {
@@ -63,7 +64,10 @@ void pace_send_due(struct worker *worker) {
 }
 
 uint64_t pace_wake(struct worker *worker) {
-    return worker->issuing && worker->pacer.first_free ? next_due(worker) : NEVER;
+    uint64_t due = worker->issuing && worker->pacer.first_free ? next_due(worker) : NEVER;
+    if (worker->options->no_spin || due == NEVER) return due;
+    worker->now = clock_now(); /* so that the last write is not taken for spinning */
+    return spin_wake(&worker->pacer.spin, worker->now, worker->schedule.taken, due);
 }
 
 uint64_t pace_last_call(const struct worker *worker) {

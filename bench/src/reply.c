@@ -176,6 +176,14 @@ static bool close_element(struct reply_scanner *scanner) {
 }
 
 enum scan reply_scan(struct reply_scanner *scanner, const char **at, const char *end) {
+    enum reply_kind kind;
+    const char *after = scanner->busy ? NULL : reply_skip_common(*at, end, &kind);
+    if (after) {
+        memset(&scanner->reply, 0, offsetof(struct reply, error));
+        scanner->reply.kind = kind;
+        *at = after;
+        return SCAN_REPLY;
+    }
     while (*at < end) {
         scanner->busy = true;
         if (scanner->depth && !scanner->string_left && !scanner->line_length) skip_strings(scanner, at, end);

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "clock.h"
 
 struct usage usage_read(void) {
     struct usage usage = {.ran = clock_read(CLOCK_THREAD_CPUTIME_ID)};
+    struct rusage counts;
+    if (getrusage(RUSAGE_THREAD, &counts) == 0) usage.preemptions = (uint64_t)counts.ru_nivcsw;
     char text[96] = {0};
     int file = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
     if (file < 0) return usage;

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 struct usage {
+    uint64_t preemptions; /* times that another thread took the core from it */
     uint64_t ran, waited; /* `waited` stays 0 on a kernel without scheduler statistics */
 };
 

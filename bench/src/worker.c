@@ -58,7 +58,7 @@ static void poll_links(struct worker *worker, uint64_t wake) {
     }
     uint64_t before = worker->now;
     worker->now = clock_now();
-    if (count == 0) worker->findings.spin += worker->now - before;
+    if (count == 0 && worker->pacer.spin.allowed) worker->findings.spin += worker->now - before;
     if (worker->now >= worker->next_sweep) link_sweep(worker);
 }
 

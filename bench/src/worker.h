@@ -11,7 +11,7 @@
 #include "mailbox.h"
 #include "plan.h"
 #include "schedule.h"
-#include "usage.h"
+#include "spin.h"
 
 struct flight {
     const struct job *job;
@@ -89,6 +89,7 @@ struct pacer {
     uint64_t zero;      /* the instant that the schedule's times count from in this one */
     uint64_t accounted; /* lateness has been added up to this time */
     bool was_blocked;
+    struct spin spin;
 };
 
 struct worker {

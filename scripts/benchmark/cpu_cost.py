@@ -9,15 +9,16 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from benchmark.lab import BenchmarkError, Lab
 from benchmark.table import JUDGED, Table, Target, paired_ratio, untargeted
 from benchmark.tools import BARE, MEMTIER, OURS, PEERS, REDIS, TITLES, VALKEY, Load
-from benchmark.trial import PATIENCE_SECONDS, trial
+from benchmark.trial import PATIENCE_SECONDS, Trial, trial
 
-SETTLE_SECONDS = 0.1
-FEWEST_BATCHES = 5  # per connection; a window with fewer is made longer, since its edges would be most of it
+SETTLE_SECONDS = 0.05
+TURN_SECONDS = 0.04  # short enough for every tool to meet the same slow spells of the machine
 BASELINE = "baseline"
 
 
@@ -75,31 +76,54 @@ class Cost:
 Rounds = dict[str, list[Cost]]  # of one case, by tool
 
 
-def measure(lab: Lab, tool: str, load: Load) -> Cost:
-    with trial(lab, tool, load, lab.seconds + 2 * PATIENCE_SECONDS) as running:
-        running.wait_for_load()
-        time.sleep(SETTLE_SECONDS)
-        before = running.served(), running.client.cpu_seconds(), running.server.cpu_seconds()
-        time.sleep(lab.seconds)
-        running.wait_for_requests(before[0] + FEWEST_BATCHES * load.connections * load.pipeline)
-        after = running.served(), running.client.cpu_seconds(), running.server.cpu_seconds()
-    requests, client, server = (end - start for start, end in zip(before, after, strict=True))
-    return Cost(client / requests * 1e6, server / requests * 1e6)
+def readings(running: Trial) -> tuple[float, float, float]:
+    return running.served(), running.client.cpu_seconds(), running.server.cpu_seconds()
+
+
+def measure(lab: Lab, runs: dict[str, tuple[str, Load]]) -> dict[str, Cost]:
+    """All the tools are up at once, each with its own server, and take turns while the others are stopped."""
+    turns = max(1, round(lab.seconds / TURN_SECONDS))
+    with ExitStack() as stack:
+        trials = {}
+        for label in lab.random.sample(list(runs), len(runs)):
+            running = trials[label] = stack.enter_context(
+                trial(lab, *runs[label], len(runs) * (lab.seconds + PATIENCE_SECONDS))
+            )
+            running.wait_for_load()
+            time.sleep(SETTLE_SECONDS)
+            running.pause()
+        time.sleep(TURN_SECONDS)
+        before = {label: readings(running) for label, running in trials.items()}
+        for _ in range(turns):
+            for running in lab.random.sample(list(trials.values()), len(trials)):
+                running.resume()
+                time.sleep(TURN_SECONDS)
+                running.pause()
+        time.sleep(TURN_SECONDS)
+        spent = {
+            label: [end - start for start, end in zip(before[label], readings(running), strict=True)]
+            for label, running in trials.items()
+        }
+    if idle := [label for label, (requests, _, _) in spent.items() if not requests]:
+        raise BenchmarkError(f"{idle[0]} completed no request; raise --seconds")
+    return {
+        label: Cost(client / requests * 1e6, server / requests * 1e6)
+        for label, (requests, client, server) in spent.items()
+    }
 
 
 def measure_rounds(lab: Lab, cases: list[Case]) -> dict[str, Rounds]:
-    """A case's runs are next to each other in a round, so that a slow spell of the machine hits both of a pair."""
     costs: dict[str, Rounds] = {case.name: defaultdict(list) for case in cases}
     for number in range(1, lab.rounds + 1):
         print(f"CPU per request: round {number} of {lab.rounds}", file=sys.stderr)
         for case in lab.random.sample(cases, len(cases)):
-            runs = [(tool, tool, case.load) for tool in (OURS, *case.targets) if tool in lab.tools]
-            runs += [(BASELINE, OURS, case.baseline)] if case.baseline else []
-            for label, tool, load in lab.random.sample(runs, len(runs)):
-                try:
-                    costs[case.name][label].append(measure(lab, tool, load))
-                except BenchmarkError as error:
-                    raise BenchmarkError(f"{case.name}: {error}") from error
+            runs = {tool: (tool, case.load) for tool in (OURS, *case.targets) if tool in lab.tools}
+            runs |= {BASELINE: (OURS, case.baseline)} if case.baseline else {}
+            try:
+                for label, cost in measure(lab, runs).items():
+                    costs[case.name][label].append(cost)
+            except BenchmarkError as error:
+                raise BenchmarkError(f"{case.name}: {error}") from error
     return costs
 
 

@@ -1,12 +1,10 @@
 """Figures, their targets, and the Markdown that shows them."""
 
-import math
 import operator
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.stats import t as student
+from respmeter.stats import intervals
 
 
 @dataclass(frozen=True)
@@ -20,12 +18,8 @@ class Figure:
 
 def paired_ratio(above: Sequence[float], below: Sequence[float]) -> Figure:
     """The geometric mean of the rounds' ratios, with Student's 95% interval on their logarithms."""
-    logs = [math.log(a / b) for a, b in zip(above, below, strict=True)]
-    mean = statistics.fmean(logs)
-    if len(logs) < 2:
-        return Figure(math.exp(mean))
-    margin = student.ppf(0.975, len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
-    return Figure(math.exp(mean), (math.exp(mean - margin), math.exp(mean + margin)))
+    ratio = intervals.overhead(above, below).map(lambda change: change + 1)
+    return Figure(ratio.value, (ratio.low, ratio.high) if ratio.bounded else None)
 
 
 RELATIONS = {"at most": operator.le, "at least": operator.ge, "above": operator.gt}

@@ -1,5 +1,6 @@
 """One run: a fresh server on its core, a client on another, and readings of both."""
 
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -79,8 +80,11 @@ class Trial:
         """Returns when every connection has sent a request, so that start-up is over."""
         self._wait(lambda: self.server.ask("\n")[1] >= self.load.connections, "use all its connections")
 
-    def wait_for_requests(self, total: int) -> None:
-        self._wait(lambda: self.served() >= total, "send enough requests")
+    def pause(self) -> None:
+        self.client.popen.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.client.popen.send_signal(signal.SIGCONT)
 
     def _wait(self, done: Callable[[], bool], task: str) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -96,7 +100,7 @@ def trial(lab: Lab, tool: str, load: Load, seconds: float) -> Iterator[Trial]:
     """The client is told to run for `seconds`, and is killed on leaving if it still does."""
     serve = [str(lab.build / "benchmark-server"), str(load.value_bytes)]
     serve += [str(lab.certificates.server)] if load.tls else []
-    with pinned(serve, lab.server_cores, lab.scratch / "server.log", talks=True) as server:
+    with pinned(serve, lab.server_cores, lab.scratch / f"{tool}-server.log", talks=True) as server:
         words = command_line(lab, tool, load, server.ask("")[0], seconds)
-        with pinned(words, lab.client_cores(load.threads), lab.scratch / "client.log", talks=False) as client:
+        with pinned(words, lab.client_cores(load.threads), lab.scratch / f"{tool}.log", talks=False) as client:
             yield Trial(server, client, load)

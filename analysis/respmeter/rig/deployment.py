@@ -39,7 +39,7 @@ class Deployment:
         self.commands: list[list[str]] = []
         self.negotiated: tuple[str, str] | None = None
         self.prefill_seconds = 0.0
-        self._families: dict[str, frozenset[int]] = {}
+        self._at_start: dict[str, CpuReading] = {}
         self._generator: Generator | None = None
         self._admin = Endpoint(0)
         self._tls_port: int | None = None
@@ -71,7 +71,7 @@ class Deployment:
         self.check_path()
         if not self._setup.startswith(PLAIN):
             self.negotiated = self._host.negotiate(secure_port, f"{self._folder}/{CLIENT_PEM}")
-        self._families = {role: reading.pids for role, reading in self.read_cpu().items() if role != SERVER}
+        self._at_start = {role: reading for role, reading in self.read_cpu().items() if role != SERVER}
 
     def _launch(self, role: str, recipe: Recipe) -> Daemon:
         self._host.write(f"{self._folder}/{role}.log", "")
@@ -197,11 +197,13 @@ class Deployment:
         return {role: self._host.read_memory(pid) for role, pid in self.pids().items()}
 
     def check_health(self) -> None:
-        for role, daemon in self.daemons.items():
+        for daemon in self.daemons.values():
             daemon.check_alive()
-            # Workers may still have been starting at the first look, so only lost ones count.
-            if self._families.get(role, frozenset()) - self._host.read_cpu(daemon.pid).pids:
-                raise RunError(f"{daemon.label} lost or restarted a child process")
+        for role, before in self._at_start.items():
+            now = self._host.read_cpu(self.daemons[role].pid)
+            # A child that lives for a millisecond is never seen, but its CPU time is.
+            if before.pids - now.pids or now.reaped_seconds > before.reaped_seconds:
+                raise RunError(f"{self.daemons[role].label} lost or restarted a child process")
 
     def explain(self, error: RunError) -> str:
         """The failure, led by the daemon that died if one did, and with the last lines that the daemons logged."""

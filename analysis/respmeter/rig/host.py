@@ -55,6 +55,7 @@ class Host:
 
     def write(self, path: str, text: str) -> None:
         try:
+            Path(path).touch(0o600)
             Path(path).write_text(text, encoding="utf-8")
         except OSError as error:
             raise RunError(f"cannot write a temporary file: {error.strerror}; free space, or set TMPDIR") from error

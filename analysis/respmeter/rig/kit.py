@@ -60,6 +60,8 @@ def _check_load(host: Host, generator: Program, folder: str, name: str, load: Lo
 
 
 def gather(host: Host, plan: Plan, folder: str) -> Kit:
+    if plan.tls.mutual and any(setup.startswith("hitch-") for setup in plan.setups):
+        raise UsageError("tls.mutual: hitch as a client presents no certificate; remove it from the setups' clients")
     generator = host.locate(GENERATOR_PROGRAM)
     loads = {
         name: _check_load(host, generator, folder, name, load, plan.quick) for name, load in plan.workloads.items()

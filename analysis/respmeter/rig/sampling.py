@@ -15,6 +15,7 @@ class CpuReading:
     # /proc moves in steps of 10 ms, so these two only give the split.
     user_ticks: float
     system_ticks: float
+    reaped_seconds: float  # the part of children that have ended
     pids: frozenset[int]
 
 
@@ -40,7 +41,7 @@ def _read_once(pid: int) -> CpuReading:
             reaped += times.children_user + times.children_system
             user += times.user + times.children_user
             system += times.system + times.children_system
-    return CpuReading(seconds + reaped, user, system, frozenset(process.pid for process in members))
+    return CpuReading(seconds + reaped, user, system, reaped, frozenset(process.pid for process in members))
 
 
 def _reaped_seconds(pid: int) -> float:

@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+RESPMETER = Path(sys.executable).with_name("respmeter")
+
+
+class Command:
+    """Runs the installed `respmeter` in a folder of its own, which also takes the rig's temporary files."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.temporary = folder / "tmp é"
+        self.temporary.mkdir()
+        self.environment = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
+        self.environment["TMPDIR"] = str(self.temporary)
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [RESPMETER, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def finish(self, process, status=0):
+        try:
+            process.out, process.err = process.communicate(timeout=300)
+        finally:
+            process.kill()
+        assert "Traceback" not in process.err, process.err
+        assert process.returncode == status, process.out + process.err
+        return process
+
+    def __call__(self, *arguments, status=0):
+        return self.finish(self.start(*arguments), status)
+
+    def scenario(self, text, name="study.toml"):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def stand_in(self, name, script):
+        """Puts a shell script first on the PATH."""
+        program = self.folder / "bin" / name
+        program.parent.mkdir(exist_ok=True)
+        program.write_text(f"#!/bin/sh\n{script}\n")
+        program.chmod(0o755)
+        self.environment["PATH"] = f"{program.parent}:{os.environ['PATH']}"
+        return program
+
+
+@pytest.fixture
+def respmeter(tmp_path):
+    return Command(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def shared_respmeter(tmp_path_factory):
+    return Command(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture
+def plan_of(tmp_path):
+    from respmeter.scenario import files
+    from respmeter.scenario.plan import Overrides, make_plan
+
+    def make(text, **overrides):
+        path = tmp_path / "plan.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return make_plan(files.load(str(path)), Overrides(**overrides))
+
+    return make

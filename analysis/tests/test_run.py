@@ -1,0 +1,126 @@
+"""`respmeter run` through real Redis, stunnel and hitch."""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+
+from respmeter.results.reader import read_study
+
+MATRIX = """
+repeats = 1
+[setups]
+[workloads.counted]
+bench = "-t set,get -n 1003 -P 4 -c 7 -r 500"
+prefill = true
+[workloads.paced]
+bench = "-t get --duration 0.25 -r 500 -c 5"
+rate_from = "counted"
+rate_share = 0.05
+"""
+
+
+@pytest.fixture(scope="module")
+def matrix(shared_respmeter):
+    done = shared_respmeter("run", shared_respmeter.scenario(MATRIX), "--out", "result")
+    return done, read_study(shared_respmeter.folder / "result")
+
+
+def test_all_ten_setups_count_what_the_server_counts(matrix):
+    counted = [test for test in matrix[1].measurements if test.run.workload == "counted"]
+    assert len({test.run.setup for test in counted}) == 10
+    for test in counted:
+        assert test.summary.ops == test.window.server_counts[f"calls:{test.test}"] == test.histogram.count == 1003
+        assert test.summary.hits == test.window.server_counts["keyspace_hits"] == (1003 if test.test == "GET" else 0)
+        assert test.window.warnings == []
+
+
+def test_every_process_has_its_cpu_and_memory(matrix):
+    for test in matrix[1].measurements:
+        ends = zip(("client_terminator", "server_terminator"), test.run.setup.split("-"), strict=True)
+        assert set(test.window.usage) == {
+            "server",
+            "generator",
+            *(role for role, end in ends if end in ("stunnel", "hitch")),
+        }
+        for usage in test.window.usage.values():
+            # hitch's master does nothing, and a tick of /proc is longer than these windows.
+            assert 0.0002 < usage.cpu_seconds < test.summary.seconds * 4 + 0.2
+            assert usage.memory_bytes > 100_000
+
+
+def test_every_tls_setup_negotiates_the_same_cipher(matrix):
+    found = {(run.setup == "plain-plain", run.tls_version, run.tls_cipher) for run in matrix[1].runs}
+    assert found == {(True, None, None), (False, "TLSv1.3", "TLS_AES_128_GCM_SHA256")}
+
+
+def test_the_fixed_rate_is_a_share_of_the_slowest_peak(matrix):
+    tests = matrix[1].measurements
+    slowest = min(test.summary.ops_per_sec for test in tests if test.run.workload == "counted")
+    (rate,) = {test.start.rps for test in tests if test.run.workload == "paced"}
+    assert rate == pytest.approx(0.05 * slowest, rel=0.006)
+
+
+def test_the_report_stands_alone_and_has_every_part(matrix):
+    done, study = matrix
+    page, text = ((study.folder / name).read_text() for name in ("report.html", "report.md"))
+    headings = re.findall(r"<h2>(.*)</h2>", page)
+    assert headings == re.findall(r"^## (.*)", text, re.MULTILINE)
+    assert headings[0] == "Findings"
+    assert {"CPU per operation", "Latency by percentile", "Warnings", "Environment"} < set(headings)
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
+    pictures = re.findall(r"\]\((plots/.*)\.png\)", text)
+    assert len(pictures) == 8
+    assert all((study.folder / f"{name}.{kind}").stat().st_size for name in pictures for kind in ("png", "svg"))
+    assert re.search(r"openssl speed \| aes-128-gcm: \d", text)
+    assert "Native TLS" in done.out
+
+
+def test_the_export_has_a_row_per_run_and_test(matrix, shared_respmeter):
+    rows = list(csv.DictReader(io.StringIO(shared_respmeter("export", "result", "--format", "csv").out)))
+    assert len(rows) == 30
+    row = next(row for row in rows if row["setup"] == "hitch-stunnel" and row["test"] == "SET")
+    seconds = sum(
+        float(row[f"{role}_{kind}_seconds"]) for role in ("server", "server_terminator") for kind in ("user", "system")
+    )
+    assert float(row["cpu_us_per_op"]) == pytest.approx(1e6 * seconds / 1003)
+    assert (row["server"], row["workload"], row["repeat"], row["ops"], row["errors"]) == (
+        "redis",
+        "counted",
+        "1",
+        "1003",
+        "0",
+    )
+    assert float(row["p99_ms"]) > 0
+
+
+def test_results_are_never_overwritten_and_nothing_is_left_behind(matrix, shared_respmeter):
+    assert "already holds results" in shared_respmeter("run", "study.toml", "--out", "result", status=2).err
+    assert not list(shared_respmeter.temporary.iterdir())
+
+
+def test_mutual_tls_1_2_with_a_password_works_and_stores_no_secret(respmeter):
+    password = 'se"cr\\et wörd'
+    scenario = f"""
+        repeats = 1
+        setups = ["native-native", "stunnel-hitch", "native-stunnel"]
+        tls = {{ version = "1.2", key = "rsa", cipher = "chacha20-poly1305", mutual = true }}
+        servers.r.config = {{ requirepass = {json.dumps(password)}, save = "3600 1 300 100" }}
+        workloads.w.memtier = "-t 1 -c 2 -n 22 --key-maximum 100"
+    """
+    respmeter("run", respmeter.scenario(scenario), "--out", "result", "--terminator-workers", 2)
+    study = read_study(respmeter.folder / "result")
+    assert {(run.tls_version, run.tls_cipher) for run in study.runs} == {("TLSv1.2", "ECDHE-RSA-CHACHA20-POLY1305")}
+    assert [test.window.server_counts["calls:GET"] for test in study.measurements] == [40] * 3
+    stored = b"".join(path.read_bytes() for path in study.folder.rglob("*") if path.is_file() and path.suffix != ".png")
+    assert b"workers = 2" in stored
+    assert not re.search(rb"PRIVATE KEY|et w|cr\\\\?et|x5cet", stored)
+
+
+def test_bench_and_memtier_hand_over_to_the_generator(respmeter):
+    assert json.loads(respmeter("bench", "--check", "-t", "get", "-c", "3").out)["clients"] == 3
+    assert "unknown flag '--nope'" in respmeter("bench", "--nope", status=2).err
+    assert "-c 6" in respmeter("memtier", "--print-command", "-c", "3", "-t", "2").out
+    assert "--data-import" in respmeter("memtier", "--data-import", "x", status=2).err

@@ -1,0 +1,163 @@
+"""What `respmeter run` does when something is missing, breaks, lies or is killed."""
+
+import shutil
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import redis
+
+from respmeter.results.reader import read_study
+from respmeter.rig import sampling
+from respmeter.rig.child import Launch
+from respmeter.rig.host import local_host
+from respmeter.rig.kit import gather
+from respmeter.rig.measure import measure
+from respmeter.rig.programs import locate
+
+SHORT = '[workloads.w]\nbench = "-t set -n 2000 -r 100 -c 5"\n'
+LONG = '[workloads.w]\nbench = "-t get --duration 1.5 -r 100 -c 5"\n'
+
+
+def wait_for(find):
+    deadline = time.monotonic() + 60
+    while not (found := find()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+def processes_under_load(rig):
+    """The rig's descendants, once its server is answering the workload."""
+
+    def find():
+        with suppress(psutil.Error, OSError, redis.RedisError, StopIteration):
+            family = psutil.Process(rig.pid).children(recursive=True)
+            server = next(process for process in family if process.name().startswith("redis"))
+            config = dict(line.split(" ", 1) for line in Path(server.cwd(), "server.conf").read_text().splitlines())
+            client = redis.Redis("127.0.0.1", int(config["port"].strip('"')), protocol=2, driver_info=None)
+            return (family, server, client) if client.info("stats")["keyspace_hits"] else None
+
+    return wait_for(find)
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_a_bad_workload_is_refused_before_anything_starts(respmeter):
+    scenario = respmeter.scenario('[workloads.w]\nbench = "-t set,gte"')
+    assert "workloads.w: -t: there is no test 'gte'" in respmeter("run", scenario, "--out", "result", status=2).err
+    assert not (respmeter.folder / "result").exists()
+
+
+def test_a_missing_program_is_named_with_its_install_command(respmeter):
+    respmeter.environment["PATH"] = str(respmeter.folder)
+    done = respmeter("run", respmeter.scenario('setups = ["hitch"]\n' + SHORT), status=2)
+    assert "hitch is not installed; install it with: sudo apt-get install hitch" in done.err
+
+
+def test_a_failed_run_is_recorded_with_its_log_and_the_rest_go_on(respmeter):
+    servers = "repeats = 1\n[servers.good]\n[servers.bad]\nconfig = { no-such-directive = 1 }\n"
+    respmeter("run", respmeter.scenario(servers + SHORT), "--out", "result", status=1)
+    study = read_study(respmeter.folder / "result")
+    assert [test.run.server for test in study.measurements] == ["good"]
+    report = (study.folder / "report.md").read_text()
+    assert "1 of 2 runs failed" in report
+    assert "Bad directive" in report
+
+
+def failure_of(plan):
+    with local_host() as host:
+        return measure(gather(host, plan, "."), plan.runs()[0]).record.failure
+
+
+def test_error_replies_fail_the_run(plan_of):
+    assert "OOM" in failure_of(plan_of("servers.r.config.maxmemory = 1\n" + SHORT))
+
+
+@pytest.mark.parametrize("dropped", ["ocsp-dir", "pem-file"])
+def test_a_hitch_client_that_listens_but_is_unwell_fails_the_run(respmeter, plan_of, monkeypatch, dropped):
+    script = f'[ "$1" = --client ] && sed -i /^{dropped}/d client_terminator.conf\nexec {locate("hitch").path} "$@"'
+    respmeter.stand_in("hitch", f"ulimit -c 0\n{script}")
+    monkeypatch.setenv("PATH", respmeter.environment["PATH"])
+    assert "hitch (the client terminator)" in failure_of(plan_of('setups = ["hitch-native"]\n' + LONG))
+
+
+def test_a_port_that_was_taken_meanwhile_is_replaced(respmeter, plan_of):
+    script = f"""[ "$1" = --version ] || [ -e tried ] || {{ touch tried; echo 'bind: Address already in use'; exit 1; }}
+        exec {shutil.which("redis-server")} "$@\""""
+    assert failure_of(plan_of(SHORT, program=str(respmeter.stand_in("server", script)))) is None
+
+
+def test_a_server_killed_under_load_is_blamed(respmeter):
+    rig = respmeter.start("run", respmeter.scenario("repeats = 1\n" + LONG), "--out", "result")
+    processes_under_load(rig)[1].kill()
+    assert "(the server) was killed by signal 9" in respmeter.finish(rig, status=1).err
+
+
+def test_another_client_and_an_unplanned_fork_are_flagged(respmeter):
+    rig = respmeter.start("run", respmeter.scenario("repeats = 1\n" + LONG), "--out", "result")
+    client = processes_under_load(rig)[2]
+    client.get("a stranger's key")
+    client.bgsave()
+    assert "disagree with the server's" in " ".join(respmeter.finish(rig).out.split())
+    (test,) = read_study(respmeter.folder / "result").measurements
+    assert [warning.name for warning in test.window.warnings] == ["count_mismatch", "unplanned_fork"]
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_nothing_outlives_the_rig(respmeter, number, status):
+    rig = respmeter.start("run", respmeter.scenario('setups = ["stunnel-hitch"]\n' + LONG), "--out", "result")
+    family = processes_under_load(rig)[0]
+    assert {"hitch", "respmeter-bench"} < {process.name() for process in family}
+    rig.send_signal(number)
+    respmeter.finish(rig, status)
+    wait_for(lambda: all(map(is_gone, family)) and not list(respmeter.temporary.iterdir()))
+
+
+def test_resume_makes_only_the_missing_runs_and_refuses_a_changed_scenario(respmeter):
+    scenario = respmeter.scenario('repeats = 3\n[workloads.w]\nbench = "-t set --duration 0.5 -r 100"')
+    rig = respmeter.start("run", scenario, "--out", "result")
+    first = respmeter.folder / "result/runs/0001/run.json"
+    wait_for(first.exists)
+    rig.kill()
+    respmeter.finish(rig, -9)
+    stored = first.read_bytes()
+    assert "changed: repeats" in respmeter("run", scenario, "--out", "result", "--resume", "--repeats", 4, status=2).err
+    respmeter("run", scenario, "--out", "result", "--resume")
+    assert first.read_bytes() == stored
+    assert [run.repeat for run in read_study(respmeter.folder / "result").runs] == [1, 2, 3]
+
+
+BURNER = """
+import os, sys, threading, time
+def burn():
+    while time.thread_time() < 0.2:
+        pass
+print(flush=True); input()
+thread = threading.Thread(target=burn); thread.start(); thread.join()
+if not os.fork():
+    burn(); os._exit(0)
+os.wait()
+if not os.fork():
+    burn(); print(flush=True); input()
+os.wait()
+"""
+
+
+def test_cpu_counts_ended_threads_and_children_both_ended_and_alive(tmp_path):
+    with local_host() as host:
+        pid = host.spawn(Launch([sys.executable, "-c", BURNER], str(tmp_path), str(tmp_path / "log"), converses=True))
+        assert host.receive(pid, 30)
+        before = host.read_cpu(pid)
+        host.send(pid, "go")
+        assert host.receive(pid, 30)
+        usage = sampling.usage_between(before, host.read_cpu(pid), None)
+    assert usage.cpu_seconds == pytest.approx(0.6, abs=0.06)

@@ -1,0 +1,76 @@
+"""What the Python side costs: a large report, the rig's own time per run, and --help."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmark.lab import BenchmarkError, Lab
+from benchmark.synthetic import Truth, write_study
+from benchmark.table import JUDGED, Figure, Table, Target
+from respmeter.results.reader import read_study
+from respmeter.scenario import files
+from respmeter.scenario.plan import Overrides, make_plan
+
+NAMES = ("report", "report-x10", "rig", "help")
+RESPMETER = Path(sys.executable).with_name("respmeter")
+RIG_SCENARIO = """
+repeats = 3
+[setups]
+[workloads.short]
+bench = "-t set,get -r 50000 --duration 0.1"
+prefill = true
+"""
+
+
+def timed(*arguments: str | Path) -> tuple[float, float]:
+    """Seconds, and the peak memory in MB."""
+    began = time.monotonic()
+    with subprocess.Popen([RESPMETER, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise BenchmarkError(f"respmeter {arguments[0]} exited with {process.returncode}")
+    return time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
+
+
+def time_report(lab: Lab, repeats: int) -> tuple[float, float]:
+    """Ten repeats are the published study's 400 tests, here of 100 s each."""
+    folder = lab.scratch / "report"
+    plan = make_plan(files.load("tls-matrix"), Overrides(repeats=repeats, workloads=["unpipelined", "pipelined"]))
+    write_study(folder, plan, ["SET", "GET"], lambda _: Truth(lab.random.uniform(5e4, 6e4), seconds=100))
+    try:
+        return timed("report", folder)
+    finally:
+        shutil.rmtree(folder)
+
+
+def time_rig(lab: Lab) -> float:
+    """Everything outside the measured windows: daemons, a small prefill, connecting, checking and storing."""
+    (scenario := lab.scratch / "rig.toml").write_text(RIG_SCENARIO)
+    timed("run", scenario, "--out", lab.scratch / "rig")
+    study = read_study(lab.scratch / "rig")
+    stored = sorted(path.stat().st_mtime for path in (study.folder / "runs").glob("*/run.json"))
+    measured = sum(test.summary.seconds for test in study.measurements if test.run.number > 1)
+    return (stored[-1] - stored[0] - measured) / (len(stored) - 1)
+
+
+def run(lab: Lab, names: list[str]) -> Iterator[Table]:
+    figures: list[tuple[str, float, float]] = []
+    if "report" in names or "report-x10" in names:
+        seconds, megabytes = time_report(lab, 10)
+        figures += [("Report of 400 tests of 100 s, s", seconds, 30), ("Its peak memory, MB", megabytes, 1000)]
+        if "report-x10" in names:
+            more_seconds, more_megabytes = time_report(lab, 100)
+            figures.append(("Ten times the tests: time, as a multiple", more_seconds / seconds, 10))
+            figures.append(("Ten times the tests: memory, as a multiple", more_megabytes / megabytes, 10))
+    if "rig" in names:
+        figures.append(("The rig's own time per run over the ten setups, s", time_rig(lab), 0.5))
+    if "help" in names:
+        figures.append(("`respmeter --help`, s", statistics.median(timed("--help")[0] for _ in range(9)), 0.3))
+    rows = [[what, *Target("at most", bound).judge(Figure(value))] for what, value, bound in figures]
+    yield Table("Analysis", "The report's data is generated.", ["What", *JUDGED], rows)
