@@ -202,7 +202,7 @@ class Deployment:
         for role, before in self._at_start.items():
             now = self._host.read_cpu(self.daemons[role].pid)
             # A child that lives for a millisecond is never seen, but its CPU time is.
-            if before.pids - now.pids or now.reaped_seconds > before.reaped_seconds:
+            if before.pids - now.pids or now.has_zombie or now.reaped_seconds > before.reaped_seconds:
                 raise RunError(f"{self.daemons[role].label} lost or restarted a child process")
 
     def explain(self, error: RunError) -> str:

@@ -16,6 +16,7 @@ class CpuReading:
     user_ticks: float
     system_ticks: float
     reaped_seconds: float  # the part of children that have ended
+    has_zombie: bool
     pids: frozenset[int]
 
 
@@ -33,15 +34,17 @@ def family(pid: int) -> list[psutil.Process]:
 
 def _read_once(pid: int) -> CpuReading:
     seconds = user = system = reaped = 0.0
+    has_zombie = False
     members = family(pid)
     for process in members:
         with suppress(psutil.Error, OSError):
             times = process.cpu_times()
+            has_zombie |= process.status() == psutil.STATUS_ZOMBIE
             seconds += _cpu_clock(process.pid)
             reaped += times.children_user + times.children_system
             user += times.user + times.children_user
             system += times.system + times.children_system
-    return CpuReading(seconds + reaped, user, system, reaped, frozenset(process.pid for process in members))
+    return CpuReading(seconds + reaped, user, system, reaped, has_zombie, frozenset(process.pid for process in members))
 
 
 def _reaped_seconds(pid: int) -> float:

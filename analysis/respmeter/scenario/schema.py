@@ -140,7 +140,7 @@ class Gate(Table):
     tolerance: Annotated[dict[Metric, str | int | float], BeforeValidator(_for_every_metric)] = {}
     limits: dict[Metric, str | int | float] = {}
     time_budget: Seconds = 600
-    burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.02
+    burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.01
 
 
 class Scenario(Table):
