@@ -57,6 +57,11 @@ def test_a_bad_workload_is_refused_before_anything_starts(respmeter):
     assert not (respmeter.folder / "result").exists()
 
 
+def test_mutual_tls_through_a_hitch_client_is_refused(respmeter):
+    scenario = respmeter.scenario('setups = ["hitch-native"]\ntls.mutual = true\n' + SHORT)
+    assert "hitch as a client presents no certificate" in respmeter("run", scenario, status=2).err
+
+
 def test_a_missing_program_is_named_with_its_install_command(respmeter):
     respmeter.environment["PATH"] = str(respmeter.folder)
     done = respmeter("run", respmeter.scenario('setups = ["hitch"]\n' + SHORT), status=2)

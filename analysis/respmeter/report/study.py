@@ -15,7 +15,8 @@ _PLOTS = (
     ("Throughput over time", "throughput", plots.throughput_over_time,
      "Lines are the mean of the repeats, and bands one standard deviation. Both end when the first repeat ends."),
     ("CPU per operation", "cpu", plots.cpu_by_process,
-     "Each percentage is the overhead of the server and its terminator (the blue parts) against the baseline."),
+     "Each percentage is the overhead of the server and its terminator (the blue parts) against the baseline. "
+     "At a fixed rate, CPU per operation is higher, since every request wakes a process, and the generator may spin."),
     ("Latency by percentile", "latency-percentiles", plots.latency_by_percentile,
      "From the merged histograms of all repeats. A line ends early where there are too few samples."),
     ("Latency over time", "latency-time", plots.latency_over_time,

@@ -49,14 +49,15 @@ def _latency_cell(grid: Grid, variant: Variant, workload: str, test: str, percen
 
 def results(grid: Grid, workload: str, test: str) -> Table:
     paced = grid.is_paced(workload)
-    headers = [_first_header(grid), "Operations/s", "Change", "Jobs/s", "CPU µs/op", "Overhead"]
-    headers += ["p50 ms", "Added p50 ms", "p99 ms", "Added p99 ms", "p99 from write", "Hits"]
+    headers = [_first_header(grid), "Ops/s", "Change", "Jobs/s", "CPU µs/op", "Overhead"]
+    headers += ["p50 ms", "Added p50 ms", "p99 ms", "Added p99 ms", "p99 ms from write", "Hits"]
     rows = []
     for variant in grid.variants:
         runs, where = grid.runs(variant, workload, test), (variant, workload, [test])
+        rate = grid.mean(*where, throughput)
         row = [
             _name_cell(grid, variant, len(runs)),
-            cell(grid.mean(*where, throughput)),
+            Cell(number(rate.value)) if paced else cell(rate),
             Cell(MISSING) if paced else change_cell(grid.against_baseline(*where, throughput)),
             cell(grid.mean(*where, _job_rate)),
             cell(grid.mean(*where, server_cpu)),
@@ -108,7 +109,7 @@ def commands(grid: Grid, workload: str, test: str) -> Table | None:
             rate = cell(intervals.positive_mean([part.ops_per_sec for part in parts]))
             rows.append([Cell(variant.label), Cell(name), rate, *(Cell(number(value)) for value in percentiles)])
     return (
-        _table([_first_header(grid), "Command", "Operations/s", "p50 ms", "p99 ms", "p99.9 ms"], rows, 2)
+        _table([_first_header(grid), "Command", "Ops/s", "p50 ms", "p99 ms", "p99.9 ms"], rows, 2)
         if rows
         else None
     )

@@ -43,12 +43,16 @@ class Comparison:
     metric: str
     is_limit: bool  # the reference is an absolute limit, not the baseline
     reference: float
-    candidate: float
     change: Estimate  # of the candidate from the reference, as a fraction
     allowed: float  # the change that is still tolerated; negative where less is worse
     rounds: int
     verdict: Verdict
     one_of_several_tests: bool
+
+    @property
+    def candidate(self) -> float:
+        """A median of its own would carry the drift between rounds, which the change does not."""
+        return self.reference * (1 + self.change.value)
 
     @property
     def less_is_worse(self) -> bool:
@@ -123,22 +127,9 @@ def _compare(
     decision = design.decide(worsening, sign * math.log1p(allowed), time_is_up)
     estimate, used = decision.estimate, decision.rounds
     logs = estimate if sign > 0 else Estimate(-estimate.value, -estimate.high, -estimate.low)
-    reference, candidate = (
-        float(np.median(values[:used])) if used else math.nan for values in (references, candidates)
-    )
-    return Comparison(
-        case.name,
-        test,
-        metric,
-        bool(limit),
-        limit or reference,
-        candidate,
-        logs.map(math.expm1),
-        allowed,
-        used,
-        decision.verdict,
-        len(tests) > 1,
-    )
+    reference = limit or (float(np.median(references[:used])) if used else math.nan)
+    change = logs.map(math.expm1)
+    return Comparison(case.name, test, metric, bool(limit), reference, change, allowed, used, decision.verdict, len(tests) > 1)
 
 
 def judge(
