@@ -23,6 +23,9 @@ run)
     need_program redis-server redis-server
     need_program stunnel4 stunnel4
     need_program hitch hitch
+    need_program haproxy haproxy
+    need_program nginx nginx
+    need_package libnginx-mod-stream
     need_package ca-certificates
     if ! "$(dirname "$0")/find-python.sh" >/dev/null 2>&1; then
         # Ubuntu 22.04's default Python is too old, but it has a newer one.
@@ -36,6 +39,7 @@ test)
     need_program shellcheck shellcheck
     need_program faketime faketime
     need_program clang clang
+    if grep -qs '^ID=ubuntu' /etc/os-release; then need_program perf linux-tools-generic; else need_program perf linux-perf; fi
     need_package libclang-rt-dev
     ;;
 *)
@@ -68,6 +72,6 @@ as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-r
 # Nor should they start at the next boot.
 for package in $missing; do
     case $package in
-    redis-server | stunnel4 | hitch) as_root systemctl disable "$package" >/dev/null 2>&1 || true ;;
+    redis-server | stunnel4 | hitch | haproxy | nginx) as_root systemctl disable "$package" >/dev/null 2>&1 || true ;;
     esac
 done

@@ -80,3 +80,19 @@ def plan_of(tmp_path):
         return make_plan(files.load(str(path)), Overrides(**overrides))
 
     return make
+
+
+@pytest.fixture
+def run_once():
+    """Makes a plan's first run in this process, which spares the report."""
+    from respmeter.rig.host import local_host
+    from respmeter.rig.kit import gather
+    from respmeter.rig.measure import measure
+
+    def run(plan):
+        with local_host() as host:
+            outcome = measure(gather(host, plan, "."), plan.runs()[0])
+        assert outcome.record.failure is None, outcome.record.failure
+        return outcome
+
+    return run

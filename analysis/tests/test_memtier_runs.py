@@ -136,3 +136,11 @@ def test_quotes_and_escapes_are_read_as_memtier_reads_them(memtier_server):
 def test_a_leading_number_is_a_command_not_a_count(memtier_server):
     summary = memtier_server.run([*ONE_CLIENT.split(), "-n1", "--allow-errors", "--command", "3 PING"])[-1]
     assert (summary["ops"], summary["errors"]) == (0, 1)
+
+
+def test_the_command_repeats_runs_and_writes_the_asked_percentiles_to_a_file(memtier_server, respmeter):
+    memtier_server.client.flushall()
+    flags = f"-s 127.0.0.1 -p {memtier_server.port} -t 2 -c 3 -n 10 -x 2 -o out.txt --print-percentiles 50,97.5"
+    respmeter("memtier", *flags.split(), "--command", "INCR n")
+    assert memtier_server.client.get("n") == b"120"
+    assert (respmeter.folder / "out.txt").read_text().count("p97.5") == 2

@@ -158,4 +158,4 @@ def test_stored_results_of_every_format_still_open_whole(sample, respmeter):
     assert not respmeter("report", folder).err
     assert "<h1>" in (folder / "report.html").read_text()
 
-    assert files.load(str(folder / "scenario.toml")).scenario.workloads
+    assert files.load(str(folder / "scenario.toml")).scenario().workloads

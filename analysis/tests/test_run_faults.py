@@ -38,7 +38,10 @@ def processes_under_load(rig):
         with suppress(psutil.Error, OSError, redis.RedisError, StopIteration):
             family = psutil.Process(rig.pid).children(recursive=True)
             server = next(process for process in family if process.name().startswith("redis"))
-            config = dict(line.split(" ", 1) for line in Path(server.cwd(), "server.conf").read_text().splitlines())
+            config = dict(
+                line.split(" ", 1)
+                for line in next(Path(server.cwd()).parent.glob("*/server.conf")).read_text().splitlines()
+            )
             client = redis.Redis("127.0.0.1", int(config["port"].strip('"')), protocol=2, driver_info=None)
             return (family, server, client) if client.info("stats")["keyspace_hits"] else None
 

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from respmeter.errors import UsageError
-from respmeter.rig import cores
+from respmeter.rig import cores, fit
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
 from respmeter.scenario import files
@@ -29,8 +29,9 @@ def test_its_quick_size_keeps_every_setup_and_workload_and_prefills():
 
 @pytest.mark.parametrize("quick", [False, True])
 @pytest.mark.parametrize("name", files.shipped())
-def test_the_generator_accepts_every_shipped_workload(name, quick):
-    plan = make_plan(files.load(name), Overrides(quick=quick))
+def test_the_generator_accepts_every_shipped_workload(name, quick, monkeypatch):
+    monkeypatch.setattr(fit, "check", lambda *_: None)  # a full size need not fit on this machine
+    plan = make_plan(files.load(name), Overrides(quick=quick, program="redis"))
     with local_host() as host:
         assert all(load.tests for load in gather(host, plan, ".").loads.values())
 
@@ -99,7 +100,7 @@ def test_a_scenario_as_people_type_it_means_the_same(plan_of, encoding):
 def test_keys_that_a_workload_only_reads_are_filled_first(plan_of, workload, quick, fills):
     with local_host() as host:
         kit = gather(host, plan_of(f"[workloads.w]\n{workload}", quick=quick), ".")
-    assert [arguments[-1] for arguments in kit.loads["w"].prefills] == fills
+    assert [line.arguments[-1] for line in kit.loads["w"].prefills] == fills
 
 
 NEEDS = {"server": 1, "generator": 1, "server_terminator": 2}
@@ -108,14 +109,14 @@ NEEDS = {"server": 1, "generator": 1, "server_terminator": 2}
 def test_with_enough_cores_each_process_gets_its_own():
     placement = cores.place(CorePlan(), NEEDS, range(8))
     assert placement.cores == {"server": [0], "generator": [1], "server_terminator": [2, 3]}
-    assert not placement.is_shared(list(NEEDS))
+    assert not placement.is_shared(NEEDS)
 
 
 def test_with_too_few_the_two_sides_are_kept_apart_and_sharing_is_known():
     placement = cores.place(CorePlan(), NEEDS, range(2))
     assert placement.cores == {"server": [0], "generator": [1], "server_terminator": [0]}
-    assert placement.is_shared(list(NEEDS))
-    assert not placement.is_shared(["server", "generator"])
+    assert placement.is_shared(NEEDS)
+    assert not placement.is_shared({"server": 1, "generator": 1})
 
 
 def test_cores_can_be_chosen_but_only_among_those_there_are():

@@ -18,6 +18,9 @@ QuickOption = Annotated[bool, Option("--quick", help="Use the scenario's small s
 OutOption = Annotated[Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")]
 SeedOption = Annotated[int | None, Option(metavar="N", help="Seed for the order of the runs, and the keys.")]
 SetupsOption = Annotated[list[str] | None, Option(metavar="CLIENT-SERVER", help="Use this setup. May be repeated.")]
+AxisOption = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE,...", help="Give an axis of the scenario these values.")
+]
 CoresOption = Annotated[str | None, Option(metavar="LIST", help="Use only these cores, as in 0-3,8.")]
 WorkloadOption = Annotated[list[str] | None, Option(metavar="NAME", help="Run only this workload. May be repeated.")]
 
@@ -60,13 +63,69 @@ def run(
     terminator_workers: Annotated[
         int | None, Option(metavar="N", help="Workers, and cores, for each terminator.")
     ] = None,
+    axis: AxisOption = None,
+    uri: Annotated[
+        list[str] | None,
+        Option(
+            "--uri",
+            metavar="URI",
+            help="Use this running server. Give its redis:// and rediss:// URIs to compare them.",
+        ),
+    ] = None,
+    cacert: Annotated[str | None, Option(metavar="FILE", help="Trust this CA for --uri.")] = None,
+    allow_writes: Annotated[
+        bool, Option("--allow-writes", help="Write to a running server although it is not empty.")
+    ] = False,
+    allow_admin: Annotated[
+        bool, Option("--allow-admin", help="Send it FLUSHALL, CONFIG, DEBUG and their kin.")
+    ] = False,
+    profile: Annotated[bool, Option("--profile", help="Add runs under perf, and flame graphs.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
+    ] = False,
 ) -> None:
     """Run a scenario, print the findings and write the report."""
     from respmeter.cli import study
+    from respmeter.rig.consent import Consent
     from respmeter.scenario.plan import Overrides
 
-    overrides = Overrides(quick, repeats, seed, setup or (), workload or (), server, cores, terminator_workers)
-    raise typer.Exit(study.run(scenario, overrides, out, resume))
+    overrides = Overrides(
+        quick,
+        repeats,
+        seed,
+        setup or (),
+        workload or (),
+        server,
+        cores,
+        terminator_workers,
+        axis or (),
+        uri or (),
+        cacert,
+    )
+    request = study.make_request(scenario, overrides, Consent(allow_writes, allow_admin), profile)
+    if dry_run:
+        study.dry_run(request)
+    else:
+        raise typer.Exit(study.run(request, out, resume))
+
+
+@app.command("list")
+def list_scenarios() -> None:
+    """List the shipped scenarios, each with its question."""
+    from respmeter.cli import catalogue
+
+    catalogue.show()
+
+
+@app.command()
+def copy(
+    scenario: Annotated[str, Argument(metavar="SCENARIO", help="A name from `respmeter list`.")],
+    target: Annotated[Path | None, Argument(metavar="[FILE]", help="Default: SCENARIO.toml here.")] = None,
+) -> None:
+    """Copy a shipped scenario, to edit it."""
+    from respmeter.cli import catalogue
+
+    catalogue.copy(scenario, target)
 
 
 @app.command()
@@ -139,6 +198,7 @@ def gate(
     quick: QuickOption = False,
     setup: SetupsOption = None,
     workload: WorkloadOption = None,
+    axis: AxisOption = None,
     seed: SeedOption = None,
     cores: CoresOption = None,
     out: OutOption = None,
@@ -156,7 +216,9 @@ def gate(
         CANDIDATE: Side(candidate, candidate_config or (), candidate_setup),
     }
     flags = GateFlags(sides, tolerance or (), metric or (), limit or (), time_budget)
-    overrides = Overrides(quick=quick, seed=seed, setups=setup or (), workloads=workload or (), cores=cores)
+    overrides = Overrides(
+        quick=quick, seed=seed, setups=setup or (), workloads=workload or (), cores=cores, axes=axis or ()
+    )
     raise typer.Exit(command.run(scenario, overrides, flags, command.Outputs(out, json, junit, markdown), strict))
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from respmeter.cli import INTERRUPTED, progress
 from respmeter.errors import UsageError
 from respmeter.results.writer import MANIFEST
-from respmeter.rig.study import Progress, run_study
+from respmeter.rig.consent import Consent
+from respmeter.rig.study import Progress, Request, forecast, run_study
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
+from respmeter.scenario.secrets import Secrets
 
 
 def new_folder(name: str) -> Path:
@@ -26,19 +28,35 @@ def _show(meter: progress.Meter, state: Progress) -> None:
             state.done,
             state.total,
             state.seconds_left,
-            f"repeat {run.repeat}: {run.workload}, {run.server}, {run.setup}",
+            f"{'profile' if state.profiling else f'repeat {run.repeat}'}: {run.workload}, {run.server}, {run.setup}",
         )
 
 
-def run(scenario: str, overrides: Overrides, out: Path | None, resume: bool) -> int:
+def make_request(scenario: str, overrides: Overrides, consent: Consent, profile: bool) -> Request:
+    file = files.load(scenario)
+    flags = [*overrides.as_flags(), *["--profile"] * profile]
+    return Request(file, make_plan(file, overrides), flags, consent, profile)
+
+
+def dry_run(request: Request) -> None:
+    from respmeter.report import terminal
+    from respmeter.report.forecast import describe
+
+    found = forecast(request)
+    cores = "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in found.cores.items())
+    plan = Secrets(request.plan).hide_in_plan(request.plan)
+    terminal.show(
+        describe(plan, found.seconds, found.memory_bytes, found.disk_bytes, found.programs | {"Cores": cores})
+    )
+
+
+def run(request: Request, out: Path | None, resume: bool) -> int:
     if resume and not out:
         raise UsageError("--resume needs --out, the folder of the study to finish")
-    file = files.load(scenario)
-    plan = make_plan(file, overrides)
-    folder = out or new_folder(plan.name)
+    folder = out or new_folder(request.plan.name)
     try:
         with progress.meter() as meter:
-            run_study(file, plan, overrides.as_flags(), folder, resume, lambda state: _show(meter, state))
+            run_study(request, folder, resume, lambda state: _show(meter, state))
     except KeyboardInterrupt:
         if (folder / MANIFEST).exists():
             print(
@@ -57,4 +75,8 @@ def run(scenario: str, overrides: Overrides, out: Path | None, resume: bool) -> 
     study = read_study(folder)
     terminal.show(study_report.summary(study))
     print(f"\nReport: {publish_study(study)}")
-    return 1 if study.damaged or any(run.failure for run in study.runs) else 0
+    return (
+        1
+        if study.damaged or any(run.failure for run in (*study.runs, *(profile.run for profile in study.profiles)))
+        else 0
+    )

@@ -2,12 +2,14 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from respmeter.report.document import Plot
 
@@ -42,6 +44,18 @@ def short_numbers() -> FuncFormatter:
     return FuncFormatter(_short_number)
 
 
+def use_log_scale(panels: Sequence[Axes]) -> None:
+    for axes in panels:
+        if any(np.any(np.asarray(line.get_ydata(), dtype=float) > 0) for line in axes.lines):
+            axes.set_yscale("log")
+    for axes in (axes for axes in panels if axes.get_yscale() == "log"):
+        low, high = axes.get_ylim()
+        steps = (1,) if high > 100 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 5, 7)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps))
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_major_formatter(short_numbers())
+
+
 def label(text: str, longest: int = 32) -> str:
     """One printable line that fits beside a plot."""
     line = "".join(character if character.isprintable() else " " for character in text)
@@ -60,9 +74,14 @@ def new_figure(height: float) -> Figure:
     return Figure(figsize=(WIDTH, height), layout="constrained")
 
 
-def render(figure: Figure, name: str, caption: str) -> Plot:
+def _render(figure: Figure, name: str, caption: str) -> Plot:
     png, svg = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
     figure.set_layout_engine("none")  # the first layout serves both
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
     return Plot(name, caption, svg.getvalue(), png.getvalue())
+
+
+def draw(make: Callable[[], Figure], name: str, caption: str) -> Plot:
+    with styled():
+        return _render(make(), name, caption)

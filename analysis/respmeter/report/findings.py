@@ -1,11 +1,14 @@
 """The sentences that a report opens with. Every number and every claim in them comes from the data."""
 
 from collections.abc import Iterator
+from statistics import median
 
-from respmeter.report import phrases
+from respmeter.report import answer, capacity, phrases, profiles, steps
 from respmeter.report.document import Block, Bullets, Heading, Paragraph
 from respmeter.report.grid import Grid, Variant, latency, server_cpu, throughput
 from respmeter.report.phrases import change, number, percent, span
+from respmeter.results.model import SERVER
+from respmeter.scenario.values import ends_of
 from respmeter.stats import intervals
 from respmeter.stats.intervals import Estimate
 
@@ -13,12 +16,15 @@ MOST_SENTENCES = 5
 
 
 def _name(grid: Grid, variant: Variant) -> str:
-    client, server = variant.setup.split("-")
-    if variant.setup == grid.variants[0].setup:
+    client, server = ends_of(variant.setup)
+    if variant.setup == grid.variants[0].setup or (
+        "+" in variant.setup and not variant.setup.endswith("native+mutual")
+    ):
         return variant.label
     name = variant.setup
     if client == "native":
         name = "Native TLS" if server == "native" else f"TLS through {server}"
+        name = "Mutual TLS" if "+" in variant.setup else name
     return f"{name} on {variant.server}" if len(grid.plan.servers) > 1 else name
 
 
@@ -100,22 +106,50 @@ def _reference(grid: Grid, workload: str) -> str:
     speed = grid.mean(first, workload, tests, throughput)
     if not speed.known:
         return f"There is no result for {first.label}."
-    cpu = number(grid.mean(first, workload, tests, server_cpu).value)
+    cpu = grid.mean(first, workload, tests, server_cpu)
+    cost = f" at {number(cpu.value)} µs of CPU each" if cpu.known else " (the server does not tell its CPU time)"
     subject = f"The baseline, {first.label}," if len(grid.variants) > 1 else first.label
     if not grid.is_paced(workload):
-        return f"{subject} does {_with_interval(speed, 'operations per second')} at {cpu} µs of CPU each."
+        return f"{subject} does {_with_interval(speed, 'operations per second')}{cost}."
     medians = [f"{number(grid.percentile(first, workload, test, 50).value)} ms for {test}" for test in tests]
     return (
-        f"{subject} does {number(speed.value)} operations per second at {cpu} µs of CPU each, with a median latency "
+        f"{subject} does {number(speed.value)} operations per second{cost}, with a median latency "
         f"of {phrases.listing(medians)}."
     )
 
 
-def load_title(grid: Grid, workload: str) -> str:
-    start = grid.workload_runs(workload)[0].start
-    load = f"at {start.rps:,.0f} requests per second" if start.rps else "paced" if start.paced else "at full load"
-    tests = grid.tests[workload]
-    return f"{workload}: {phrases.listing(tests) if len(tests) < 5 else f'{len(tests)} tests'}, {load}"
+def _too_few_cores(grid: Grid) -> Iterator[str]:
+    runs = [run for run in grid.study.runs if run.busy_threads.get(SERVER, 0) > len(run.cores.get(SERVER, ()))]
+    if runs:
+        servers = phrases.listing([name for name in grid.plan.servers if any(run.server == name for run in runs)])
+        most = max(run.busy_threads[SERVER] for run in runs)
+        yield (
+            f"This machine has too few cores for {servers}: up to {most} busy threads or processes of the server had "
+            f"{phrases.count(len(runs[0].cores[SERVER]), 'core')} between them, so the figures show them competing "
+            "for it."
+        )
+
+
+def _conditions(grid: Grid) -> Iterator[str]:
+    """What the probes found."""
+    runs = grid.study.runs
+    disks: dict[tuple[str, str], list[float]] = {}
+    for run in runs:
+        if run.fsync_ms is not None:
+            disks.setdefault(
+                (grid.plan.servers[run.server].folder or "the temporary folder", run.file_system or ""), []
+            ).append(run.fsync_ms)
+    for (folder, file_system), times in disks.items():
+        place = "the current folder" if folder == "." else folder
+        in_memory = " That is memory, not a disk; choose another folder." * (file_system in ("tmpfs", "ramfs"))
+        yield f"An fsync in {place} ({file_system}) takes {number(median(times))} ms.{in_memory}"
+    for variant in grid.variants:
+        if times := [
+            run.idle_rtt_ms
+            for run in runs
+            if run.idle_rtt_ms and (run.server, run.setup) == (variant.server, variant.setup)
+        ]:
+            yield f"The idle round trip of {variant.label} takes {number(median(times))} ms."
 
 
 def _caveats(grid: Grid) -> Iterator[str]:
@@ -129,6 +163,7 @@ def _caveats(grid: Grid) -> Iterator[str]:
         yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
     if any(warning.name == "count_mismatch" for run in study.measurements for warning in run.warnings):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."
+    yield from _too_few_cores(grid)
     shared = [
         v.label
         for v in grid.variants
@@ -145,9 +180,16 @@ def _caveats(grid: Grid) -> Iterator[str]:
 
 def findings(grid: Grid) -> list[Block]:
     blocks: list[Block] = [Heading("Findings")]
-    for workload in grid.tests:
+    if question := grid.plan.report.question:
+        blocks.append(Heading(question, 3))
+    blocks += [*answer.opening(grid), *capacity.opening(grid), *steps.opening(grid)]
+    if conditions := list(_conditions(grid)):
+        blocks.append(Bullets(conditions))
+    # Where the workloads are what is compared, the answer has said it all.
+    for workload in grid.steady if grid.plan.report.across == "variants" else ():
         sentences = [_comparison(grid, variant, workload) for variant in _featured(grid)]
-        blocks += [Heading(load_title(grid, workload), 3), Bullets([*sentences, _reference(grid, workload)])]
+        blocks += [Heading(grid.load_title(workload), 3), Bullets([*sentences, _reference(grid, workload)])]
+    blocks += profiles.opening(grid)
     if caveats := list(_caveats(grid)):
         blocks.append(Bullets(caveats, alarming=True))
     if not grid.tests:

@@ -74,11 +74,8 @@ def report(gate: Gate, judgement: Judgement) -> Document:
     short, manifest = summary(gate, judgement), gate.manifest
     blocks: list[Block] = list(short.blocks)
     if any(math.isfinite(comparison.change.value) for comparison in judgement.comparisons):
-        with canvas.styled():
-            blocks += [
-                Heading("Intervals"),
-                canvas.render(intervals_plot(judgement), "intervals", "Each change, with its bounds"),
-            ]
+        plot = canvas.draw(lambda: intervals_plot(judgement), "intervals", "Each change, with its bounds")
+        blocks += [Heading("Intervals"), plot]
     blocks += [Heading("Method"), Bullets(list(_method(gate, judgement)))]
     blocks += provenance.troubles(
         gate.runs, gate.measurements, gate.damaged, lambda run: f"{run.workload}, {run.server}"

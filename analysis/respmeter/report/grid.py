@@ -1,5 +1,6 @@
 """A study's measurements arranged for comparison: by variant, workload, test and repeat."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from respmeter.report import palette, phrases
 from respmeter.results.histogram import Histogram
 from respmeter.results.reader import Measurement, Study
 from respmeter.stats import intervals
@@ -34,6 +36,15 @@ class Variant:
     label: str
 
 
+def _file_names(workloads: list[str]) -> dict[str, str]:
+    slugs = [re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] for name in workloads]
+    distinct = all(slugs) and len(set(slugs)) == len(slugs)
+    return {
+        name: slug if distinct else f"{index}{slug}"
+        for index, (name, slug) in enumerate(zip(workloads, slugs, strict=True), 1)
+    }
+
+
 class Grid:
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -49,9 +60,24 @@ class Grid:
             tests[run.workload][measurement.test] = None
         # Only the workloads that have results.
         self.tests = {workload: list(tests[workload]) for workload in plan.workloads if workload in tests}
+        # Where steps disturb the load on purpose, its own figures mean little.
+        self.steady = [name for name in self.tests if not plan.workloads[name].steps]
+        self.slugs = _file_names(list(plan.workloads))
+        self._colours = dict(
+            zip(self.variants, palette.colours([variant.setup for variant in self.variants]), strict=True)
+        )
+
+    def colour(self, variant: Variant) -> str:
+        return self._colours[variant]
+
+    def load_title(self, workload: str) -> str:
+        start = self.workload_runs(workload)[0].start
+        load = f"at {start.rps:,.0f} requests per second" if start.rps else "paced" if start.paced else "at full load"
+        tests = self.tests[workload]
+        return f"{workload}: {phrases.listing(tests) if len(tests) < 5 else f'{len(tests)} tests'}, {load}"
 
     def _label(self, server: str, setup: str) -> str:
-        short = "plain" if setup == "plain-plain" else setup
+        short = setup.replace("plain-plain", "plain").replace("native-native+", "native+")
         if len(self.plan.servers) == 1:
             return short if len(self.plan.setups) > 1 else server
         return f"{server}, {short}" if len(self.plan.setups) > 1 else server

@@ -8,29 +8,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import NDArray
 
 from respmeter.report import canvas, phrases
 from respmeter.report.grid import Grid, Variant, server_cpu
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, ROLES, SERVER, SERVER_TERMINATOR
+from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, ROLES, SERVER, SERVER_TERMINATOR
+from respmeter.results.reader import Measurement
 from respmeter.stats.bands import band
 
-# A setup keeps its colour everywhere. The first three are the published study's.
-SETUP_COLOURS = {
-    "plain-plain": "#d62728",
-    "native-native": "#1f77b4",
-    "native-stunnel": "#ff7f0e",
-    "native-hitch": "#2ca02c",
-    "stunnel-native": "#17becf",
-    "stunnel-stunnel": "#8c564b",
-    "stunnel-hitch": "#9467bd",
-    "hitch-native": "#393b79",
-    "hitch-stunnel": "#b5a300",
-    "hitch-hitch": "#e377c2",
+ROLE_COLOURS = {
+    SERVER: "#33506b",
+    SERVER_TERMINATOR: "#6fa3cf",
+    REPLICA: "#9fc490",
+    CLIENT_TERMINATOR: "#c9b99b",
+    GENERATOR: "#dcdcdc",
 }
-ROLE_COLOURS = {SERVER: "#33506b", SERVER_TERMINATOR: "#6fa3cf", CLIENT_TERMINATOR: "#c9b99b", GENERATOR: "#dcdcdc"}
 LINES_PER_PANEL = 4
 MOST_COLUMNS = 3
 MOST_TIME_BINS = 100
@@ -39,23 +32,16 @@ MOST_MARKERS = 12
 Series = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
-def _colour(grid: Grid, variant: Variant) -> str:
-    if len(grid.plan.servers) == 1:
-        return SETUP_COLOURS[variant.setup]
-    palette = list(SETUP_COLOURS.values())
-    return palette[grid.variants.index(variant) % len(palette)]
-
-
 def _groups(grid: Grid) -> list[tuple[str, list[Variant]]]:
     """Few enough lines for each panel. The baseline is in all of them."""
-    if len(grid.variants) <= LINES_PER_PANEL:
+    if len(grid.variants) <= LINES_PER_PANEL + 2:
         return [("", grid.variants)]
     groups: dict[str, list[Variant]] = {}
     for index, variant in enumerate(grid.variants[1:]):
         if len(grid.plan.servers) == 1:
             key = f"{variant.setup.split('-')[0]} client"
         else:
-            key = variant.server if len(grid.plan.setups) > 1 else f"part {index // (LINES_PER_PANEL - 1) + 1}"
+            key = variant.server if len(grid.plan.setups) > 1 else f"part {index // LINES_PER_PANEL + 1}"
         groups.setdefault(key, [grid.variants[0]]).append(variant)
     return list(groups.items())
 
@@ -81,7 +67,7 @@ def _panels(
             axes.set_ylabel(y_label)
         if index >= len(cells) - columns:
             axes.set_xlabel(x_label)
-    lines = [Line2D([], [], color=_colour(grid, variant), linewidth=2.5) for variant in grid.variants]
+    lines = [Line2D([], [], color=grid.colour(variant), linewidth=2.5) for variant in grid.variants]
     # The blank keeps matplotlib from hiding a name that starts with an underscore.
     names = [f" {canvas.label(variant.label, 24)}" for variant in grid.variants]
     figure.legend(lines, names, loc="outside lower center", ncols=min(len(lines), 5))
@@ -92,17 +78,19 @@ def _line(axes: Axes, x: NDArray[np.float64], y: NDArray[np.float64], colour: st
     axes.plot(x, y, color=colour, linewidth=1.5, marker="o" if len(x) <= MOST_MARKERS else None, markersize=3)
 
 
-def _use_log_milliseconds(figure: Figure) -> None:
-    for axes in figure.axes:
-        if any(np.any(np.asarray(line.get_ydata(), dtype=float) > 0) for line in axes.lines):
-            axes.set_yscale("log")
-    for axes in figure.axes:
-        low, high = axes.get_ylim()
-        if axes.get_yscale() == "log":
-            steps = (1,) if high > 300 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 5, 7)
-            axes.yaxis.set_major_locator(LogLocator(subs=steps))
-            axes.yaxis.set_minor_locator(NullLocator())
-            axes.yaxis.set_major_formatter(canvas.short_numbers())
+def _mark_forks(axes: Axes, grid: Grid, variant: Variant, run: Measurement) -> None:
+    """As bars along the top edge, each variant on a line of its own."""
+    height = 0.985 - 0.025 * (grid.variants.index(variant) % 5)
+    for fork in run.window.forks:
+        ends = [fork.start, fork.start + (fork.seconds or 0)]
+        axes.plot(
+            ends,
+            [height] * 2,
+            transform=axes.get_xaxis_transform(),
+            color=grid.colour(variant),
+            linewidth=3.5,
+            scaley=False,
+        )
 
 
 def throughput_over_time(grid: Grid, workload: str) -> Figure:
@@ -110,12 +98,13 @@ def throughput_over_time(grid: Grid, workload: str) -> Figure:
         runs = grid.runs(variant, workload, test)
         repeats = band([run.whole_slices("ops_last_second") for run in runs])
         seconds = runs[0].whole_slices("t")[: len(repeats.mean)]
-        _line(axes, seconds, repeats.mean, _colour(grid, variant))
-        axes.fill_between(seconds, repeats.low, repeats.high, color=_colour(grid, variant), alpha=0.15, linewidth=0)
+        _line(axes, seconds, repeats.mean, grid.colour(variant))
+        axes.fill_between(seconds, repeats.low, repeats.high, color=grid.colour(variant), alpha=0.15, linewidth=0)
+        _mark_forks(axes, grid, variant, runs[0])
 
     figure = _panels(grid, workload, "seconds since the start", "operations in the last second", draw)
     for axes, top in [(axes, axes.get_ylim()[1]) for axes in figure.axes]:
-        axes.set_ylim(0, 1.05 * top)
+        axes.set_ylim(0, 1.12 * top)
         axes.set_xlim(left=0)
         axes.yaxis.set_major_formatter(canvas.short_numbers())
     return figure
@@ -128,11 +117,11 @@ def latency_by_percentile(grid: Grid, workload: str) -> Figure:
         merged = grid.merged(variant, workload, test)
         supported = nines[10**nines <= merged.count * 1.000001]
         axes.plot(
-            supported, merged.percentiles_ms(100 * (1 - 10**-supported)), color=_colour(grid, variant), linewidth=1.5
+            supported, merged.percentiles_ms(100 * (1 - 10**-supported)), color=grid.colour(variant), linewidth=1.5
         )
 
     figure = _panels(grid, workload, "percentile", "latency (ms)", draw)
-    _use_log_milliseconds(figure)
+    canvas.use_log_scale(figure.axes)
     for axes in figure.axes:
         axes.set_xticks([nines[0], 1, 2, 3, 4], ["p50", "p90", "p99", "p99.9", "p99.99"])
     return figure
@@ -157,10 +146,11 @@ def latency_over_time(grid: Grid, workload: str) -> Figure:
     def draw(axes: Axes, variant: Variant, test: str) -> None:
         if (variant, test) not in series:
             series[variant, test] = _p99_over_time(grid, variant, workload, test)
-        _line(axes, *series[variant, test], _colour(grid, variant))
+        _line(axes, *series[variant, test], grid.colour(variant))
+        _mark_forks(axes, grid, variant, grid.runs(variant, workload, test)[0])
 
     figure = _panels(grid, workload, "seconds since the start", "p99 latency (ms)", draw)
-    _use_log_milliseconds(figure)
+    canvas.use_log_scale(figure.axes)
     for axes in figure.axes:
         axes.set_xlim(left=0)
     return figure

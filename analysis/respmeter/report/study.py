@@ -3,10 +3,11 @@
 import re
 import shlex
 from collections.abc import Iterator
+from functools import partial
 
-from respmeter.report import canvas, phrases, plots, provenance, tables
+from respmeter.report import answer, canvas, capacity, phrases, plots, profiles, provenance, steps, tables, timeline
 from respmeter.report.document import Block, Code, Document, Heading, Paragraph
-from respmeter.report.findings import findings, load_title
+from respmeter.report.findings import findings
 from respmeter.report.grid import Grid
 from respmeter.results.reader import Study
 from respmeter.results.writer import SCENARIO
@@ -22,15 +23,7 @@ _PLOTS = (
     ("Latency over time", "latency-time", plots.latency_over_time,
      "The p99 of each time slice, from the merged histograms of all repeats."),
 )  # fmt: skip
-
-
-def _file_names(workloads: list[str]) -> dict[str, str]:
-    slugs = [re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] for name in workloads]
-    distinct = all(slugs) and len(set(slugs)) == len(slugs)
-    return {
-        name: slug if distinct else f"{index}{slug}"
-        for index, (name, slug) in enumerate(zip(workloads, slugs, strict=True), 1)
-    }
+_FORK_NOTE = " Bars along the top mark the first repeat's snapshots and AOF rewrites."
 
 
 def _results(grid: Grid) -> Iterator[Block]:
@@ -40,14 +33,12 @@ def _results(grid: Grid) -> Iterator[Block]:
     )
     yield Paragraph(
         f"{setups}With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; "
-        "one whose "
-        "interval includes zero is within the noise, and is marked ~. At full load latency only restates throughput, "
-        "so added "
-        "latency is given only at a fixed rate, where it counts from when each request was due.",
+        "one whose interval includes zero is within the noise, and is marked ~. At full load latency only restates "
+        "throughput, so added latency is given only at a fixed rate, where it counts from when each request was due.",
         minor=True,
     )
-    for workload, tests in grid.tests.items():
-        for test in tests:
+    for workload in grid.steady:
+        for test in grid.tests[workload]:
             yield Heading(f"{workload}: {test}", 3)
             yield tables.results(grid, workload, test)
             if by_command := tables.commands(grid, workload, test):
@@ -55,14 +46,12 @@ def _results(grid: Grid) -> Iterator[Block]:
 
 
 def _plots(grid: Grid) -> Iterator[Block]:
-    names = _file_names(list(grid.tests))
+    forks = any(run.window.forks for run in grid.study.measurements)
     for heading, kind, draw, explanation in _PLOTS:
-        yield from (Heading(heading), Paragraph(explanation, minor=True))
-        for workload in grid.tests:
-            yield Heading(load_title(grid, workload), 3)
-            with canvas.styled():
-                plot = canvas.render(draw(grid, workload), f"{kind}-{names[workload]}", f"{heading}: {workload}")
-            yield plot
+        yield from (Heading(heading), Paragraph(explanation + _FORK_NOTE * (forks and "time" in heading), minor=True))
+        for workload in grid.steady:
+            yield Heading(grid.load_title(workload), 3)
+            yield canvas.draw(partial(draw, grid, workload), f"{kind}-{grid.slugs[workload]}", f"{heading}: {workload}")
             if kind == "cpu":
                 yield Paragraph(
                     "User + system CPU in µs per operation, and the most memory at the end of a test:", minor=True
@@ -106,8 +95,11 @@ def report(study: Study) -> Document:
     blocks = [_byline(study), *findings(grid)]
     if description := grid.plan.description:
         blocks += [Heading("The experiment"), Paragraph(description)]
-    if grid.tests:
+    for section in (answer, capacity, steps, timeline):
+        blocks += section.details(grid)
+    if grid.steady:
         blocks += [*_results(grid), *_plots(grid)]
+    blocks += profiles.details(grid)
     blocks += provenance.troubles(study.runs, study.measurements, study.damaged, _name_run(grid))
     blocks += [*provenance.environment(study.manifest.environment, study.runs), *_repeating(study)]
     return Document(grid.plan.title, blocks)
@@ -116,9 +108,9 @@ def report(study: Study) -> Document:
 def summary(study: Study) -> Document:
     """The short form for a terminal, which ends with the findings."""
     grid = Grid(study)
-    blocks: list[Block] = []
-    for workload in grid.tests:
-        blocks += [Heading(load_title(grid, workload), 3), tables.overview(grid, workload)]
+    blocks = answer.table(grid)
+    for workload in () if blocks else grid.steady:
+        blocks += [Heading(grid.load_title(workload), 3), tables.overview(grid, workload)]
     if any(measurement.warnings for measurement in study.measurements):
         blocks += provenance.troubles([], study.measurements, [], _name_run(grid))
     return Document(grid.plan.title, [*blocks, *findings(grid)])

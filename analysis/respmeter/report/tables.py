@@ -9,6 +9,7 @@ from respmeter.report.phrases import MISSING, cell, change_cell, number
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import ROLES
 from respmeter.results.reader import Measurement
+from respmeter.scenario.actions import INFO
 from respmeter.stats import intervals
 
 
@@ -31,6 +32,20 @@ def _hit_ratio(runs: list[Measurement]) -> Cell:
     return Cell(phrases.ratio(hits / (hits + misses)) if hits + misses else MISSING)
 
 
+def _resumed(runs: list[Measurement]) -> Cell:
+    resumed = sum(run.summary.resumed_handshakes for run in runs)
+    handshakes = resumed + sum(run.summary.full_handshakes for run in runs)
+    return Cell(phrases.ratio(resumed / handshakes) if handshakes else MISSING)
+
+
+def _info_field(runs: list[Measurement], name: str) -> Cell:
+    texts = [text for run in runs if (text := run.window.info.get(name)) is not None]
+    try:
+        return cell(intervals.positive_mean([float(text) for text in texts])) if texts else Cell("missing")
+    except ValueError:
+        return Cell(", ".join(sorted(set(texts))))
+
+
 def _job_rate(measurement: Measurement) -> float:
     summary = measurement.summary
     return summary.jobs / summary.seconds if summary.jobs != summary.ops else np.nan
@@ -51,6 +66,8 @@ def results(grid: Grid, workload: str, test: str) -> Table:
     paced = grid.is_paced(workload)
     headers = [_first_header(grid), "Ops/s", "Change", "Jobs/s", "CPU µs/op", "Overhead"]
     headers += ["p50 ms", "Added p50 ms", "p99 ms", "Added p99 ms", "p99 ms from write", "Hits"]
+    fields = [probe.removeprefix(INFO) for probe in grid.plan.workloads[workload].probes if probe.startswith(INFO)]
+    headers += ["Resumed handshakes", *fields]
     rows = []
     for variant in grid.variants:
         runs, where = grid.runs(variant, workload, test), (variant, workload, [test])
@@ -71,7 +88,9 @@ def results(grid: Grid, workload: str, test: str) -> Table:
                 _latency_cell(grid, variant, workload, test, percent),
                 change_cell(added, phrases.signed) if held else Cell(MISSING),
             ]
-        rows.append([*row, _from_write(runs), _hit_ratio(runs)])
+        rows.append(
+            [*row, _from_write(runs), _hit_ratio(runs), _resumed(runs), *(_info_field(runs, name) for name in fields)]
+        )
     return _table(headers, rows)
 
 
@@ -108,11 +127,7 @@ def commands(grid: Grid, workload: str, test: str) -> Table | None:
             percentiles = Histogram.decode(*(part.histogram for part in parts)).percentiles_ms([50, 99, 99.9])
             rate = cell(intervals.positive_mean([part.ops_per_sec for part in parts]))
             rows.append([Cell(variant.label), Cell(name), rate, *(Cell(number(value)) for value in percentiles)])
-    return (
-        _table([_first_header(grid), "Command", "Ops/s", "p50 ms", "p99 ms", "p99.9 ms"], rows, 2)
-        if rows
-        else None
-    )
+    return _table([_first_header(grid), "Command", "Ops/s", "p50 ms", "p99 ms", "p99.9 ms"], rows, 2) if rows else None
 
 
 def processes(grid: Grid, workload: str) -> Table:

@@ -26,6 +26,7 @@ def _row(measurement: Measurement) -> dict[str, Any]:
         "hits": summary.hits,
         "misses": summary.misses,
         "hit_ratio": summary.hits / lookups if lookups else None,
+        "connects": summary.connects,
         "asked_rps": measurement.start.rps or None,
     }
     sampled = measurement.histogram.count > 0

@@ -13,7 +13,8 @@ SERVER = "server"
 SERVER_TERMINATOR = "server_terminator"
 CLIENT_TERMINATOR = "client_terminator"
 GENERATOR = "generator"
-ROLES = (SERVER, SERVER_TERMINATOR, CLIENT_TERMINATOR, GENERATOR)
+REPLICA = "replica"
+ROLES = (SERVER, SERVER_TERMINATOR, REPLICA, CLIENT_TERMINATOR, GENERATOR)
 SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
 
 
@@ -87,6 +88,26 @@ class Usage(Record):
         return self.user_seconds + self.system_seconds
 
 
+class Span(Record):
+    """Something that happened during a window: a step or event, or a fork that the server logged."""
+
+    name: str
+    start: float  # seconds from the window's start
+    seconds: float | None  # None if it could not be done, and then `missing` says why
+    missing: str | None = None
+    memory_bytes: tuple[int, int] | None = None  # the server's used_memory before and after
+    keys: tuple[int, int] | None = None
+
+
+class Trial(Record):
+    """One rate that a search for capacity tried."""
+
+    rps: float
+    latency_ms: float  # at the target's percentile
+    held: bool
+    generator_limited: bool
+
+
 class Window(Record):
     """What the rig saw of one test."""
 
@@ -94,6 +115,10 @@ class Window(Record):
     usage: dict[str, Usage]  # by role
     server_counts: dict[str, int] = {}
     warnings: list[Doubt] = []
+    steps: list[Span] = []
+    forks: list[Span] = []
+    memory: list[tuple[float, int]] = []  # seconds from the start, and the server's bytes with its children
+    info: dict[str, str | None] = {}  # the probed fields, at the end
 
 
 class RunRecord(Record):
@@ -105,9 +130,14 @@ class RunRecord(Record):
     failure: str | None = None
     commands: list[list[str]] = []  # the generator's: any prefill, then the workload
     cores: dict[str, list[int]] = {}  # by role
+    busy_threads: dict[str, int] = {}  # by role
     shared_cores: bool = False
     tls_version: str | None = None
     tls_cipher: str | None = None
     prefill_seconds: float = 0
     wall_seconds: float = 0
     windows: list[Window] = []
+    trials: list[Trial] = []
+    fsync_ms: float | None = None
+    file_system: str | None = None
+    idle_rtt_ms: float | None = None

@@ -1,6 +1,7 @@
 """Reads a result folder. A damaged run is named and left out; the rest is read."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,7 +25,7 @@ from respmeter.results.model import (
     Window,
 )
 from respmeter.results.records import Start, Summary
-from respmeter.results.writer import ENDING, MANIFEST, RECORDS, RUN, RUNS
+from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 
 SLICE_FIELDS = ("t", "seconds", "ops", "errors", "hits", "misses", "ops_last_second")
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
@@ -59,13 +60,20 @@ class Measurement:
 
     def cpu_us_per_op(self, *roles: str) -> float:
         """Of the server side, unless roles are given."""
-        usage = self.window.usage
-        seconds = sum(usage[role].cpu_seconds for role in roles or SERVER_SIDE if role in usage)
-        return 1e6 * seconds / self.summary.ops if self.summary.ops else np.nan
+        return self.cpu_us_per(self.summary.ops, *roles)
+
+    def cpu_us_per(self, count: int, *roles: str) -> float:
+        """NaN where a server does not tell its CPU time."""
+        usage, roles = self.window.usage, roles or SERVER_SIDE
+        seconds = sum(usage[role].cpu_seconds for role in roles if role in usage)
+        return 1e6 * seconds / count if count and roles[0] in usage else np.nan
+
+    def column(self, name: str) -> NDArray[np.float64]:
+        return self.slices[:, SLICE_FIELDS.index(name)]
 
     def whole_slices(self, column: str) -> NDArray[np.float64]:
         """Without a last slice that the end of the window cut short."""
-        whole = self.slices[:, SLICE_FIELDS.index("seconds")] > self.start.slice * 0.999
+        whole = self.column("seconds") > self.start.slice * 0.999
         return self.slices[whole if whole.any() else slice(None), SLICE_FIELDS.index(column)]
 
     def slice_histograms(self) -> list[str]:
@@ -75,12 +83,21 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Profile:
+    """An extra run under perf, which stays out of the statistics."""
+
+    run: RunRecord
+    stacks: dict[str, dict[str, int]]  # by role: samples by folded stack
+
+
+@dataclass(frozen=True)
 class Study:
     folder: Path
     manifest: Manifest
     runs: list[RunRecord] = field(default_factory=list)  # failed ones too
     measurements: list[Measurement] = field(default_factory=list)  # of the runs that did not fail
     damaged: list[str] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -171,8 +188,23 @@ def read_runs(folder: Path) -> tuple[list[RunRecord], list[Measurement], list[st
     return runs, measurements, damaged
 
 
+def _read_folded(path: Path) -> dict[str, int]:
+    stacks: Counter[str] = Counter()
+    for line in path.read_text(encoding="utf-8").splitlines():
+        stack, _, samples = line.rpartition(" ")
+        stacks[stack] += int(samples)
+    return stacks
+
+
 def read_study(folder: Path) -> Study:
-    return Study(folder, read_manifest(folder, Manifest), *read_runs(folder))
+    study = Study(folder, read_manifest(folder, Manifest), *read_runs(folder))
+    for path in sorted((folder / PROFILES).glob(f"[0-9]*/{RUN}")):
+        try:
+            stacks = {file.stem: _read_folded(file) for file in sorted(path.parent.glob("*.folded"))}
+            study.profiles.append(Profile(RunRecord.model_validate_json(path.read_bytes()), stacks))
+        except _DAMAGE as error:
+            study.damaged.append(f"{path.parent.relative_to(folder)}: {_cause(error)}")
+    return study
 
 
 def read_gate(folder: Path) -> Gate:

@@ -13,6 +13,7 @@ class Start(Record):
     threads: int
     pipeline: int
     keys: int
+    value_min: int = 0
     value_max: int
     commands: list[str]
     paced: bool
@@ -22,6 +23,8 @@ class Start(Record):
     allow_errors: bool
     duration: float | None = None
     requests: float | None = None
+    tls_version: str | None = None
+    tls_cipher: str | None = None
 
 
 class Part(Record):
@@ -48,6 +51,9 @@ class Summary(Part):
     unsent: int
     timed_out: int
     connects: int
+    began: float = 0
+    full_handshakes: int = 0
+    resumed_handshakes: int = 0
     latency_is_lower_bound: bool
     commands: dict[str, Part]
     warnings: list[Doubt]

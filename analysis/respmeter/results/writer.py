@@ -14,6 +14,7 @@ MANIFEST = "manifest.json"
 ENDING = "ending.json"
 SCENARIO = "scenario.toml"
 RUNS = "runs"
+PROFILES = "profiles"
 RUN = "run.json"
 RECORDS = "generator.jsonl"
 
@@ -48,8 +49,8 @@ class Writer:
         write_whole(self.folder / SCENARIO, scenario_text)
         write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
 
-    def add_run(self, record: RunRecord, files: Mapping[str, str]) -> Path:
-        final = self.folder / RUNS / f"{record.number:04}"
+    def add_run(self, record: RunRecord, files: Mapping[str, str], under: str = RUNS) -> Path:
+        final = self.folder / under / f"{record.number:04}"
         draft = final.with_name(f".{final.name}.part")
         with writing(final):
             shutil.rmtree(draft, ignore_errors=True)

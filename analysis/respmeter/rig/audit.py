@@ -16,17 +16,22 @@ def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, in
     return {name: count for name, count in changed.items() if count or not name.startswith("calls:")}
 
 
-def _mismatches(summary: Summary, server: Mapping[str, int]) -> Iterator[str]:
+def _mismatches(summary: Summary, server: Mapping[str, int], also_sent: set[str]) -> Iterator[str]:
     # The server may have run requests whose replies the generator gave up on.
     slack = summary.unanswered + summary.timed_out
     expected: dict[str, tuple[str, int]] = {}
-    if "total_error_replies" in server and not summary.commands.keys() & (_SCRIPTS | {"EXEC"}):
+    if "total_error_replies" in server and not also_sent and not summary.commands.keys() & (_SCRIPTS | {"EXEC"}):
         expected["total_error_replies"] = ("errors", summary.errors)
-    if summary.commands.keys() <= {"GET", "MGET"} and "keyspace_hits" in server and not summary.errors:
+    if (
+        summary.commands.keys() <= {"GET", "MGET"}
+        and "keyspace_hits" in server
+        and not summary.errors
+        and not also_sent
+    ):
         expected |= {"keyspace_hits": ("hits", summary.hits), "keyspace_misses": ("misses", summary.misses)}
     # A failed command may or may not count as called, and a script's own commands count too.
     names = set() if summary.errors or "DISCARD" in summary.commands else set(summary.commands)
-    names = names & _SCRIPTS or names - _ALSO_UNCOUNTED - (_IN_GREETINGS if summary.connects else set())
+    names = names & _SCRIPTS or names - _ALSO_UNCOUNTED - also_sent - (_IN_GREETINGS if summary.connects else set())
     if any(name.startswith("calls:") for name in server):
         expected |= {f"calls:{name}": (f"{name} operations", summary.commands[name].ops) for name in sorted(names)}
     for key, (what, count) in expected.items():
@@ -34,10 +39,10 @@ def _mismatches(summary: Summary, server: Mapping[str, int]) -> Iterator[str]:
             yield f"{count:,} {what} where the server counted {server.get(key, 0):,}"
 
 
-def audit(summary: Summary, server: Mapping[str, int], forks_planned: bool) -> list[Doubt]:
-    """`server` holds the changes of its counters over the window."""
+def audit(summary: Summary, server: Mapping[str, int], forks_planned: bool, also_sent: set[str]) -> list[Doubt]:
+    """`server` holds the changes of its counters over the window. `also_sent` are the commands of steps."""
     doubts = []
-    if mismatches := list(_mismatches(summary, server)):
+    if mismatches := list(_mismatches(summary, server, also_sent)):
         doubts.append(
             Doubt(
                 name="count_mismatch",

@@ -1,6 +1,7 @@
 """Throwaway certificates, and the one cipher that both ends of every setup are held to."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import trustme
 
@@ -39,6 +40,7 @@ class Security:
         return f"ECDHE-{self.settings.key.upper()}-{_NAMES[self.settings.cipher][1]}"
 
 
+@cache
 def make_security(settings: Tls) -> Security:
     key_type = trustme.KeyType[settings.key.upper()]
     authority = trustme.CA(organization_name="respmeter", key_type=key_type)

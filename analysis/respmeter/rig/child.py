@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -58,6 +59,13 @@ class Child:
         assert self._process.stdin
         with suppress(BrokenPipeError):
             self._process.stdin.write(f"{line}\n".encode())
+
+    def close_input(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+
+    def interrupt(self) -> None:
+        self._process.send_signal(signal.SIGINT)
 
     def receive(self, timeout: float) -> str | None:
         """The next line; "" once its output has ended; None if none came in time."""

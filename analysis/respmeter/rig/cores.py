@@ -12,14 +12,13 @@ from respmeter.scenario.schema import CorePlan
 @dataclass(frozen=True)
 class Placement:
     cores: dict[str, list[int]]
-    needs: dict[str, int]  # busy threads or processes
 
-    def is_shared(self, roles: Sequence[str]) -> bool:
-        """Whether these roles, running together, can keep each other or themselves waiting."""
-        for size in range(1, len(roles) + 1):
-            for group in combinations(roles, size):
+    def is_shared(self, needs: Mapping[str, int]) -> bool:
+        """Whether roles with so many busy threads can keep each other or themselves waiting."""
+        for size in range(1, len(needs) + 1):
+            for group in combinations(needs, size):
                 available = {core for role in group for core in self.cores[role]}
-                if sum(self.needs[role] for role in group) > len(available):
+                if sum(needs[role] for role in group) > len(available):
                     return True
         return False
 
@@ -42,10 +41,10 @@ def _deal(pool: list[int], needs: Mapping[str, int]) -> dict[str, list[int]]:
 def place(plan: CorePlan, needs: dict[str, int], usable: Sequence[int]) -> Placement:
     _check_usable("use", plan.use or (), usable)
     pool = [core for core in usable if not plan.use or core in plan.use]
-    chosen = {role: list(getattr(plan, role)) for role in needs if getattr(plan, role)}
+    chosen = {role: list(getattr(plan, role)) for role in needs if getattr(plan, role, None)}
     for role, cores in chosen.items():
         _check_usable(role, cores, usable)
     rest = {role: count for role, count in needs.items() if role not in chosen}
     free = [core for core in pool if not any(core in cores for cores in chosen.values())] or pool
     dealt = _deal(free, rest) if plan.pin else {role: sorted(pool) for role in rest}
-    return Placement(dealt | chosen, needs)
+    return Placement(dealt | chosen)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from respmeter.errors import RunError
 from respmeter.rig.child import Launch
-from respmeter.rig.host import Host
+from respmeter.rig.host import LOG_TAIL_BYTES, Host
 
 START_SECONDS = 15
 LOG_LINES_SHOWN = 8
@@ -37,20 +37,36 @@ def describe_exit(status: int) -> str:
 
 
 class Daemon:
-    def __init__(self, host: Host, folder: str, role: str, recipe: Recipe, cores: Sequence[int]) -> None:
+    def __init__(
+        self, host: Host, folder: str, role: str, recipe: Recipe, cores: Sequence[int], file: str = ""
+    ) -> None:
+        """`file` names its config and log, where several daemons have one role."""
+        self.file = file or role
         self._host = host
-        self._log = f"{folder}/{role}.log"
+        self._log = f"{folder}/{self.file}.log"
         self.role = role
         self.recipe = recipe
-        host.write(f"{folder}/{role}.conf", recipe.config)
-        self.pid = host.spawn(Launch(recipe.argv(f"{role}.conf"), folder, self._log, cores))
+        host.write(self._log, "")
+        host.write(f"{folder}/{self.file}.conf", recipe.config)
+        self._launch = Launch(recipe.argv(f"{self.file}.conf"), folder, self._log, cores, environment={"TZ": "UTC"})
+        self.pid = host.spawn(self._launch)
+
+    def restart(self) -> None:
+        self.kill()
+        self.pid = self._host.spawn(self._launch)
+
+    def kill(self) -> None:
+        self._host.kill(self.pid)
+
+    def await_port(self) -> None:
+        self.wait_until(lambda: self._host.is_listening(self.recipe.port))
 
     @property
     def label(self) -> str:
         return f"{self.recipe.name} (the {self.role.replace('_', ' ')})"
 
-    def log(self) -> str:
-        return self._host.read_tail(self._log)
+    def log(self, most_bytes: int = LOG_TAIL_BYTES) -> str:
+        return self._host.read_tail(self._log, most_bytes)
 
     def last_words(self) -> str:
         lines = [line for line in self.log().splitlines() if line.strip()][-LOG_LINES_SHOWN:]
@@ -62,10 +78,10 @@ class Daemon:
             taken = re.search(r"address (already )?in use", self.log(), re.IGNORECASE)
             raise (PortTakenError if taken else RunError)(f"{self.label} {describe_exit(status)}")
 
-    def wait_until(self, is_ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + START_SECONDS
+    def wait_until(self, is_ready: Callable[[], bool], seconds: float = START_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while not is_ready():
             self.check_alive()
             if time.monotonic() > deadline:
-                raise RunError(f"{self.label} was not ready after {START_SECONDS} s")
+                raise RunError(f"{self.label} was not ready after {seconds:g} s")
             time.sleep(0.003)

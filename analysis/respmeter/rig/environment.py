@@ -8,6 +8,7 @@ from importlib.metadata import version
 from respmeter.errors import UsageError
 from respmeter.results.model import CipherSpeed, Environment
 from respmeter.rig.kit import Kit
+from respmeter.scenario.values import PLAIN
 
 BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
 
@@ -33,7 +34,7 @@ def describe(kit: Kit, time_cipher: bool = True) -> Environment:
     speed = None
     # Without the openssl program, its figure is shown as missing.
     with suppress(UsageError):
-        if kit.security:
+        if any(not setup.startswith(PLAIN) for setup in kit.plan.setups):
             openssl = kit.host.locate("openssl")
             programs["openssl"] = openssl.version
             speed = _cipher_speed(kit, openssl.path) if time_cipher else None

@@ -1,7 +1,7 @@
 """Drives respmeter-bench through its driven mode."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from respmeter.errors import RunError
@@ -29,12 +29,12 @@ class Generator:
         status = self._host.exit_status(self.pid, wait=5)
         return f"respmeter-bench {'stopped early' if status is None else describe_exit(status)}"
 
-    def _await(self, wanted: str) -> dict[str, Any]:
+    def _await(self, *wanted: str) -> dict[str, Any]:
         while line := self._host.receive(self.pid, self._patience):
             record: dict[str, Any] = json.loads(line)
             if record["type"] in ("start", "slice", "summary"):
                 self.lines.append(line)
-            if record["type"] == wanted:
+            if record["type"] in wanted:
                 return record
         raise RunError(f"respmeter-bench was silent for {self._patience:.0f} s" if line is None else self._complaint())
 
@@ -50,8 +50,22 @@ class Generator:
         self._host.send(self.pid, "go" if seconds is None else f"go for {seconds}")
         return self._await("done")
 
+    def follow(self) -> Iterator[float]:
+        """Runs the test, and gives the time of each slice as it ends."""
+        self._host.send(self.pid, "go")
+        while (record := self._await("slice", "done"))["type"] == "slice":
+            yield record["t"]
+
     def end_test(self) -> Summary:
         self._host.send(self.pid, "next")
+        return self._summary()
+
+    def halt(self) -> Summary:
+        """Ends the test now, and the generator with it."""
+        self._host.close_input(self.pid)
+        return self._summary()
+
+    def _summary(self) -> Summary:
         summary = Summary.model_validate(self._await("summary"))
         if summary.failure:
             raise RunError(f"respmeter-bench: {summary.failure}")

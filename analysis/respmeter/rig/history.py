@@ -5,12 +5,21 @@ from collections.abc import Sequence
 
 from respmeter.results.model import RunRecord
 from respmeter.results.reader import Study
-from respmeter.results.records import Summary
+from respmeter.results.records import Start, Summary
+from respmeter.rig.capacity import LOW_SHARES
 from respmeter.rig.kit import Kit
+from respmeter.rig.steps import PAUSE
 
 # For the first guess at the time left, until a workload has been timed.
 GUESSED_RATE = 60_000
 GUESSED_OVERHEAD = 0.2
+GUESSED_KEYS_PER_SECOND = 1_000_000  # in a step
+
+
+def _guess(test: Start) -> float:
+    return test.warmup + (
+        test.duration or (test.requests or 0) / (test.rps or GUESSED_RATE * float(test.pipeline**0.6))
+    )
 
 
 class History:
@@ -47,7 +56,10 @@ class History:
     def expected_seconds(self, workload: str) -> float:
         if timed := self._seconds[workload]:
             return sum(timed) / len(timed)
-        return GUESSED_OVERHEAD + sum(
-            test.warmup + (test.duration or (test.requests or 0) / (GUESSED_RATE * test.pipeline**0.8))
-            for test in self._kit.loads[workload].tests
-        )
+        load, checked = self._kit.plan.workloads[workload], self._kit.loads[workload]
+        filling = sum(_guess(test) for line in checked.prefills for test in line.tests)
+        if load.steps:
+            keys = max((footprint.keys for footprint in self._kit.footprints), default=0)
+            return GUESSED_OVERHEAD + filling + len(load.steps) * (PAUSE + keys / GUESSED_KEYS_PER_SECOND)
+        trials = len(LOW_SHARES) + 1.5 * load.capacity.halvings if load.capacity else 0
+        return GUESSED_OVERHEAD + filling + (1 + trials) * sum(map(_guess, checked.tests))

@@ -17,16 +17,16 @@ from typing import Any
 
 from respmeter.errors import RespmeterError, RunError
 from respmeter.results.model import Machine
-from respmeter.rig import guardian, machine, probes, programs, sampling
+from respmeter.rig import disk, guardian, machine, probes, programs, sampling, stacks
 from respmeter.rig.child import Child, Launch
 
 LOG_TAIL_BYTES = 64 << 10
 
 
 class Host:
-    def __init__(self, folder: str, group: int) -> None:
+    def __init__(self, folder: str, watcher: subprocess.Popen[bytes]) -> None:
         self._folder = folder
-        self._group = group
+        self._watcher = watcher
         self._children: dict[int, Child] = {}
 
     def describe(self) -> Machine:
@@ -44,11 +44,19 @@ class Host:
     def run(self, argv: Sequence[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
         return programs.run(argv, folder)
 
-    def make_folder(self) -> str:
+    def make_folder(self, parent: str | None = None) -> str:
+        """A private folder. One outside the host's own is removed with that too."""
         try:
-            return tempfile.mkdtemp(dir=self._folder)
+            folder = tempfile.mkdtemp(
+                prefix="respmeter-", dir=Path(parent).expanduser().absolute() if parent else self._folder
+            )
         except OSError as error:
-            raise RunError(f"cannot make a temporary folder: {error.strerror}; free space, or set TMPDIR") from error
+            place = f"a folder in {parent}" if parent else "a temporary folder"
+            raise RunError(f"cannot make {place}: {error.strerror}; free space, or choose another place") from error
+        if parent and self._watcher.stdin:
+            self._watcher.stdin.write(os.fsencode(folder) + b"\0")
+            self._watcher.stdin.flush()
+        return folder
 
     def remove_folder(self, folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -60,17 +68,17 @@ class Host:
         except OSError as error:
             raise RunError(f"cannot write a temporary file: {error.strerror}; free space, or set TMPDIR") from error
 
-    def read_tail(self, path: str) -> str:
+    def read_tail(self, path: str, most_bytes: int = LOG_TAIL_BYTES) -> str:
         try:
             with Path(path).open("rb") as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - LOG_TAIL_BYTES, 0))
+                file.seek(max(file.seek(0, os.SEEK_END) - most_bytes, 0))
                 return file.read().decode(errors="replace")
         except OSError:
             return ""
 
     def spawn(self, launch: Launch) -> int:
         try:
-            child = Child(launch, self._group)
+            child = Child(launch, self._watcher.pid)
         except OSError as error:
             raise RunError(f"cannot start {launch.argv[0]}: {error.strerror}") from error
         self._children[child.pid] = child
@@ -86,7 +94,26 @@ class Host:
         return self._children[pid].receive(timeout)
 
     def kill(self, pid: int) -> None:
-        self._children.pop(pid).kill()
+        if child := self._children.pop(pid, None):
+            child.kill()
+
+    def interrupt(self, pid: int) -> None:
+        self._children[pid].interrupt()
+
+    def close_input(self, pid: int) -> None:
+        self._children[pid].close_input()
+
+    def free_memory(self) -> int:
+        return machine.free_memory()
+
+    def describe_disk(self, folder: str | None) -> disk.Disk:
+        return disk.describe(folder or self._folder)
+
+    def time_fsync(self, folder: str) -> float:
+        return disk.time_fsync(folder)
+
+    def fold_stacks(self, perf: str, recording: str) -> str:
+        return stacks.fold(perf, recording)
 
     def read_cpu(self, pid: int) -> sampling.CpuReading:
         return sampling.read_cpu(pid)
@@ -119,6 +146,6 @@ def local_host() -> Iterator[Host]:
     argv = [sys.executable, "-I", "-S", guardian.__file__, folder]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0) as watcher:
         try:
-            yield Host(folder, watcher.pid)
+            yield Host(folder, watcher)
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -53,3 +53,10 @@ def describe() -> Machine:
         kernel=platform.release(),
         settings=settings | {"open files": str(resource.getrlimit(resource.RLIMIT_NOFILE)[1])},
     )
+
+
+def free_memory() -> int:
+    """In a container, its own limit may be the lower."""
+    limit = _read(_SETTINGS["cgroup memory.max"])
+    available = int(psutil.virtual_memory().available)
+    return min(available, int(limit)) if limit.isdecimal() else available

@@ -2,17 +2,25 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from respmeter.errors import RunError
-from respmeter.results.model import RunRecord, Usage, Window
+from respmeter.results.model import SERVER, RunRecord, Span, Usage, Window
 from respmeter.results.records import Start, Summary
-from respmeter.rig import audit, server
+from respmeter.rig import audit, capacity, steps
 from respmeter.rig.deployment import Deployment, deploy
 from respmeter.rig.generator import Generator, check_summary
-from respmeter.rig.kit import Kit
+from respmeter.rig.kit import Kit, busy_threads
 from respmeter.rig.sampling import usage_between
+from respmeter.rig.servers import config, info
+from respmeter.rig.servers.own import OwnServer
+from respmeter.scenario import actions
 from respmeter.scenario.plan import PlannedRun
+
+FORK_LOG_BYTES = 8 << 20
+# Reading a large server's memory takes milliseconds, so it is done for a twentieth of the time at most.
+MEMORY_REST = 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Meter:
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
-        self.counts_before = server.counters(deployment.info("all"))
+        self.counts_before = deployment.backend.counters()
         self._before = self._after = deployment.read_cpu()
 
     def stop(self) -> None:
@@ -35,29 +43,82 @@ class Meter:
 
     def usage(self) -> dict[str, Usage]:
         memory = self._deployment.read_memory()
-        return {role: usage_between(before, self._after[role], memory[role]) for role, before in self._before.items()}
+        roles = [role for role in self._before if role in self._after]
+        return {role: usage_between(self._before[role], self._after[role], memory[role]) for role in roles}
 
 
-def close_window(deployment: Deployment, generator: Generator, start: Start, meter: Meter) -> tuple[Window, Summary]:
+@dataclass
+class Watch:
+    """What was seen while a test ran."""
+
+    steps: list[Span] = field(default_factory=list)
+    memory: list[tuple[float, int]] = field(default_factory=list)
+    load_goes_on: bool = False
+
+
+def _watch(deployment: Deployment, generator: Generator) -> Watch:
+    load, seen = deployment.load, Watch()
+    began = next_reading = time.monotonic()
+    with steps.in_background(deployment.backend, load.steps or load.events) as spans:
+        for _ in generator.follow():
+            if actions.MEMORY in load.probes and (now := time.monotonic()) >= next_reading:
+                if size := deployment.backend.read_memory().get(SERVER):
+                    seen.memory.append((round(now - began, 3), size))
+                next_reading = now + MEMORY_REST * (time.monotonic() - now)
+            if spans.done() and (load.steps or spans.exception()):
+                seen.load_goes_on = True
+                break
+    seen.steps = spans.result()
+    return seen
+
+
+def close_window(
+    deployment: Deployment, generator: Generator, start: Start, meter: Meter, seen: Watch
+) -> tuple[Window, Summary]:
     """The server is asked before the generator moves on, since its next test may begin with a warm-up."""
+    backend, load = deployment.backend, deployment.load
     usage = meter.usage()
     deployment.check_health()
-    counts = audit.changes(meter.counts_before, server.counters(deployment.info("all")))
-    summary = generator.end_test()
+    halted = generator.halt() if seen.load_goes_on else None
+    counts = audit.changes(meter.counts_before, backend.counters())
+    fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
+    told = backend.info("all") if fields else {}
+    summary = halted or generator.end_test()
     check_summary(start, summary)
-    doubts = audit.audit(summary, counts, server.may_fork(deployment.config))
-    return Window(test=summary.test, usage=usage, server_counts=counts, warnings=doubts), summary
+
+    done = [*load.steps, *load.events]
+    forks_planned = bool(done or deployment.server.uris) or config.may_fork(deployment.server.config)
+    restarted = any(step.action == "restart" for step in done)  # which begins the server's counts again
+    also_sent = {step.command[0].upper() for step in done if step.command}
+    window = Window(
+        test=summary.test,
+        usage=usage,
+        server_counts={} if restarted else counts,
+        warnings=[] if restarted else audit.audit(summary, counts, forks_planned, also_sent),
+        steps=seen.steps,
+        forks=info.forks(backend.daemons[0].log(FORK_LOG_BYTES), summary.began, summary.seconds)
+        if backend.daemons
+        else [],
+        memory=seen.memory,
+        info={name: told.get(name) for name in fields},
+    )
+    return window, summary
+
+
+def _arguments(kit: Kit, run: PlannedRun, extra_flags: Sequence[str]) -> list[str]:
+    """The variants of a repeat share a seed, so that they get the same requests."""
+    return ["--seed", str(kit.plan.seed * 10_000 + run.repeat), *extra_flags, *kit.loads[run.workload].arguments]
+
+
+def _start(kit: Kit, deployment: Deployment, run: PlannedRun) -> None:
+    deployment.start()
+    for line in kit.loads[run.workload].prefills:
+        deployment.prefill(line)
 
 
 def prepare(kit: Kit, deployment: Deployment, run: PlannedRun, extra_flags: Sequence[str]) -> Generator:
-    """The variants of a repeat share a seed, so that they get the same requests."""
-    load = kit.loads[run.workload]
-    deployment.start()
-    for arguments in load.prefills:
-        deployment.prefill(arguments)
-    return deployment.start_generator(
-        ["--seed", str(kit.plan.seed * 10_000 + run.repeat), *extra_flags, *load.arguments]
-    )
+    _start(kit, deployment, run)
+    return deployment.start_generator(_arguments(kit, run, extra_flags))
 
 
 def conclude(
@@ -69,12 +130,14 @@ def conclude(
     began: float,
 ) -> Outcome:
     version, cipher = deployment.negotiated or (None, None)
+    needs = busy_threads(kit.plan, run.server, run.setup, run.workload, kit.loads[run.workload].tests)
     record = RunRecord(
         **asdict(run),
         failure=failure,
         commands=deployment.commands,
-        cores={role: kit.placement.cores[role] for role in deployment.roles},
-        shared_cores=kit.placement.is_shared(deployment.roles),
+        cores={role: kit.placement.cores[role] for role in needs},
+        busy_threads=needs,
+        shared_cores=kit.placement.is_shared(needs),
         tls_version=version,
         tls_cipher=cipher,
         prefill_seconds=round(deployment.prefill_seconds, 4),
@@ -84,21 +147,41 @@ def conclude(
     return Outcome(record, deployment.files(), [summary for _, summary in measured])
 
 
+def _probe_idle(kit: Kit, deployment: Deployment) -> dict[str, Any]:
+    """Fields of the run's record."""
+    backend = deployment.backend
+    if not isinstance(backend, OwnServer):
+        pings = deployment.run_aside(
+            deployment.through_path(["-c", "1", "--duration", "0.2", "--allow-errors", "ping"])
+        )
+        return {"idle_rtt_ms": pings.latency_ms["p50"] if pings.ops else None}
+    if actions.FSYNC not in deployment.load.probes:
+        return {}
+    folder = backend.data_folder
+    return {"fsync_ms": kit.host.time_fsync(folder), "file_system": kit.host.describe_disk(folder).file_system}
+
+
 def measure(kit: Kit, run: PlannedRun, extra_flags: Sequence[str] = ()) -> Outcome:
     began = time.monotonic()
     measured = []
+    found: dict[str, Any] = {}
     failure = None
-    with deploy(kit, run.server, run.setup) as deployment:
+    with deploy(kit, run) as deployment:
         try:
-            generator = prepare(kit, deployment, run, extra_flags)
+            _start(kit, deployment, run)
+            found = _probe_idle(kit, deployment)
+            generator = deployment.start_generator(arguments := _arguments(kit, run, extra_flags))
             for _ in kit.loads[run.workload].tests:
                 start = generator.await_ready()
                 meter = Meter(deployment)
-                generator.go()
+                seen = _watch(deployment, generator)
                 meter.stop()
-                measured.append(close_window(deployment, generator, start, meter))
+                measured.append(close_window(deployment, generator, start, meter, seen))
             if any(summary.latency_is_lower_bound for _, summary in measured):
                 deployment.check_path()  # tells a hung terminator from a slow command
+            if target := deployment.load.capacity:
+                found["trials"] = capacity.find(deployment, arguments, target, measured[0][1].ops_per_sec)
         except RunError as error:
             failure = deployment.explain(error)
-        return conclude(kit, deployment, run, measured, failure, began)
+        outcome = conclude(kit, deployment, run, measured, failure, began)
+    return replace(outcome, record=outcome.record.model_copy(update=found))

@@ -23,6 +23,11 @@ class CommandRefusedError(RunError):
 class Endpoint:
     port: int
     password: str | None = None
+    host: str = LOOPBACK
+    user: str | None = None
+    database: int = 0
+    tls: bool = False
+    cacert: str | None = None
 
 
 def free_port() -> int:
@@ -39,8 +44,14 @@ def is_listening(port: int) -> bool:
 
 def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
     """The reply, undigested, with strings as text."""
-    connection = redis.Connection(
-        host=LOOPBACK,
+    # As in the generator, a wrong name is forgiven under the user's own CA.
+    tls = {"ssl_ca_certs": endpoint.cacert, "ssl_check_hostname": not endpoint.cacert} if endpoint.tls else {}
+    connect: Any = redis.SSLConnection if endpoint.tls else redis.Connection
+    connection = connect(
+        **tls,
+        host=endpoint.host,
+        username=endpoint.user,
+        db=endpoint.database,
         port=endpoint.port,
         password=endpoint.password,
         socket_timeout=timeout,
@@ -54,6 +65,8 @@ def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
     try:
         connection.send_command(*command)
         return connection.read_response()
+    except redis.BusyLoadingError as error:
+        raise CommandRefusedError("the server is still loading its data") from error
     except redis.ResponseError as error:
         raise CommandRefusedError(f"the server refused {command[0]}: {error}") from error
     except redis.RedisError as error:

@@ -13,14 +13,23 @@ from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
 
 # Name: the Debian package, and the flag that prints the version.
-_TOOLS = {"stunnel": ("stunnel4", "-version"), "hitch": ("hitch", "--version"), "openssl": ("openssl", "version")}
-_FETCHABLE = ("redis", "valkey")
+_TOOLS = {
+    "stunnel": ("stunnel4", "-version"),
+    "hitch": ("hitch", "--version"),
+    "haproxy": ("haproxy", "-v"),
+    "nginx": ("nginx libnginx-mod-stream", "-v"),
+    "openssl": ("openssl", "version"),
+    "perf": ("linux-perf (on Ubuntu, linux-tools-generic)", "--version"),
+}
+# Name: its package on conda-forge, which is also the program's name.
+_FETCHABLE = {"redis": "redis-server", "valkey": "valkey-server", "kvrocks": "kvrocks"}
 
 
 @dataclass(frozen=True)
 class Program:
     path: str
     version: str
+    module: str | None = None  # that nginx must load to proxy streams
 
     @property
     def major(self) -> int:
@@ -61,6 +70,16 @@ def _which(name: str) -> str | None:
     return str(Path(found).absolute()) if found else None
 
 
+def _stream_module(nginx: str) -> str | None:
+    options = run([nginx, "-V"]).stderr
+    if re.search(r"--with-stream(\s|$)", options):
+        return None
+    folder = re.search(r"--modules-path=(\S+)", options)
+    if not folder or not (module := Path(folder[1], "ngx_stream_module.so")).exists():
+        raise UsageError("nginx lacks its stream module; install it with: sudo apt-get install libnginx-mod-stream")
+    return str(module)
+
+
 def locate(name: str) -> Program:
     if name == GENERATOR:
         path = generator_path()
@@ -69,19 +88,18 @@ def locate(name: str) -> Program:
     found = _which(name) or _which(package)
     if not found:
         raise UsageError(f"{name} is not installed; install it with: sudo apt-get install {package}")
-    return Program(found, _version(found, flag))
+    return Program(found, _version(found, flag), _stream_module(found) if name == "nginx" else None)
 
 
 def _fetch(kind: str, version: str) -> str:
+    package = _FETCHABLE[kind]
     prefix = conda.cache_folder() / f"{kind}-{version or 'latest'}"
     try:
-        conda.install(prefix, [f"{kind}-server={version}" if version else f"{kind}-server"])
+        conda.install(prefix, [f"{package}={version}" if version else package])
     except conda.FetchError as error:
-        remedy = (
-            "check the version and the network" if version else f"install it with: sudo apt-get install {kind}-server"
-        )
+        remedy = "check the version and the network" if version else f"check the network, or install {package} yourself"
         raise UsageError(f"{error}; {remedy}") from error
-    return str(prefix / "bin" / f"{kind}-server")
+    return str(prefix / "bin" / package)
 
 
 def _server_path(wanted: str) -> str:

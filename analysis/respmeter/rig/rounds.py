@@ -12,7 +12,7 @@ from respmeter.results.records import Summary
 from respmeter.rig.deployment import Deployment, deploy
 from respmeter.rig.generator import Generator
 from respmeter.rig.kit import Kit
-from respmeter.rig.measure import Meter, Outcome, close_window, conclude, prepare
+from respmeter.rig.measure import Meter, Outcome, Watch, close_window, conclude, prepare
 from respmeter.scenario.plan import PlannedRun
 
 
@@ -57,7 +57,7 @@ def _play_test(players: Sequence[tuple[_Player, Generator]], burst: float, chanc
         meter.stop()
     for (player, generator), start, meter in zip(players, starts, meters, strict=True):
         with player.turn():
-            player.measured.append(close_window(player.deployment, generator, start, meter))
+            player.measured.append(close_window(player.deployment, generator, start, meter, Watch()))
 
 
 def play_in_bursts(
@@ -66,7 +66,7 @@ def play_in_bursts(
     """`runs` are in the order in which to start them. After a failure, only the side at fault is returned."""
     began = time.monotonic()
     with ExitStack() as stack:
-        sides = [_Player(run, stack.enter_context(deploy(kit, run.server, run.setup))) for run in runs]
+        sides = [_Player(run, stack.enter_context(deploy(kit, run))) for run in runs]
         try:
             players = []
             for player in sides:

@@ -1,6 +1,7 @@
 """CPU time and memory of a process with all its descendants, ended threads and children included."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,9 +16,18 @@ class CpuReading:
     # /proc moves in steps of 10 ms, so these two only give the split.
     user_ticks: float
     system_ticks: float
-    reaped_seconds: float  # the part of children that have ended
-    has_zombie: bool
-    pids: frozenset[int]
+    reaped_seconds: float = 0  # the part of children that have ended
+    has_zombie: bool = False
+    pids: frozenset[int] = frozenset()
+
+
+NOTHING = CpuReading(0, 0, 0)
+
+
+def total(readings: Iterable[CpuReading]) -> CpuReading:
+    parts = list(readings)
+    times = (sum(getattr(part, name) for part in parts) for name in ("seconds", "user_ticks", "system_ticks"))
+    return CpuReading(next(times), next(times), next(times))
 
 
 def _cpu_clock(pid: int) -> float:

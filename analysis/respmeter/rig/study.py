@@ -8,14 +8,18 @@ from pathlib import Path
 from respmeter.errors import UsageError
 from respmeter.results import writer
 from respmeter.results.model import Manifest, RunRecord
-from respmeter.results.reader import read_study
-from respmeter.rig import environment
+from respmeter.results.reader import Study, read_study
+from respmeter.rig import environment, profiler
+from respmeter.rig.consent import Consent
 from respmeter.rig.history import History
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import Kit, gather
+from respmeter.rig.host import Host, local_host
+from respmeter.rig.kit import NO_CONSENT, Kit, gather
 from respmeter.rig.measure import Outcome, measure
+from respmeter.rig.programs import Program
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.plan import Plan, PlannedRun
+
+PROFILE_SECONDS = 8  # a guess, with the unwinding
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Progress:
     seconds_left: float
     upcoming: PlannedRun | None
     finished: RunRecord | None
+    profiling: bool = False
 
 
 def now() -> str:
@@ -43,48 +48,96 @@ def _check_resumable(kit: Kit, stored: Manifest, folder: Path) -> None:
         )
 
 
-def _make_run(kit: Kit, run: PlannedRun, history: History) -> Outcome:
+def _make_run(kit: Kit, run: PlannedRun, history: History, perf: Program | None) -> Outcome:
     flags = history.rate_flags(run.workload)
     if flags is not None:
-        return measure(kit, run, flags)
+        return profiler.profile(kit, perf, run, flags) if perf else measure(kit, run, flags)
     failure = f"its rate comes from the first repeat of {kit.plan.workloads[run.workload].rate_from}, which gave none"
     return Outcome(RunRecord(**asdict(run), failure=failure), {}, [])
 
 
-def run_study(
-    file: ScenarioFile, plan: Plan, flags: Sequence[str], folder: Path, resume: bool, notify: Callable[[Progress], None]
-) -> None:
+@dataclass(frozen=True)
+class Request:
+    file: ScenarioFile
+    plan: Plan
+    flags: Sequence[str]  # to record
+    consent: Consent = NO_CONSENT
+    profile: bool = False
+
+
+@dataclass(frozen=True)
+class Forecast:
+    seconds: dict[str, float]  # per run, by workload
+    memory_bytes: float
+    disk_bytes: float
+    cores: dict[str, list[int]]
+    programs: dict[str, str]
+
+
+def _gather(host: Host, request: Request) -> Kit:
+    return gather(host, request.plan, str(request.file.path.parent.absolute()), request.consent)
+
+
+def forecast(request: Request) -> Forecast:
+    """Makes every check that a run would, and starts no daemon."""
+    with local_host() as host:
+        kit = _gather(host, request)
+        if request.profile:
+            profiler.locate(kit)
+        return Forecast(
+            seconds={name: History(kit).expected_seconds(name) for name in kit.loads},
+            memory_bytes=max((footprint.memory_bytes for footprint in kit.footprints), default=0),
+            disk_bytes=max((footprint.disk_bytes for footprint in kit.footprints), default=0),
+            cores=kit.placement.cores,
+            programs=environment.program_versions(kit),
+        )
+
+
+def _begin(kit: Kit, request: Request, store: writer.Writer) -> Study:
+    writer.refuse_if_used(store.folder)  # another respmeter may have come and gone
+    manifest = Manifest(
+        created=now(),
+        flags=[kit.secrets.hide(flag) for flag in request.flags],
+        plan=kit.secrets.hide_in_plan(kit.plan),
+        environment=environment.describe(kit),
+    )
+    store.begin(manifest, kit.secrets.hide_in_source(request.file.text))
+    return Study(store.folder, manifest)
+
+
+def _profile_runs(plan: Plan, study: Study) -> list[PlannedRun]:
+    """The first repeat again, without the workloads whose point is their steps."""
+    stored = {profile.run.number for profile in study.profiles if not profile.run.failure}
+    runs = [run for run in plan.runs() if run.repeat == 1 and not plan.workloads[run.workload].steps]
+    return [run for run in runs if run.number not in stored]
+
+
+def run_study(request: Request, folder: Path, resume: bool, notify: Callable[[Progress], None]) -> None:
     """With `resume`, makes only the runs that the folder lacks, or that failed."""
+    plan = request.plan
     resume = resume and (folder / writer.MANIFEST).exists()
     if not resume:
         writer.refuse_if_used(folder)
     with local_host() as host:
-        kit = gather(host, plan, str(file.path.parent.absolute()))
+        kit = _gather(host, request)
+        perf = profiler.locate(kit) if request.profile else None
         history = History(kit)
-        runs = pending = plan.runs()
         with writer.claim(folder) as store:
-            if resume:
-                study = read_study(folder)
-                _check_resumable(kit, study.manifest, folder)
-                history.recall(study)
-                stored = {run.number for run in study.runs if not run.failure}
-                pending = [run for run in runs if run.number not in stored]
-            else:
-                writer.refuse_if_used(folder)  # another respmeter may have come and gone
-                manifest = Manifest(
-                    created=now(),
-                    flags=list(flags),
-                    plan=kit.secrets.hide_in_plan(plan),
-                    environment=environment.describe(kit),
-                )
-                store.begin(manifest, kit.secrets.hide_in_source(file.text))
+            study = read_study(folder) if resume else _begin(kit, request, store)
+            _check_resumable(kit, study.manifest, folder)
+            history.recall(study)
+            stored = {run.number for run in study.runs if not run.failure}
+            pending = [(run, None) for run in plan.runs() if run.number not in stored]
+            queue = [*pending, *((run, perf) for run in (_profile_runs(plan, study) if perf else ()))]
+            total = len(stored) + len(queue)
 
             finished = None
-            for index, run in enumerate(pending):
+            for index, (run, recorder) in enumerate(queue):
                 expected = {name: history.expected_seconds(name) for name in plan.workloads}
-                left = sum(expected[later.workload] for later in pending[index:])
-                notify(Progress(len(runs) - len(pending) + index, len(runs), left, run, finished))
-                outcome = _make_run(kit, run, history)
-                store.add_run(finished := outcome.record, outcome.files)
-                history.add(outcome.record, outcome.summaries)
-            notify(Progress(len(runs), len(runs), 0, None, finished))
+                left = sum(PROFILE_SECONDS if later[1] else expected[later[0].workload] for later in queue[index:])
+                notify(Progress(len(stored) + index, total, left, run, finished, recorder is not None))
+                outcome = _make_run(kit, run, history, recorder)
+                store.add_run(finished := outcome.record, outcome.files, writer.PROFILES if recorder else writer.RUNS)
+                if not recorder:
+                    history.add(outcome.record, outcome.summaries)
+            notify(Progress(total, total, 0, None, finished))

@@ -3,7 +3,7 @@
 import codecs
 import difflib
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from respmeter.errors import UsageError
-from respmeter.scenario.schema import Scenario, UnknownKeyError
+from respmeter.scenario.axes import apply_axes
+from respmeter.scenario.schema import Scenario
+from respmeter.scenario.table import UnknownKeyError
 
 LARGEST_FILE = 4 << 20
 
@@ -20,7 +22,14 @@ LARGEST_FILE = 4 << 20
 class ScenarioFile:
     path: Path
     text: str
-    scenario: Scenario
+    table: dict[str, Any]
+
+    def scenario(self, quick: bool = False, axes: Sequence[str] = ()) -> Scenario:
+        try:
+            table = apply_axes(self.table, quick, axes)
+        except UsageError as error:
+            raise UsageError(f"{self.path}: {error}") from error
+        return validate(table, str(self.path))
 
 
 def shipped() -> dict[str, Path]:
@@ -88,4 +97,4 @@ def load(name: str) -> ScenarioFile:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
         raise UsageError(f'{path}: not valid TOML: {error}; text needs straight quotes, as in key = "30s"') from error
-    return ScenarioFile(path, text, validate(table, str(path)))
+    return ScenarioFile(path, text, table)

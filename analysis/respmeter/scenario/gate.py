@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict
 from respmeter.errors import UsageError
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.metrics import P99, UNITS, parse_limit, parse_metric, parse_tolerance
-from respmeter.scenario.plan import Load, Overrides, Plan, flag_value, make_plan
-from respmeter.scenario.schema import Server, Workload
+from respmeter.scenario.plan import Load, Overrides, Plan, flag_value, make_plan, resolve
+from respmeter.scenario.schema import Scenario, Workload
+from respmeter.scenario.servers import Server
 from respmeter.scenario.values import parse_seconds, parse_setup
 
 BASELINE = "baseline"
@@ -79,7 +80,7 @@ def _parse(flag: str, parse: Callable[..., T], *values: Any) -> T:
 def _side_server(plan: Plan, name: str, side: Side) -> Server:
     if name not in plan.servers and len(plan.servers) > 1:
         raise UsageError("servers: a gate needs one server, or two named baseline and candidate")
-    table = plan.servers.get(name, next(iter(plan.servers.values()))).model_dump()
+    table = plan.servers.get(name, next(iter(plan.servers.values()))).model_dump(exclude_none=True)
     for directive in side.config:
         key, equals, value = directive.partition("=")
         if not equals:
@@ -89,9 +90,9 @@ def _side_server(plan: Plan, name: str, side: Side) -> Server:
     return validate({"servers": {name: table}, "workloads": {"any": {"bench": ""}}}, "flags").servers[name]
 
 
-def _rules(file: ScenarioFile, flags: GateFlags) -> tuple[dict[str, float], dict[str, float]]:
+def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict[str, float]]:
     """The tolerance of each metric that is compared, and each limit."""
-    table = file.scenario.gate
+    table = scenario.gate
     tolerances = {name: _parse("gate.tolerance", parse_tolerance, text) for name, text in table.tolerance.items()}
     named = []
     for text in sorted(flags.tolerances, key=lambda text: "=" in text):
@@ -125,19 +126,20 @@ def _setup_pairs(plan: Plan, flags: GateFlags) -> list[dict[str, str]]:
     return [dict.fromkeys(SIDES, setup) | given for setup in (plan.setups[:1] if given else plan.setups)]
 
 
-def _cases(file: ScenarioFile, plan: Plan, flags: GateFlags) -> list[Case]:
-    tolerances, limits = _rules(file, flags)
+def _cases(scenario: Scenario, plan: Plan, flags: GateFlags) -> list[Case]:
+    tolerances, limits = _rules(scenario, flags)
     pairs = _setup_pairs(plan, flags)
     cases = []
     for name, load in sorted(plan.workloads.items(), key=lambda item: item[1].rate_from is not None):
-        workload, paced = file.scenario.workloads[name], _is_paced(load)
+        workload, paced = scenario.workloads[name], _is_paced(load)
         cases += [
             Case(
                 name=name if len(pairs) == 1 else f"{name}, {pair[BASELINE].replace('plain-plain', 'plain')}",
                 workload=name,
                 setups=pair,
                 # A burst would cut a stall short, and with it the queue that a fixed rate builds up.
-                whole_runs=paced if workload.whole_runs is None else workload.whole_runs,
+                whole_runs=bool(load.steps or load.events or load.probes)
+                or (paced if workload.whole_runs is None else workload.whole_runs),
                 tolerances=_for_workload(tolerances, workload, paced),
                 limits=_for_workload(limits, workload, paced),
             )
@@ -158,7 +160,8 @@ def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -
             raise UsageError("a gate needs two sides; give --baseline PROGRAM and --candidate PROGRAM")
         if sum(side.program is not None for side in flags.sides.values()) == 1:
             raise UsageError("give both --baseline and --candidate, or neither when only configs or setups differ")
-    cases = _cases(file, plan, flags)
+    scenario = resolve(file, overrides)
+    cases = _cases(scenario, plan, flags)
     loads = {case.workload: plan.workloads[case.workload] for case in cases}
     plan = plan.model_copy(
         update={
@@ -171,6 +174,6 @@ def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -
             },
         }
     )
-    table = file.scenario.gate
+    table = scenario.gate
     budget = _parse("--time-budget", parse_seconds, flags.time_budget) if flags.time_budget else table.time_budget
     return plan, GatePlan(cases=cases, time_budget=budget, burst=table.burst)

@@ -3,14 +3,18 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from respmeter import memtier
 from respmeter.errors import UsageError
+from respmeter.scenario.actions import Capacity, Step
 from respmeter.scenario.files import ScenarioFile, validate
-from respmeter.scenario.schema import CorePlan, Server, Tls, Workload
+from respmeter.scenario.schema import CorePlan, Report, Scenario, Tls, Workload
+from respmeter.scenario.servers import Server
+from respmeter.scenario.values import NATIVE, PLAIN, ends_of
 
 MOST_RUNS = 100_000
 QUICK_REPEATS = 3
@@ -32,6 +36,11 @@ class Load(BaseModel):
     prefill: bool | tuple[str, ...] | None = None  # None leaves it to the rig
     rate_from: str | None = None
     rate_share: float = 0.5
+    lua: list[str] = []
+    steps: list[Step] = []
+    events: list[Step] = []
+    probes: list[str] = []
+    capacity: Capacity | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,7 @@ class Plan(BaseModel):
     tls: Tls
     cores: CorePlan
     workloads: dict[str, Load]
+    report: Report = Report()
 
     def runs(self) -> list[PlannedRun]:
         return [PlannedRun(number, *run) for number, run in enumerate(self._shuffled(), 1)]
@@ -86,6 +96,9 @@ class Overrides:
     program: str | None = None
     cores: str | None = None
     terminator_workers: int | None = None
+    axes: Sequence[str] = ()
+    uris: Sequence[str] = ()
+    cacert: str | None = None
 
     def as_flags(self) -> list[str]:
         single = _given(
@@ -94,9 +107,12 @@ class Overrides:
             server=self.program,
             cores=self.cores,
             terminator_workers=self.terminator_workers,
+            cacert=self.cacert,
         )
         pairs = [
             *single.items(),
+            *(("axis", values) for values in self.axes),
+            *(("uri", uri) for uri in self.uris),
             *(("setup", name) for name in self.setups),
             *(("workload", name) for name in self.workloads),
         ]
@@ -137,11 +153,17 @@ def _resolve(workload: Workload, quick: bool, place: str) -> Load:
     arguments = _native_flags(getattr(workload, key), in_memtier_flags, f"{place}.{key}")
     if workload.rate_from and any(word.partition("=")[0] == "--rps" for word in arguments):
         raise UsageError(f"{place}: rate_from and --rps both set the rate; keep one")
-    return Load(arguments=arguments, prefill=prefill, rate_from=workload.rate_from, rate_share=workload.rate_share)
+    given = {word.partition("=")[0] for word in arguments}
+    if workload.capacity and ("--duration" not in given or "--rps" in given or workload.rate_from):
+        raise UsageError(f"{place}.capacity: the search sets the rate, and needs --duration, the length of each trial")
+    if workload.steps and not given & {"--duration", "-n"}:
+        arguments = ("--duration", "24h", *arguments)  # the load ends with the last step
+    kept = ("rate_from", "rate_share", "lua", "steps", "events", "probes", "capacity")
+    return Load(arguments=arguments, prefill=prefill, **{key: getattr(workload, key) for key in kept})
 
 
-def _choose_workloads(file: ScenarioFile, overrides: Overrides) -> dict[str, Load]:
-    workloads = file.scenario.workloads
+def _choose_workloads(file: ScenarioFile, scenario: Scenario, overrides: Overrides) -> dict[str, Load]:
+    workloads = scenario.workloads
     for name in overrides.workloads:
         if name not in workloads:
             raise UsageError(f"--workload: there is no {name!r}; expected one of {', '.join(workloads)}")
@@ -163,19 +185,58 @@ def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
-    table = file.scenario.model_dump(exclude_none=True)
+def _given_server(overrides: Overrides) -> dict[str, Any]:
+    uris = {"tls_uri" if uri.startswith(("rediss:", "valkeys:")) else "uri": uri for uri in overrides.uris}
+    if len(uris) < len(overrides.uris) or overrides.program:
+        raise UsageError("--uri: give one plain URI, one TLS URI or one of each, and no --server")
+    return uris | _given(cacert=overrides.cacert and str(Path(overrides.cacert).absolute()))
+
+
+def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
+    """The scenario with its axes expanded and the flags applied."""
+    written = file.scenario(overrides.quick, overrides.axes)
+    table = written.model_dump(exclude_none=True)
     if overrides.quick:
-        table["repeats"] = file.scenario.quick_repeats or min(file.scenario.repeats, QUICK_REPEATS)
+        table["repeats"] = written.quick_repeats or min(written.repeats, QUICK_REPEATS)
+    for server in table["servers"].values():
+        for key in ("cacert", *(["program"] if "/" in server["program"] else [])):
+            if key in server and not server[key].startswith("~"):
+                server[key] = str(file.path.parent.absolute() / server[key])
+        server |= _given(program=overrides.program)
+    if overrides.uris:
+        table["servers"] = {"server": _given_server(overrides)}
+    first = next(iter(table["servers"].values()))
+    if overrides.uris or "setups" not in written.model_fields_set:
+        table["setups"] = [end for key, end in (("uri", PLAIN), ("tls_uri", NATIVE)) if key in first] or [PLAIN]
     table |= _given(repeats=overrides.repeats, seed=overrides.seed, setups=list(overrides.setups) or None)
     table["cores"] |= _given(use=overrides.cores, terminator_workers=overrides.terminator_workers)
-    for server in table["servers"].values():
-        if "/" in server["program"] and not server["program"].startswith("~"):
-            server["program"] = str(file.path.parent.absolute() / server["program"])
-        server |= _given(program=overrides.program)
-    scenario = validate(table, "flags")
+    return validate(table, "flags")
 
-    workloads = _choose_workloads(file, overrides)
+
+def _check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
+    client_end, server_end = ends_of(setup)
+    direct = client_end == server_end and client_end in (PLAIN, NATIVE)
+    problems = {
+        "hitch as a client presents no certificate, so it cannot do mutual TLS": client_end == "hitch"
+        and tls.for_setup(setup).mutual,
+        "a cluster is reached plain or by native TLS, not through a terminator": server.cluster and not direct,
+        "a server started by command needs tls_command for native TLS": server.command
+        and server_end == NATIVE
+        and not server.tls_command,
+        "a server given by URI is reached as it is: plain needs uri, and native needs tls_uri": server.uris
+        and not (direct and "+" not in setup and (server.uri if client_end == PLAIN else server.tls_uri)),
+    }
+    for problem, found in problems.items():
+        if found:
+            raise UsageError(f"{place}: {problem}; remove the setup {setup}, or choose others with --setup")
+
+
+def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
+    scenario = resolve(file, overrides)
+    workloads = _choose_workloads(file, scenario, overrides)
+    for name, server in scenario.servers.items():
+        for setup in scenario.setups:
+            _check_setup(f"{file.path}: servers.{name}", server, setup, scenario.tls)
     runs = scenario.repeats * len(scenario.servers) * len(scenario.setups) * len(workloads)
     if runs > MOST_RUNS:
         raise UsageError(f"{file.path}: that is {runs:,} runs and the limit is {MOST_RUNS:,}; lower repeats")
@@ -186,7 +247,7 @@ def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
         workloads=workloads,
         **{
             key: getattr(scenario, key)
-            for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores")
+            for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores", "report")
         },
     )
 

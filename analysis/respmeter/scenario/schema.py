@@ -1,79 +1,27 @@
 """The scenario file's keys. docs/scenarios.md describes them."""
 
-import difflib
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, field_validator, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
+from respmeter.scenario.actions import Capacity, Probe, Step
 from respmeter.scenario.metrics import CPU, THROUGHPUT, UNITS, Metric
-from respmeter.scenario.values import ENDS, PLAIN, Cores, End, Lowered, Seconds, Setup, Words, parse_words
-
-# The rig writes these itself; a second value would open the server to the network or hide it from the rig.
-RIG_DIRECTIVES = frozenset(
-    {"bind", "daemonize", "dir", "include", "logfile", "pidfile", "port", "supervised", "unixsocket"}
-    | {f"tls-{name}" for name in ("port", "cert-file", "key-file", "ca-cert-file", "auth-clients")}
-    | {f"tls-{name}" for name in ("protocols", "ciphers", "ciphersuites")}
+from respmeter.scenario.servers import Server
+from respmeter.scenario.table import Table
+from respmeter.scenario.values import (
+    PLAIN,
+    STUDIED_ENDS,
+    TLS_OPTIONS,
+    Cores,
+    End,
+    Lowered,
+    Seconds,
+    Setup,
+    Words,
+    parse_words,
 )
 
 Repeats = Annotated[int, Field(ge=1, le=1000, strict=True)]
-
-
-class UnknownKeyError(ValueError):
-    def __init__(self, key: str, known: list[str]) -> None:
-        close = difflib.get_close_matches(key.lower(), known, n=1)
-        hint = f"did you mean {close[0]}? " if close else ""
-        super().__init__(f"unknown key; {hint}expected one of {', '.join(known)}")
-        self.key = key
-
-
-class Table(BaseModel):
-    """A TOML table whose keys may be in any letter case, with - or _."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _normalize_keys(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            return table
-        normalized: dict[str, Any] = {}
-        for key, value in table.items():
-            name = key.strip().lower().replace("-", "_")
-            if name not in cls.model_fields:
-                raise UnknownKeyError(key, list(cls.model_fields))
-            if name in normalized:
-                raise ValueError(f"{name} is given twice; keep one")
-            normalized[name] = value
-        return normalized
-
-
-def _parse_config_value(value: Any) -> str | tuple[str, ...]:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list | tuple):
-        return parse_words(value)
-    if isinstance(value, str | int | float):
-        return str(value)
-    raise ValueError("expected text, a number, true or false, or a list of words")
-
-
-Config = dict[str, Annotated[str | tuple[str, ...], BeforeValidator(_parse_config_value)]]
-
-
-class Server(Table):
-    program: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] = "redis"
-    config: Config = Field(default_factory=dict)
-
-    @field_validator("config")
-    @classmethod
-    def _check_directives(cls, config: Config) -> Config:
-        for name in config:
-            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]*", name):
-                raise ValueError(f"{name!r} is not the name of a directive; expected one such as appendonly")
-            if name.lower() in RIG_DIRECTIVES:
-                raise ValueError(f"respmeter sets {name} itself; remove it (TLS is set under [tls])")
-        return {name.lower(): value for name, value in config.items()}
 
 
 def _as_list(value: Any) -> Any:
@@ -81,8 +29,8 @@ def _as_list(value: Any) -> Any:
 
 
 class SetupMatrix(Table):
-    client: Annotated[list[End], BeforeValidator(_as_list)] = list(ENDS)
-    server: Annotated[list[End], BeforeValidator(_as_list)] = list(ENDS)
+    client: Annotated[list[End], BeforeValidator(_as_list)] = list(STUDIED_ENDS)
+    server: Annotated[list[End], BeforeValidator(_as_list)] = list(STUDIED_ENDS)
 
     def setups(self) -> list[str]:
         pairs = [(client, server) for client in self.client for server in self.server]
@@ -94,6 +42,10 @@ class Tls(Table):
     cipher: Annotated[Literal["aes-128-gcm", "aes-256-gcm", "chacha20-poly1305"], Lowered] = "aes-128-gcm"
     key: Annotated[Literal["ecdsa", "rsa"], Lowered] = "ecdsa"
     mutual: bool = False
+
+    def for_setup(self, setup: str) -> Self:
+        options = setup.split("+")[1:]
+        return self.model_copy(update={TLS_OPTIONS[option]: option == "mutual" or option for option in options})
 
 
 class CorePlan(Table):
@@ -121,6 +73,11 @@ class Workload(Table):
     quick_prefill: Prefill | None = None
     rate_from: str | None = None
     rate_share: Annotated[float, Field(gt=0, le=10)] = 0.5
+    lua: Annotated[list[str], BeforeValidator(_as_list)] = []
+    steps: list[Step] = []
+    events: list[Step] = []
+    probes: Annotated[list[Probe], BeforeValidator(_as_list)] = []
+    capacity: Capacity | None = None
     metrics: list[Metric] | None = None
     whole_runs: bool | None = None
 
@@ -128,6 +85,10 @@ class Workload(Table):
     def _check_one_command_line(self) -> Self:
         if (self.bench is None) == (self.memtier is None):
             raise ValueError('expected either bench = "redis-benchmark flags" or memtier = "memtier_benchmark flags"')
+        if sum(map(bool, (self.steps, self.events, self.capacity))) > 1:
+            raise ValueError("expected one of steps, events and capacity; give each its own workload")
+        if any(event.at is None for event in self.events):
+            raise ValueError('each event needs its time, as in at = "10s"')
         return self
 
 
@@ -143,6 +104,17 @@ class Gate(Table):
     burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.01
 
 
+Lead = Literal[
+    "throughput", "jobs", "connections", "hit_ratio", "cpu", "cpu_per_job", "cpu_per_connection", "p99", "memory"
+]
+
+
+class Report(Table):
+    question: str = ""
+    lead: Annotated[list[Lead], BeforeValidator(_as_list)] = []
+    across: Literal["variants", "workloads"] = "variants"
+
+
 class Scenario(Table):
     title: str | None = None
     description: str = ""
@@ -154,6 +126,10 @@ class Scenario(Table):
     tls: Tls = Tls()
     cores: CorePlan = CorePlan()
     gate: Gate = Gate()
+    report: Report = Report()
+    # Already applied when the rest is validated.
+    axes: dict[str, Any] = {}
+    quick_axes: dict[str, Any] = {}
     workloads: dict[str, Workload] = Field(min_length=1)
 
     @field_validator("setups", mode="before")

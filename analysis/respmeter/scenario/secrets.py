@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import urlsplit
 
 from respmeter.scenario.plan import Plan, flag_values
+from respmeter.scenario.servers import login_of
 
 HIDDEN = "<hidden>"
 _SECRET_DIRECTIVE = re.compile(r"requirepass|masterauth|primaryauth|.*-pass")
@@ -24,6 +26,9 @@ class Secrets:
             for server in plan.servers.values():
                 for name, value in server.config.items():
                     found.update(_in_config(name, value))
+                for uri in server.uris:
+                    written = urlsplit(uri).password or urlsplit(uri).username
+                    found.update([written or "", login_of(uri)[1] or ""])
             for load in plan.workloads.values():
                 found.update(flag_values(load.arguments, "-a"))
                 found.update(flag_values(load.prefill if isinstance(load.prefill, tuple) else (), "-a"))
@@ -35,7 +40,9 @@ class Secrets:
         return bool(self._secrets)
 
     def hide(self, text: str) -> str:
-        return self._pattern.sub(HIDDEN, text) if self._secrets else text
+        if not self._secrets:
+            return text
+        return self._pattern.sub(HIDDEN, re.sub(r"((?:redis|valkey)s?://)[^\s\"']*@", rf"\1{HIDDEN}@", text))
 
     def hide_within(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -48,6 +55,7 @@ class Secrets:
         table = plan.model_dump()
         for server in table["servers"].values():
             server["config"] = self.hide_within(server["config"])
+            server |= {key: re.sub(r"//.*@", "//", server[key]) for key in ("uri", "tls_uri") if server[key]}
         for load in table["workloads"].values():
             load |= self.hide_within({key: load[key] for key in ("arguments", "prefill")})
         return Plan.model_validate(table)

@@ -9,8 +9,11 @@ from pydantic import BeforeValidator
 
 PLAIN = "plain"
 NATIVE = "native"
-TERMINATORS = ("stunnel", "hitch")
+TERMINATORS = ("stunnel", "hitch", "haproxy", "nginx")
 ENDS = (PLAIN, NATIVE, *TERMINATORS)
+STUDIED_ENDS = ENDS[:4]  # the ten setups of the published study
+# What a +OPTION after a setup changes under [tls].
+TLS_OPTIONS = {"mutual": "mutual", "ecdsa": "key", "rsa": "key", "1.2": "version", "1.3": "version"}
 MOST_CORES = 8192
 
 _SECONDS = {"": 1, "s": 1, "us": 1e-6, "ms": 1e-3, "m": 60, "min": 60, "h": 3600}
@@ -45,13 +48,22 @@ def parse_end(value: Any) -> str:
 
 
 def parse_setup(value: Any) -> str:
-    """To CLIENT-SERVER. A single end means the server's, with the simplest client that fits."""
-    ends = [parse_end(end) for end in str(value).split("-", 1)]
+    """To CLIENT-SERVER+OPTION. A single end means the server's, with the simplest client that fits."""
+    pair, *options = str(value).strip().lower().split("+")
+    ends = [parse_end(end) for end in pair.split("-", 1)]
+    if options and (PLAIN in ends or not set(options) <= set(TLS_OPTIONS)):
+        raise ValueError(f"only a TLS setup takes options, and they are +{', +'.join(TLS_OPTIONS)}; not {value!r}")
     if len(ends) == 1:
         ends.insert(0, PLAIN if ends[0] == PLAIN else NATIVE)
     if (ends[0] == PLAIN) != (ends[1] == PLAIN):
         raise ValueError(f"plain pairs only with plain, so there is no setup {value!r}")
-    return "-".join(ends)
+    return "+".join(["-".join(ends), *options])
+
+
+def ends_of(setup: str) -> tuple[str, str]:
+    """The client's end and the server's."""
+    client, _, server = setup.partition("+")[0].partition("-")
+    return client, server
 
 
 def parse_words(value: Any) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ SMALLEST = 1e-9  # keeps a logarithm finite
 
 def _memory(measurement: Measurement) -> float:
     usage = measurement.window.usage
-    return sum(usage[role].memory_bytes or 0 for role in SERVER_SIDE if role in usage) / 1e6
+    return sum(usage[role].memory_bytes or 0 for role in SERVER_SIDE if role in usage) / 1e6 or math.nan
 
 
 VALUES: dict[str, Callable[[Measurement], float]] = {
@@ -103,6 +103,9 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
         )
     if any(_warns(found, "count_mismatch") for found in rounds):
         yield f"{case.name}: the generator's counts disagree with the server's."
+    for metric in (*case.tolerances, *case.limits):
+        if any(math.isnan(VALUES[metric](run)) and run.summary.ops for found in rounds for run in found.values()):
+            yield f"{case.name}: the server does not tell its {metric}."
     if any(not measurement.summary.ops for found in rounds for measurement in found.values()):
         yield f"{case.name}: a run completed no operation."
 
@@ -129,7 +132,9 @@ def _compare(
     logs = estimate if sign > 0 else Estimate(-estimate.value, -estimate.high, -estimate.low)
     reference = limit or (float(np.median(references[:used])) if used else math.nan)
     change = logs.map(math.expm1)
-    return Comparison(case.name, test, metric, bool(limit), reference, change, allowed, used, decision.verdict, len(tests) > 1)
+    return Comparison(
+        case.name, test, metric, bool(limit), reference, change, allowed, used, decision.verdict, len(tests) > 1
+    )
 
 
 def judge(

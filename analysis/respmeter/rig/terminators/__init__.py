@@ -3,7 +3,12 @@
 from collections.abc import Callable
 
 from respmeter.rig.daemon import Recipe
-from respmeter.rig.terminators import hitch, stunnel
+from respmeter.rig.terminators import haproxy, hitch, nginx, stunnel
 from respmeter.rig.terminators.tunnel import Tunnel
 
-RECIPES: dict[str, Callable[[Tunnel], Recipe]] = {"stunnel": stunnel.recipe, "hitch": hitch.recipe}
+RECIPES: dict[str, Callable[[Tunnel], Recipe]] = {
+    "stunnel": stunnel.recipe,
+    "hitch": hitch.recipe,
+    "haproxy": haproxy.recipe,
+    "nginx": nginx.recipe,
+}

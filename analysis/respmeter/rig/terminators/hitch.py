@@ -28,5 +28,5 @@ def recipe(tunnel: Tunnel) -> Recipe:
         lines += ["client-verify = required", f'client-verify-ca = "{CA}"']
     mode = ["--client"] if tunnel.is_client else []
     return Recipe(
-        "hitch", "\n".join(lines) + "\n", lambda file: [tunnel.program, *mode, f"--config={file}"], tunnel.port
+        "hitch", "\n".join(lines) + "\n", lambda file: [tunnel.program.path, *mode, f"--config={file}"], tunnel.port
     )

@@ -28,4 +28,4 @@ def recipe(tunnel: Tunnel) -> Recipe:
         lines += [f"CAfile = {CA}", "verifyChain = yes"]
     if tunnel.is_client:
         lines.append(f"checkIP = {LOOPBACK}")
-    return Recipe("stunnel", "\n".join(lines) + "\n", lambda file: [tunnel.program, file], tunnel.port)
+    return Recipe("stunnel", "\n".join(lines) + "\n", lambda file: [tunnel.program.path, file], tunnel.port)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from respmeter.rig.certificates import Security
+from respmeter.rig.programs import Program
 
 
 @dataclass(frozen=True)
 class Tunnel:
-    program: str
+    program: Program
     is_client: bool  # takes plain connections and opens TLS ones, not the reverse
     port: int
     target_port: int

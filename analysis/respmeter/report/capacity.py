@@ -1,0 +1,103 @@
+"""The highest rate that kept a latency target, and the curve of latency against throughput."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from respmeter.report import canvas, phrases
+from respmeter.report.document import Block, Bullets, Heading, Paragraph
+from respmeter.report.grid import Grid, Variant, throughput
+from respmeter.report.phrases import change, number
+from respmeter.results.reader import Measurement
+from respmeter.scenario.actions import Capacity
+from respmeter.stats import intervals
+
+CURVE_POINTS = 7
+
+
+def capacity(run: Measurement) -> float:
+    """0 if no rate that was tried kept the target."""
+    return max((trial.rps for trial in run.run.trials if trial.held), default=0)
+
+
+def _searches(grid: Grid) -> Iterator[tuple[str, Capacity, str]]:
+    for workload in grid.tests:
+        if target := grid.plan.workloads[workload].capacity:
+            yield workload, target, f"p{target.percentile:g} under {1000 * target.latency:g} ms"
+
+
+def _sentence(grid: Grid, variant: Variant, workload: str) -> str:
+    runs, where = grid.runs(variant, workload), (variant, workload, grid.tests[workload])
+    found = grid.mean(*where, capacity)
+    if not runs:
+        return f"There is no result for {variant.label}."
+    if not found.value:
+        lowest = min(trial.rps for run in runs for trial in run.run.trials)
+        return f"{variant.label} did not keep it at any rate, down to {number(lowest)} requests per second."
+    text = f"{variant.label} keeps it up to {number(found.value)} requests per second"
+    text += f" ({phrases.span(found, number)})" * found.bounded
+    text += f", {phrases.percent(found.value / grid.mean(*where, throughput).value)} of its peak."
+    if missed := sum(not capacity(run) for run in runs):
+        text += f" In {phrases.count(missed, 'repeat')} no rate kept it, which counts as 0."
+    elif (gap := grid.against_baseline(*where, capacity, intervals.overhead)).bounded and (
+        baseline := grid.baseline(variant)
+    ):
+        noise = "" if gap.excludes(0) else ", within the noise"
+        text += f" Against {baseline.label} that is {change(gap.value)} ({phrases.span(gap, change)}){noise}."
+    limited = any(trial.generator_limited and trial.rps > capacity(run) for run in runs for trial in run.run.trials)
+    return text + " The generator fell behind in some trials above that, so the server may hold more." * limited
+
+
+def opening(grid: Grid) -> list[Block]:
+    blocks: list[Block] = []
+    for workload, _, target in _searches(grid):
+        blocks += [
+            Heading(f"{workload}: {target}", 3),
+            Bullets([_sentence(grid, variant, workload) for variant in grid.variants]),
+        ]
+    return blocks
+
+
+def _medians(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of the trials in each of a few equal bands of rate."""
+    bands = np.minimum((CURVE_POINTS * points[:, 0] / points[:, 0].max()).astype(int), CURVE_POINTS - 1)
+    return np.array([np.median(points[bands == band], axis=0) for band in np.unique(bands)])
+
+
+def _curve(grid: Grid, workload: str, target: Capacity) -> Figure:
+    figure = canvas.new_figure(4.4)
+    axes = figure.add_subplot()
+    for variant in grid.variants:
+        points = np.array(
+            [(trial.rps, trial.latency_ms) for run in grid.runs(variant, workload) for trial in run.run.trials]
+        )
+        if len(points):
+            axes.plot(*points.T, "o", color=grid.colour(variant), alpha=0.35, markersize=4, markeredgewidth=0)
+            axes.plot(
+                *_medians(points).T, color=grid.colour(variant), linewidth=2, label=f" {canvas.label(variant.label)}"
+            )
+    axes.axhline(1000 * target.latency, color=canvas.INK, linestyle="--", linewidth=1, label="target")
+    axes.set(xlabel="requests per second", ylabel=f"p{target.percentile:g} latency (ms)", xlim=(0, None))
+    axes.xaxis.set_major_formatter(canvas.short_numbers())
+    canvas.use_log_scale([axes])
+    figure.legend(loc="outside lower center", ncols=6)
+    return figure
+
+
+def details(grid: Grid) -> list[Block]:
+    blocks: list[Block] = []
+    for workload, target, title in _searches(grid):
+        plot = canvas.draw(
+            partial(_curve, grid, workload, target),
+            f"capacity-{grid.slugs[workload]}",
+            f"Latency against throughput: {workload}",
+        )
+        blocks += [Heading(f"{workload}: {title}", 3), plot]
+    note = Paragraph(
+        "A dot is one trial at a fixed rate, from any repeat. Lines join the medians of neighbouring trials.",
+        minor=True,
+    )
+    return [Heading("Latency against throughput"), note, *blocks] if blocks else []

@@ -1,0 +1,55 @@
+"""Reads what a server says about itself: its INFO, and its log."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+
+from respmeter.results.model import Span
+
+_LOG_LINE = re.compile(r"^\d+:[MS] (\d+ \w+ \d+ [\d:.]+) . (.*)$", re.MULTILINE)
+# Name: how the log says that it began, and that it ended.
+_FORKS = {
+    "snapshot": ("Background saving started", "Background saving terminated"),
+    "AOF rewrite": ("Background append only file rewriting started", "Background AOF rewrite terminated"),
+}
+
+
+def parse_info(text: str) -> dict[str, str]:
+    return dict(line.split(":", 1) for line in text.splitlines() if ":" in line and not line.startswith("#"))
+
+
+def counters(info: Mapping[str, str]) -> dict[str, int]:
+    """The counts that the generator's are held against. A command's calls are under "calls:NAME"."""
+    names = ("keyspace_hits", "keyspace_misses", "total_error_replies", "total_forks")
+    counts = {name: int(info[name]) for name in names if info.get(name, "").isdecimal()}
+    for key, value in info.items():
+        if key.startswith("cmdstat_"):
+            fields = dict(field.split("=", 1) for field in value.split(",") if "=" in field)
+            name = "calls:" + key.removeprefix("cmdstat_").partition("|")[0].upper()
+            counts[name] = counts.get(name, 0) + int(fields.get("calls", 0))
+    return counts
+
+
+def key_count(info: Mapping[str, str]) -> int:
+    return sum(
+        int(match[1])
+        for name, text in info.items()
+        if re.fullmatch(r"db\d+", name) and (match := re.match(r"keys=(\d+)", text))
+    )
+
+
+def forks(log: str, began: float, seconds: float) -> list[Span]:
+    """Within a window that began at this Unix time. The server must log in UTC."""
+    found = []
+    open_since: dict[str, float] = {}
+    for stamp, text in _LOG_LINE.findall(log):
+        for name, (starts, ends) in _FORKS.items():
+            if text.startswith((starts, ends)):
+                at = datetime.strptime(stamp, "%d %b %Y %H:%M:%S.%f").replace(tzinfo=UTC).timestamp() - began
+                if text.startswith(starts):
+                    open_since[name] = at
+                elif name in open_since:
+                    found.append((name, open_since.pop(name), at))
+    found += [(name, start, seconds) for name, start in open_since.items()]
+    within = [(name, max(start, 0), min(end, seconds)) for name, start, end in found if start < seconds and end > 0]
+    return [Span(name=name, start=round(start, 3), seconds=round(end - start, 3)) for name, start, end in within]

@@ -1,0 +1,30 @@
+"""HAProxy in TCP mode, with a thread for each worker."""
+
+from respmeter.rig.certificates import CA, CLIENT_PEM, SERVER_PEM
+from respmeter.rig.daemon import Recipe
+from respmeter.rig.probes import LOOPBACK
+from respmeter.rig.terminators.tunnel import Tunnel
+
+
+def recipe(tunnel: Tunnel) -> Recipe:
+    security = tunnel.security
+    tls = f" ssl ssl-min-ver {security.protocol} ssl-max-ver {security.protocol}"
+    tls += f" ciphers {security.cipher} ciphersuites {security.suite}"
+    if not tunnel.is_client or security.settings.mutual:
+        tls += f" crt {CLIENT_PEM if tunnel.is_client else SERVER_PEM}"
+    if tunnel.is_client or security.settings.mutual:
+        tls += f" verify required ca-file {CA}"
+    lines = [
+        "global",
+        f"  nbthread {tunnel.workers}",
+        "listen resp",
+        "  mode tcp",
+        "  timeout connect 10s",
+        "  timeout client 24h",
+        "  timeout server 24h",
+        f"  bind {LOOPBACK}:{tunnel.port}{'' if tunnel.is_client else tls}",
+        f"  server target {LOOPBACK}:{tunnel.target_port}{f'{tls} verifyhost localhost' if tunnel.is_client else ''}",
+    ]
+    return Recipe(
+        "haproxy", "\n".join(lines) + "\n", lambda file: [tunnel.program.path, "-db", "-f", file], tunnel.port
+    )

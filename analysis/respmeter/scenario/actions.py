@@ -1,0 +1,48 @@
+"""What a workload can do besides putting load on the server: timed steps, probes, and a search for capacity."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from respmeter.scenario.table import Table
+from respmeter.scenario.values import Lowered, Seconds, Words
+
+FSYNC = "fsync"
+MEMORY = "memory"
+INFO = "info:"
+
+
+class Step(Table):
+    name: str | None = None
+    command: Annotated[Words, Field(min_length=1)] | None = None
+    action: Annotated[Literal["restart", "replica"], Lowered] | None = None
+    until: Annotated[str, Field(pattern=r"^\w+=\S+$")] | None = None
+    at: Seconds | None = None
+    timeout: Seconds = 3600
+
+    @model_validator(mode="after")
+    def _check_one_thing(self) -> Self:
+        if (self.command is None) == (self.action is None):
+            raise ValueError('expected either a command, such as "SAVE", or an action: "restart" or "replica"')
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.name or self.action or " ".join(self.command or ())
+
+
+class Capacity(Table):
+    latency: Seconds
+    percentile: Annotated[float, Field(gt=0, lt=100)] = 99
+    halvings: Annotated[int, Field(ge=1, le=20)] = 6
+
+
+def _parse_probe(value: Any) -> str:
+    probe = str(value).strip().lower()
+    if probe not in (FSYNC, MEMORY) and not re.fullmatch(rf"{INFO}\w+", probe):
+        raise ValueError(f"expected {FSYNC}, {MEMORY} or {INFO}FIELD, not {value!r}")
+    return probe
+
+
+Probe = Annotated[str, BeforeValidator(_parse_probe)]

@@ -1,0 +1,83 @@
+"""Axes: a server or workload that mentions ${NAME} is repeated for each value of that axis."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import prod
+from typing import Any
+
+from respmeter.errors import UsageError
+
+MOST_COPIES = 1000
+Value = str | int | float | bool
+_MENTION = re.compile(r"\$\{([\w-]+)\}")
+
+
+def _text(value: Value) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+
+def _substitute(item: Any, chosen: Mapping[str, Value]) -> Any:
+    if isinstance(item, dict):
+        return {key: _substitute(value, chosen) for key, value in item.items()}
+    if isinstance(item, list):
+        return [_substitute(value, chosen) for value in item]
+    if not isinstance(item, str):
+        return item
+    return _MENTION.sub(lambda match: _text(chosen[match[1]]) if match[1] in chosen else match[0], item)
+
+
+def _expand(entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]]) -> dict[str, Any]:
+    expanded, suffixes = {}, {}
+    for name, entry in entries.items():
+        mentioned = set(_MENTION.findall(f"{name} {entry}"))
+        used = [axis for axis in axes if axis in mentioned]
+        if prod(len(axes[axis]) for axis in used) > MOST_COPIES:
+            raise UsageError(f"axes: they make over {MOST_COPIES} copies of {name}; give them fewer values")
+        for values in product(*(axes[axis] for axis in used)):
+            chosen = dict(zip(used, values, strict=True))
+            unnamed = [axis for axis in used if len(axes[axis]) > 1 and f"${{{axis}}}" not in name]
+            suffix = "".join(f" {axis}={_text(chosen[axis])}" for axis in unnamed)
+            full_name = _substitute(name, chosen) + suffix
+            if full_name in expanded:
+                raise UsageError(f"axes: two entries would both be named {full_name}; give each value once")
+            expanded[full_name] = _substitute(entry, chosen)
+            suffixes[full_name] = suffix
+    # A copy takes its rate from the copy of its source that has the same values.
+    for name, entry in expanded.items():
+        if isinstance(entry, dict) and (source := f"{entry.get('rate_from')}{suffixes[name]}") in expanded:
+            entry["rate_from"] = source
+    return expanded
+
+
+def _read_axes(key: str, table: Any) -> dict[str, list[Value]]:
+    if not isinstance(table, dict):
+        raise UsageError(f"{key}: expected a table, as in [{key}]")
+    axes = {name: values if isinstance(values, list) else [values] for name, values in table.items()}
+    for name, values in axes.items():
+        if not values or not all(isinstance(value, Value) for value in values):
+            raise UsageError(f"{key}.{name}: expected text or a number, or a list of them")
+    return axes
+
+
+def apply_axes(table: Mapping[str, Any], quick: bool, flags: Sequence[str]) -> dict[str, Any]:
+    """`flags` are each NAME=VALUE,VALUE and replace the scenario's values."""
+    keys = {key.strip().lower().replace("-", "_"): key for key in table}
+    axes, changes = (_read_axes(key, table.get(keys.get(key, key), {})) for key in ("axes", "quick_axes"))
+    given: dict[str, list[Value]] = {flag.partition("=")[0]: [*flag.partition("=")[2].split(",")] for flag in flags}
+    for origin, names in (("quick_axes", changes), ("--axis", given)):
+        for name, values in names.items():
+            if name not in axes or "" in values:
+                raise UsageError(
+                    f"{origin}: expected NAME=VALUE for one of the scenario's axes "
+                    f"({', '.join(axes) or 'it has none'}), not {name}"
+                )
+    axes |= (changes if quick else {}) | given
+
+    expanded = dict(table)
+    for key in (keys[name] for name in ("servers", "workloads") if name in keys):
+        expanded[key] = _expand(table[key], axes) if isinstance(table[key], dict) else table[key]
+    for name in axes:
+        if f"${{{name}}}" not in str([table.get(keys.get(key, key)) for key in ("servers", "workloads")]):
+            raise UsageError(f"axes.{name}: no server or workload mentions ${{{name}}}; use it, or remove it")
+    return expanded

@@ -1,0 +1,99 @@
+"""The keys of a [servers.NAME] table."""
+
+import re
+from typing import Annotated, Any, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from respmeter.scenario.table import Table
+from respmeter.scenario.values import Words, parse_words
+
+TEMPLATE_FIELDS = ("program", "host", "port", "dir", "tls_port", "cert", "key", "ca")
+
+# The rig writes these itself; a second value would open the server to the network or hide it from the rig.
+RIG_DIRECTIVES = frozenset(
+    {"bind", "daemonize", "dir", "include", "logfile", "pidfile", "port", "supervised", "unixsocket"}
+    | {f"tls-{name}" for name in ("port", "cert-file", "key-file", "ca-cert-file", "auth-clients")}
+    | {f"tls-{name}" for name in ("protocols", "ciphers", "ciphersuites")}
+)
+
+
+def _parse_config_value(value: Any) -> str | tuple[str, ...]:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return parse_words(value)
+    if isinstance(value, str | int | float):
+        return str(value)
+    raise ValueError("expected text, a number, true or false, or a list of words")
+
+
+Config = dict[str, Annotated[str | tuple[str, ...], BeforeValidator(_parse_config_value)]]
+
+
+def _check_uri(key: str, uri: str | None, schemes: tuple[str, ...]) -> None:
+    """The message never quotes the URI, which may hold a password."""
+    try:
+        parts = urlsplit(uri or "")
+        fine = parts.scheme in schemes and parts.hostname and parts.port != 0 and re.fullmatch(r"(/\d*)?", parts.path)
+    except ValueError:
+        fine = False
+    if uri is not None and not fine:
+        raise ValueError(f"{key}: expected {schemes[0]}://USER:PASSWORD@HOST:PORT/DB, of which only HOST is required")
+
+
+def login_of(uri: str) -> tuple[str | None, str | None]:
+    """The user and password. As in redis-cli, a lone word before the @ is the password."""
+    parts = urlsplit(uri)
+    user, password = (None, parts.username) if parts.password is None else (parts.username, parts.password)
+    return unquote(user) if user else None, unquote(password) if password else None
+
+
+class Server(Table):
+    program: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] = "redis"
+    config: Config = Field(default_factory=dict)
+    folder: str | None = None
+    replicas: Annotated[int, Field(ge=0, le=16)] = 0
+    cluster: Annotated[int, Field(ge=0, le=64)] = 0
+    command: Words | None = None
+    tls_command: Words | None = None
+    uri: str | None = None
+    tls_uri: str | None = None
+    cacert: str | None = None
+
+    @property
+    def uris(self) -> list[str]:
+        """Of a server that is already running. Empty for one that the rig starts."""
+        return [uri for uri in (self.uri, self.tls_uri) if uri]
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if self.uris and (self.config or self.folder or self.replicas or self.cluster or self.command):
+            raise ValueError(
+                "a server given by URI is used as it is; remove config, folder, replicas, cluster, command"
+            )
+        if self.replicas and self.cluster:
+            raise ValueError("expected replicas or cluster, not both")
+        if self.command and (self.replicas or self.cluster):
+            raise ValueError("a server started by command stands alone; remove replicas and cluster")
+        if self.tls_command and not self.command:
+            raise ValueError("tls_command adds to command; give that too")
+        _check_uri("uri", self.uri, ("redis", "valkey"))
+        _check_uri("tls_uri", self.tls_uri, ("rediss", "valkeys"))
+        if self.command and not all(f"{{{name}}}" in " ".join(self.command) for name in ("host", "port")):
+            raise ValueError("command must use {host} and {port}, so that the server listens on loopback only")
+        for name in re.findall(r"\{(\w+)\}", " ".join([*(self.command or ()), *(self.tls_command or ())])):
+            if name not in TEMPLATE_FIELDS:
+                raise ValueError(f"command has {{{name}}}; expected one of {', '.join(TEMPLATE_FIELDS)}")
+        return self
+
+    @field_validator("config")
+    @classmethod
+    def _check_directives(cls, config: Config) -> Config:
+        for name in config:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]*", name):
+                raise ValueError(f"{name!r} is not the name of a directive; expected one such as appendonly")
+            if name.lower() in RIG_DIRECTIVES:
+                raise ValueError(f"respmeter sets {name} itself; remove it (TLS is set under [tls])")
+        return {name.lower(): value for name, value in config.items()}
