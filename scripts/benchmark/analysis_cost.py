@@ -49,14 +49,16 @@ def time_report(lab: Lab, repeats: int) -> tuple[float, float]:
         shutil.rmtree(folder)
 
 
-def time_rig(lab: Lab) -> float:
-    """Everything outside the measured windows: daemons, a small prefill, connecting, checking and storing."""
+def time_rig(lab: Lab) -> tuple[float, float]:
+    """Seconds per run for daemons, a small prefill, checking and storing; and with the generator's handshakes."""
     (scenario := lab.scratch / "rig.toml").write_text(RIG_SCENARIO)
     timed("run", scenario, "--out", lab.scratch / "rig")
     study = read_study(lab.scratch / "rig")
     stored = sorted(path.stat().st_mtime for path in (study.folder / "runs").glob("*/run.json"))
     measured = sum(test.summary.seconds for test in study.measurements if test.run.number > 1)
-    return (stored[-1] - stored[0] - measured) / (len(stored) - 1)
+    connecting = sum(test.start.setup.seconds for test in study.measurements if test.run.number > 1)
+    outside, runs = stored[-1] - stored[0] - measured, len(stored) - 1
+    return (outside - connecting) / runs, outside / runs
 
 
 def run(lab: Lab, names: list[str]) -> Iterator[Table]:
@@ -69,7 +71,9 @@ def run(lab: Lab, names: list[str]) -> Iterator[Table]:
             figures.append(("Ten times the tests: time, as a multiple", more_seconds / seconds, 10))
             figures.append(("Ten times the tests: memory, as a multiple", more_megabytes / megabytes, 10))
     if "rig" in names:
-        figures.append(("The rig's own time per run over the ten setups, s", time_rig(lab), 0.5))
+        own, with_connecting = time_rig(lab)
+        figures.append(("The rig's own time per run over the ten setups, s", own, 0.5))
+        figures.append(("The same with the generator's 100 connections and handshakes, s", with_connecting, 0.5))
     if "help" in names:
         figures.append(("`respmeter --help`, s", statistics.median(timed("--help")[0] for _ in range(9)), 0.3))
     rows = [[what, *Target("at most", bound).judge(Figure(value))] for what, value, bound in figures]

@@ -100,9 +100,8 @@ def compare(a: Study, b: Study) -> Document:
         *([Bullets(doubts, alarming=True)] if doubts else []),
         Paragraph(
             "A change marked ~ is within the noise. These runs are not paired: whatever changed on the machine "
-            "between the two "
-            "results counts as a change of B, and the intervals cannot see it. This is weaker evidence than "
-            "`respmeter gate`."
+            "between the two results counts as a change of B, and the intervals cannot see it. This is weaker "
+            "evidence than `respmeter gate`."
         ),
     ]
     return Document("B against A", blocks)

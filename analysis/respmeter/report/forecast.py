@@ -28,9 +28,8 @@ def describe(
         text_table(["Workload", "Flags", "Runs"], rows),
         Paragraph(
             f"{phrases.count(len(plan.runs()), 'run')} in {phrases.count(plan.repeats, 'repeat')}, in about {total}. "
-            "Where a count of "
-            f"requests or a step ends a run, that is a guess. The data needs about {phrases.size(memory)} of memory "
-            f"and {phrases.size(disk)} of disk."
+            "Where a count of requests or a step ends a run, that is a guess. The data needs about "
+            f"{phrases.size(memory)} of memory and {phrases.size(disk)} of disk."
         ),
     ]
     return Document(plan.title, blocks)

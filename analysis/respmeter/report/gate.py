@@ -64,8 +64,7 @@ def _method(gate: Gate, judgement: Judgement) -> Iterator[str]:
     yield "Each change is the Hodges-Lehmann estimate of the rounds' log ratios, with one-sided signed-rank bounds."
     yield (
         f"The gate looks after {phrases.listing([str(look) for look in design.looks])} rounds, and when the time is "
-        "up. The error rate "
-        "of 5% is shared over those looks, and for FAIL also over the "
+        "up. The error rate of 5% is shared over those looks, and for FAIL also over the "
         f"{phrases.count(design.comparisons, 'comparison')}."
     )
 

@@ -5,6 +5,10 @@ from pydantic import Field
 from respmeter.results.model import Doubt, Record
 
 
+class Setup(Record):
+    seconds: float = 0
+
+
 class Start(Record):
     """Also the `plan` record of --check."""
 
@@ -23,6 +27,7 @@ class Start(Record):
     allow_errors: bool
     duration: float | None = None
     requests: float | None = None
+    setup: Setup = Setup()
     tls_version: str | None = None
     tls_cipher: str | None = None
 

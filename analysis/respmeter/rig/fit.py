@@ -72,6 +72,5 @@ def check(host: Host, place: str, server: Server, footprint: Footprint) -> None:
             fitting = float(f"{0.9 * footprint.keys * free / needed:.2g}")
             raise UsageError(
                 f"{place}: {footprint.keys:,} keys need about {needed / 1e9:,.1f} GB of {what}, and {free / 1e9:,.1f} "
-                "GB is free; "
-                f"{fitting:,.0f} keys would fit. Lower the size in the scenario, or with --axis"
+                f"GB is free; {fitting:,.0f} keys would fit. Lower the size in the scenario, or with --axis"
             )

@@ -98,8 +98,7 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
     if saturated > SPARE_ROUNDS + SPARE_SHARE * len(rounds):
         yield (
             f"{case.name}: the generator was saturated in {saturated} of {len(rounds)} rounds, so they measure the "
-            "generator. "
-            "Give it a core of its own, or make the workload heavier for the server, as with a higher -P."
+            "generator. Give it a core of its own, or make the workload heavier for the server, as with a higher -P."
         )
     if any(_warns(found, "count_mismatch") for found in rounds):
         yield f"{case.name}: the generator's counts disagree with the server's."
