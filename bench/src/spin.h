@@ -9,6 +9,7 @@
 /* Starts zeroed, and so without spinning. */
 struct spin {
     bool allowed;
+    uint64_t rest, rests_until; /* after finding the core shared */
     uint64_t reviewed_at, jobs_at_review;
     struct usage usage_at_review;
 };

@@ -54,7 +54,7 @@ static void check_replies(struct result *result) {
     const struct gaps *gaps = &result->findings.gaps;
     if (counts[COUNT_ERRORS])
         warn(result, "error_replies", "Errors are not operations. Mend their cause; --allow-errors accepts them.",
-             "%" PRIu64 " replies were errors, such as: %s", counts[COUNT_ERRORS], result->findings.errors[0].example);
+             "%" PRIu64 " replies were errors, such as: %s.", counts[COUNT_ERRORS], result->findings.errors[0].example);
     if (tally_abandoned(&result->total))
         warn(result, "latency_lower_bound",
              "Check the server for a stall; for slow commands, raise --drain or --timeout.",

@@ -194,3 +194,17 @@ def test_an_absurd_rate_ends_on_time_and_reports_what_was_not_sent(bench, server
     summary = bench.run(server, "-c 2 --rps 1000000000 --duration 0.2 PING").summary
     assert summary["ops"] + summary["unsent"] + summary["unanswered"] == pytest.approx(2e8, abs=2)
     assert "rate_not_reached" in warnings_of(summary)
+
+
+@plain_only
+def test_a_paced_generator_does_not_spin_on_the_servers_core(bench, start_server):
+    server = start_server()
+    run = bench.start(server, "--driven --rps 2000 --duration 1 -c 4 PING")
+    run.wait_for("ready")
+    core = {min(os.sched_getaffinity(0))}
+    os.sched_setaffinity(server.process.pid, core)
+    for thread in Path(f"/proc/{run.process.pid}/task").iterdir():
+        os.sched_setaffinity(int(thread.name), core)
+    run.go()
+    # Spinning before each of the 2000 requests would take 0.3 s.
+    assert run.finish().summary["generator"]["spin_seconds"] < 0.03

@@ -13,6 +13,7 @@ from respmeter.report import canvas, phrases
 from respmeter.report.document import Block, Bullets, Cell, Heading, Paragraph, Table
 from respmeter.report.grid import Grid, Metric, Variant, latency, server_cpu, throughput
 from respmeter.report.phrases import change, number
+from respmeter.results.histogram import Histogram
 from respmeter.results.model import SERVER
 from respmeter.results.reader import Measurement
 from respmeter.stats import intervals
@@ -60,10 +61,15 @@ class Entry:
     label: str
     variant: Variant
     values: NDArray[np.float64]  # by repeat
+    estimate: intervals.Estimate
 
-    @property
-    def mean(self) -> intervals.Estimate:
-        return intervals.positive_mean(self.values)
+
+def _entry(grid: Grid, label: str, variant: Variant, workload: str, measure: Measure) -> Entry:
+    values = grid.by_repeat(variant, workload, grid.tests[workload], measure.value)
+    if measure is not MEASURES["p99"]:
+        return Entry(label, variant, values, intervals.positive_mean(values))
+    merged = Histogram.merge(run.histogram for run in grid.runs(variant, workload))
+    return Entry(label, variant, values, intervals.percentile(merged.percentile_ms(99), values))
 
 
 @dataclass(frozen=True)
@@ -79,28 +85,30 @@ def _contests(grid: Grid) -> Iterator[Contest]:
         workloads = [name for name in grid.steady if measure.at_full_load in (None, not grid.is_paced(name))]
         for group in [workloads] if settings.across == "workloads" else [[name] for name in workloads]:
             entries = [
-                Entry(
+                _entry(
+                    grid,
                     ", ".join(
                         [variant.label] * (len(grid.variants) > 1 or len(group) == 1) + [name] * (len(group) > 1)
                     ),
                     variant,
-                    grid.by_repeat(variant, name, grid.tests[name], measure.value),
+                    name,
+                    measure,
                 )
                 for variant in grid.variants
                 for name in group
             ]
             where = f" ({group[0]})" if len(group) == 1 and len(grid.steady) > 1 else ""
-            if known := [entry for entry in entries if entry.mean.known]:
+            if known := [entry for entry in entries if entry.estimate.known]:
                 yield Contest(measure.title + where, measure, known)
 
 
 def ranking(contest: Contest) -> str:
     """Names a best only if it is clearly ahead of the next."""
     sign = -1 if contest.measure.more_is_better else 1
-    best, *rest = sorted(contest.entries, key=lambda entry: sign * entry.mean.value)
+    best, *rest = sorted(contest.entries, key=lambda entry: sign * entry.estimate.value)
 
     def amount(entry: Entry) -> str:
-        return f"{number(entry.mean.value)} {contest.measure.unit}".replace(" %", "%")
+        return f"{number(entry.estimate.value)} {contest.measure.unit}".replace(" %", "%")
 
     if not rest:
         return f"{contest.title}: {amount(best)} for {best.label}."
@@ -137,11 +145,11 @@ def _bars(contests: list[Contest], colour: Callable[[Variant], str]) -> Figure:
     for index, contest in enumerate(contests):
         axes = figure.add_subplot(rows, columns, index + 1)
         for row, entry in enumerate(contest.entries):
-            axes.barh(row, entry.mean.value, height=0.7, color=colour(entry.variant), alpha=0.75)
-            axes.plot([entry.mean.low, entry.mean.high], [row, row], color=canvas.INK, linewidth=1.2)
+            axes.barh(row, entry.estimate.value, height=0.7, color=colour(entry.variant), alpha=0.75)
+            axes.plot([entry.estimate.low, entry.estimate.high], [row, row], color=canvas.INK, linewidth=1.2)
         axes.set_yticks(range(len(contest.entries)), [canvas.label(entry.label, 40) for entry in contest.entries])
         axes.set(ylim=(len(contest.entries) - 0.5, -0.5), xlabel=contest.measure.unit)
-        axes.set_xlim(0, min(axes.get_xlim()[1], 1.6 * max(entry.mean.value for entry in contest.entries)) or 1)
+        axes.set_xlim(0, min(axes.get_xlim()[1], 1.6 * max(entry.estimate.value for entry in contest.entries)) or 1)
         axes.set_title(canvas.label(contest.title, 50), loc="left")
         axes.xaxis.set_major_formatter(canvas.short_numbers())
         axes.grid(axis="y", visible=False)
@@ -150,7 +158,7 @@ def _bars(contests: list[Contest], colour: Callable[[Variant], str]) -> Figure:
 
 def table(grid: Grid) -> list[Block]:
     contests = list(_contests(grid))
-    cells = [{entry.label: phrases.cell(entry.mean) for entry in contest.entries} for contest in contests]
+    cells = [{entry.label: phrases.cell(entry.estimate) for entry in contest.entries} for contest in contests]
     labels = dict.fromkeys(label for column in cells for label in column)
     rows = [[Cell(label), *(column.get(label, Cell(phrases.MISSING)) for column in cells)] for label in labels]
     headers = [
@@ -165,7 +173,7 @@ def details(grid: Grid) -> list[Block]:
     plot = canvas.draw(partial(_bars, contests, grid.colour), "answer", "The leading metrics")
     return [
         Heading("The answer in figures"),
-        Paragraph("Means of the repeats, with 95% intervals.", minor=True),
+        Paragraph("Over all repeats, with 95% intervals.", minor=True),
         plot,
         *table(grid),
     ]
