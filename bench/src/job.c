@@ -149,7 +149,7 @@ void job_patch_copies(const struct job *job, struct source *source, uint64_t *th
         return;
     }
     for (; copies > 0; copies--, out += size) {
-        job_draw(job, source, (*thread_passes)++, 0, NULL, numbers);
+        job_draw(job, source, (*thread_passes)++, 0, &(struct job_place){0}, numbers);
         pattern_patch(pattern, numbers, out);
     }
 }
