@@ -9,8 +9,9 @@ static uint64_t draw_walked_key(const struct job *job, const struct variable *va
     uint64_t count = source->keys->count, parts = source->share.clients;
     uint64_t position = variable->kind == VARIABLE_KEY ? pass * job->key_count + variable->ordinal : pass;
     if (job->pattern != KEYS_PARTITIONED) return position % count;
-    if (client >= count) return client % count; /* more clients than keys */
-    return share_start(count, parts, client) + position % share_size(count, parts, client);
+    uint64_t size = share_size(count, parts, client);
+    if (size == 0) return client % count; /* more clients than keys */
+    return share_start(count, parts, client) + position % size;
 }
 
 static uint64_t draw_size(const struct job *job, struct source *source, const uint64_t *numbers, uint32_t drawn) {
