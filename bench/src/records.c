@@ -119,6 +119,7 @@ void records_start(struct records *records, const struct result *result) {
     json_text(&out, "address", result->plan->topology.nodes[0].name);
     json_text(&out, "tls_version", setup->tls.version);
     json_text(&out, "tls_cipher", setup->tls.cipher);
+    json_text(&out, "tls_group", setup->tls.group);
     json_open(&out, "setup", '{');
     json_real(&out, "seconds", clock_seconds(result->setup.length));
     add_connections(&out, setup);

@@ -169,8 +169,10 @@ enum io tls_write(struct transport *transport, const char *bytes, size_t length,
 bool tls_holds_more(const struct transport *transport) { return SSL_has_pending(transport->ssl); }
 
 struct tls_facts tls_describe(const struct transport *transport) {
-    const SSL *ssl = transport->ssl;
-    return (struct tls_facts){SSL_get_version(ssl), SSL_get_cipher_name(ssl), SSL_session_reused(ssl)};
+    SSL *ssl = transport->ssl;
+    const char *group = OBJ_nid2sn((int)SSL_get_negotiated_group(ssl));
+    ERR_clear_error(); /* a group may be newer than the table of names */
+    return (struct tls_facts){SSL_get_version(ssl), SSL_get_cipher_name(ssl), group, SSL_session_reused(ssl)};
 }
 
 void tls_end(struct transport *transport) {

@@ -13,7 +13,7 @@ struct tls {
 };
 
 struct tls_facts {
-    const char *version, *cipher; /* static strings; NULL without TLS */
+    const char *version, *cipher, *group; /* static strings; NULL without TLS */
     bool resumed;
 };
 

@@ -60,6 +60,8 @@ def environment(found: Environment, runs: Sequence[RunRecord]) -> list[Block]:
     ]
     if negotiated := sorted({f"{run.tls_version}, {run.tls_cipher}" for run in runs if run.tls_version}):
         rows.append(["TLS negotiated", "; ".join(negotiated)])
+        if groups := sorted({f"{run.tls_group} with {run.setup}" for run in runs if run.tls_group}):
+            rows.append(["Key exchange", "; ".join(groups)])
         speed = found.openssl_speed
         rates = (
             [f"{phrases.size(rate)}/s in blocks of {size:,} bytes" for size, rate in speed.bytes_per_second.items()]

@@ -134,6 +134,7 @@ class RunRecord(Record):
     shared_cores: bool = False
     tls_version: str | None = None
     tls_cipher: str | None = None
+    tls_group: str | None = None  # of the key exchange; known where the generator speaks TLS itself
     prefill_seconds: float = 0
     wall_seconds: float = 0
     windows: list[Window] = []

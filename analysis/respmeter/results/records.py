@@ -30,6 +30,7 @@ class Start(Record):
     setup: Setup = Setup()
     tls_version: str | None = None
     tls_cipher: str | None = None
+    tls_group: str | None = None
 
 
 class Part(Record):

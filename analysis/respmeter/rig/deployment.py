@@ -50,6 +50,7 @@ class Deployment:
         )
         self.commands: list[list[str]] = []
         self.negotiated: tuple[str, str] | None = None
+        self.tls_group: str | None = None
         self.prefill_seconds = 0.0
         self._terminators: list[Daemon] = []
         self._at_start: dict[str, CpuReading] = {}
@@ -161,6 +162,7 @@ class Deployment:
                 start = generator.await_ready()
         except RunError as error:
             raise RunError(f"a PING got no answer through {self._setup}: {error}") from error
+        self.tls_group = start.tls_group
         if start.tls_version and start.tls_cipher:
             self.negotiated = start.tls_version, start.tls_cipher
 

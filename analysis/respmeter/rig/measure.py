@@ -140,6 +140,7 @@ def conclude(
         shared_cores=kit.placement.is_shared(needs),
         tls_version=version,
         tls_cipher=cipher,
+        tls_group=deployment.tls_group,
         prefill_seconds=round(deployment.prefill_seconds, 4),
         wall_seconds=round(time.monotonic() - began, 4),
         windows=[window for window, _ in measured],
