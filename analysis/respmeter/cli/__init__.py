@@ -1,5 +1,6 @@
 """The `respmeter` command: it parses, calls and prints."""
 
+import io
 import os
 import signal
 import sys
@@ -25,6 +26,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # numpy's idle BLAS threads would spin on the cores that are being measured.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an ASCII locale lacks µ
     try:
         _dispatch(sys.argv[1:])
     except RespmeterError as error:

@@ -21,7 +21,7 @@ from respmeter.scenario.values import (
     parse_words,
 )
 
-Repeats = Annotated[int, Field(ge=1, le=1000, strict=True)]
+Repeats = Annotated[int, Field(ge=1, le=1000)]
 
 
 def _as_list(value: Any) -> Any:
@@ -111,8 +111,8 @@ Lead = Literal[
 
 class Report(Table):
     question: str = ""
-    lead: Annotated[list[Lead], BeforeValidator(_as_list)] = []
-    across: Literal["variants", "workloads"] = "variants"
+    lead: Annotated[list[Annotated[Lead, Lowered]], BeforeValidator(_as_list)] = []
+    across: Annotated[Literal["variants", "workloads"], Lowered] = "variants"
 
 
 class Scenario(Table):
