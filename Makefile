@@ -18,7 +18,7 @@ packages:
 # The C is built in build/, so the editable install skips CMake.
 .venv/.installed: pyproject.toml
 	python=$$(scripts/find-python.sh) && $$python -m venv .venv
-	$(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable .
+	$(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable '.[cluster]'
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed

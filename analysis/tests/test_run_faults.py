@@ -101,7 +101,7 @@ def test_a_hitch_client_that_listens_but_is_unwell_fails_the_run(respmeter, plan
 def test_a_port_that_was_taken_meanwhile_is_replaced(respmeter, plan_of):
     script = f"""[ "$1" = --version ] || [ -e tried ] || {{ touch tried; echo 'bind: Address already in use'; exit 1; }}
         exec {shutil.which("redis-server")} "$@\""""
-    assert failure_of(plan_of(SHORT, program=str(respmeter.stand_in("server", script)))) is None
+    assert failure_of(plan_of(SHORT, programs=[str(respmeter.stand_in("server", script))])) is None
 
 
 def test_a_server_killed_under_load_is_blamed(respmeter):

@@ -31,7 +31,7 @@ def test_its_quick_size_keeps_every_setup_and_workload_and_prefills():
 @pytest.mark.parametrize("name", files.shipped())
 def test_the_generator_accepts_every_shipped_workload(name, quick, monkeypatch):
     monkeypatch.setattr(fit, "check", lambda *_: None)  # a full size need not fit on this machine
-    plan = make_plan(files.load(name), Overrides(quick=quick, program="redis"))
+    plan = make_plan(files.load(name), Overrides(quick=quick, programs=["redis"]))
     with local_host() as host:
         assert all(load.tests for load in gather(host, plan, ".").loads.values())
 

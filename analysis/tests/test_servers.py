@@ -42,7 +42,7 @@ def test_haproxy_and_nginx_work_at_both_ends(plan_of, run_once, setup, version):
 
 @pytest.mark.parametrize("program", ["redis@7.4", "valkey@9"])
 def test_a_version_is_fetched_and_runs_with_tls(plan_of, run_once, program):
-    outcome = run_once(plan_of(COUNTED, setups=["native"], program=program))
+    outcome = run_once(plan_of(COUNTED, setups=["native"], programs=[program]))
     assert_counts_agree(outcome)
     assert f"version={program.partition('@')[2]}." in outcome.files["server.log"]
 
@@ -145,5 +145,5 @@ def test_keydb_is_found_by_name(respmeter, monkeypatch):
     respmeter.stand_in("keydb-server", "echo KeyDB server v=6.3.4")
     monkeypatch.setenv("PATH", respmeter.environment["PATH"])
     with local_host() as host:
-        kit = gather(host, make_plan(files.load("scripts"), Overrides(program="keydb")), ".")
+        kit = gather(host, make_plan(files.load("scripts"), Overrides(programs=["keydb"])), ".")
     assert (kit.servers["redis"].version, kit.servers["redis"].major) == ("KeyDB server v=6.3.4", 6)

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from respmeter.cli import stored_commands
+
 app = typer.Typer(
     help="Measures what a choice costs a Redis-protocol server.\n\nStart with: respmeter run tls-matrix --quick",
     no_args_is_help=True,
@@ -22,6 +24,7 @@ AxisOption = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE,...", help="Give an axis of the scenario these values.")
 ]
 CoresOption = Annotated[str | None, Option(metavar="LIST", help="Use only these cores, as in 0-3,8.")]
+TopologyOption = Annotated[str | None, Option(metavar="NAME", help="For a suite: its topology. Default: the first.")]
 WorkloadOption = Annotated[list[str] | None, Option(metavar="NAME", help="Run only this workload. May be repeated.")]
 
 
@@ -47,7 +50,7 @@ def _common(
 )
 def run(
     scenario: Annotated[
-        str, Argument(metavar="SCENARIO", help="A TOML file, or a shipped scenario such as tls-matrix.")
+        str, Argument(metavar="SCENARIO", help="A TOML file, a YAML suite, or a shipped scenario such as tls-matrix.")
     ],
     quick: QuickOption = False,
     out: OutOption = None,
@@ -57,8 +60,10 @@ def run(
     setup: SetupsOption = None,
     workload: WorkloadOption = None,
     server: Annotated[
-        str | None, Option(metavar="PROGRAM", help="Use this server: a path, valkey, or redis@7.4.")
+        list[str] | None,
+        Option(metavar="PROGRAM", help="Use this server: a path, valkey, or redis@7.4. Repeat it to compare several."),
     ] = None,
+    topology: TopologyOption = None,
     cores: CoresOption = None,
     terminator_workers: Annotated[
         int | None, Option(metavar="N", help="Workers, and cores, for each terminator.")
@@ -90,17 +95,18 @@ def run(
     from respmeter.scenario.plan import Overrides
 
     overrides = Overrides(
-        quick,
-        repeats,
-        seed,
-        setup or (),
-        workload or (),
-        server,
-        cores,
-        terminator_workers,
-        axis or (),
-        uri or (),
-        cacert,
+        quick=quick,
+        repeats=repeats,
+        seed=seed,
+        setups=setup or (),
+        workloads=workload or (),
+        programs=server or (),
+        topology=topology,
+        cores=cores,
+        terminator_workers=terminator_workers,
+        axes=axis or (),
+        uris=uri or (),
+        cacert=cacert,
     )
     request = study.make_request(scenario, overrides, Consent(allow_writes, allow_admin), profile)
     if dry_run:
@@ -128,35 +134,15 @@ def copy(
     catalogue.copy(scenario, target)
 
 
-@app.command()
-def report(folders: Annotated[list[Path], Argument(metavar="DIR...", help="Result folders.")]) -> None:
-    """Rebuild the report of each result folder from its stored data."""
-    from respmeter.cli import stored
-
-    stored.report(folders)
-
-
-@app.command(epilog="\b\nExample:\n  respmeter export my-result --format csv > runs.csv")
-def export(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A result folder.")],
-    format_name: Annotated[str, Option("--format", metavar="FORMAT", help="csv: a row per run and test.")] = "csv",
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write here. Default: standard output.")] = None,
-) -> None:
-    """Write stored results in another format."""
-    from respmeter.cli import stored
-
-    stored.export(folder, format_name, out)
+app.add_typer(stored_commands.app)
 
 
 @app.command()
-def compare(
-    a: Annotated[Path, Argument(metavar="A", help="The earlier result.")],
-    b: Annotated[Path, Argument(metavar="B", help="The later one.")],
-) -> None:
-    """Compare two stored results, with intervals."""
-    from respmeter.cli import stored
+def doctor() -> None:
+    """Show what is installed, what is missing, and what will make results noisy."""
+    from respmeter.cli import doctor as command
 
-    stored.compare(a, b)
+    raise typer.Exit(command.run())
 
 
 ProgramOption = Annotated[str | None, Option(metavar="PROGRAM", help="A path, or a version such as redis@7.4.")]
@@ -176,7 +162,9 @@ Examples:
 
 @app.command(epilog=GATE_HELP_END)
 def gate(
-    scenario: Annotated[str, Argument(metavar="[SCENARIO]", help="A TOML file, or a shipped scenario.")] = "gate",
+    scenario: Annotated[
+        str, Argument(metavar="[SCENARIO]", help="A TOML file, a YAML suite, or a shipped scenario.")
+    ] = "gate",
     baseline: ProgramOption = None,
     candidate: ProgramOption = None,
     baseline_config: ConfigOption = None,
@@ -199,6 +187,7 @@ def gate(
     setup: SetupsOption = None,
     workload: WorkloadOption = None,
     axis: AxisOption = None,
+    topology: TopologyOption = None,
     seed: SeedOption = None,
     cores: CoresOption = None,
     out: OutOption = None,
@@ -217,7 +206,13 @@ def gate(
     }
     flags = GateFlags(sides, tolerance or (), metric or (), limit or (), time_budget)
     overrides = Overrides(
-        quick=quick, seed=seed, setups=setup or (), workloads=workload or (), cores=cores, axes=axis or ()
+        quick=quick,
+        seed=seed,
+        setups=setup or (),
+        workloads=workload or (),
+        cores=cores,
+        axes=axis or (),
+        topology=topology,
     )
     raise typer.Exit(command.run(scenario, overrides, flags, command.Outputs(out, json, junit, markdown), strict))
 

@@ -8,7 +8,7 @@ from typing import Any
 from respmeter.errors import RunError
 from respmeter.results.model import SERVER, RunRecord, Span, Usage, Window
 from respmeter.results.records import Start, Summary
-from respmeter.rig import audit, capacity, steps
+from respmeter.rig import audit, capacity, preparation, steps
 from respmeter.rig.deployment import Deployment, deploy
 from respmeter.rig.generator import Generator, check_summary
 from respmeter.rig.kit import Kit, busy_threads
@@ -112,8 +112,7 @@ def _arguments(kit: Kit, run: PlannedRun, extra_flags: Sequence[str]) -> list[st
 
 def _start(kit: Kit, deployment: Deployment, run: PlannedRun) -> None:
     deployment.start()
-    for line in kit.loads[run.workload].prefills:
-        deployment.prefill(line)
+    preparation.prepare(deployment, kit.loads[run.workload])
 
 
 def prepare(kit: Kit, deployment: Deployment, run: PlannedRun, extra_flags: Sequence[str]) -> Generator:

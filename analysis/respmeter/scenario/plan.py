@@ -33,6 +33,7 @@ class Load(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     arguments: tuple[str, ...]
+    beside: list[tuple[str, ...]] = []  # more generators, whose load joins the same measurement
     prefill: bool | tuple[str, ...] | None = None  # None leaves it to the rig
     rate_from: str | None = None
     rate_share: float = 0.5
@@ -93,7 +94,8 @@ class Overrides:
     seed: int | None = None
     setups: Sequence[str] = ()
     workloads: Sequence[str] = ()
-    program: str | None = None
+    programs: Sequence[str] = ()
+    topology: str | None = None
     cores: str | None = None
     terminator_workers: int | None = None
     axes: Sequence[str] = ()
@@ -104,13 +106,14 @@ class Overrides:
         single = _given(
             repeats=self.repeats,
             seed=self.seed,
-            server=self.program,
+            topology=self.topology,
             cores=self.cores,
             terminator_workers=self.terminator_workers,
             cacert=self.cacert,
         )
         pairs = [
             *single.items(),
+            *(("server", program) for program in self.programs),
             *(("axis", values) for values in self.axes),
             *(("uri", uri) for uri in self.uris),
             *(("setup", name) for name in self.setups),
@@ -187,7 +190,7 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def _given_server(overrides: Overrides) -> dict[str, Any]:
     uris = {"tls_uri" if uri.startswith(("rediss:", "valkeys:")) else "uri": uri for uri in overrides.uris}
-    if len(uris) < len(overrides.uris) or overrides.program:
+    if len(uris) < len(overrides.uris) or overrides.programs:
         raise UsageError("--uri: give one plain URI, one TLS URI or one of each, and no --server")
     return uris | _given(cacert=overrides.cacert and str(Path(overrides.cacert).absolute()))
 
@@ -202,7 +205,7 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
         for key in ("cacert", *(["program"] if "/" in server["program"] else [])):
             if key in server and not server[key].startswith("~"):
                 server[key] = str(file.path.parent.absolute() / server[key])
-        server |= _given(program=overrides.program)
+        server |= _given(program=next(iter(overrides.programs), None))
     if overrides.uris:
         table["servers"] = {"server": _given_server(overrides)}
     first = next(iter(table["servers"].values()))
