@@ -89,6 +89,8 @@ _SECTIONS = {
     ),
     "Output": (
         Flag("--out-file", "FILE", "Write the results here", "o"),
+        Flag("--json-out-file", "FILE", "Write them as memtier's JSON too"),
+        Flag("--hdr-file-prefix", "PREFIX", "Write latency histograms to files whose names begin so"),
         Flag("--print-percentiles", "LIST", "Percentiles to print, as in 50,99,99.99"),
         Flag("--hide-histogram", "", "Print no histogram; always so"),
         Flag("--print-all-runs", "", "Print every run; always so"),
@@ -105,11 +107,8 @@ OWN = (
 
 _NO_IMPORT = "data files are not read; load the data first, or replay a capture with --monitor-input"
 _NO_METRICS = "live metrics are not sent; follow the slices of `respmeter bench --json FILE`"
-_NO_LAYOUT = "memtier's file layouts are not written; `respmeter bench --json FILE` holds results and histograms"
 
 REFUSED = (
-    Flag("--json-out-file", "FILE", _NO_LAYOUT),
-    Flag("--hdr-file-prefix", "PREFIX", _NO_LAYOUT),
     Flag("--client-stats", "FILE", "results are not kept per client; `respmeter bench --json FILE` has them over time"),
     Flag("--show-config", "", "memtier's settings are not listed; use --print-command"),
     Flag("--debug", "", "requests are not logged; watch them with `redis-cli monitor`", "D"),

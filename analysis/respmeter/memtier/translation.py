@@ -21,6 +21,8 @@ class Translation:
     arguments: tuple[str, ...]  # for respmeter-bench; with an address, a login or TLS only if they were asked for
     runs: int = 1
     out_file: str | None = None
+    json_out_file: str | None = None
+    hdr_file_prefix: str | None = None
     notes: tuple[str, ...] = ()  # differences from memtier that the user should be told of
     print_only: bool = False
     percentiles: tuple[float, ...] = ()  # empty unless --print-percentiles was given
@@ -52,6 +54,8 @@ def translate(arguments: Sequence[str]) -> Translation:
         arguments=tuple(line.arguments),
         runs=settings.count("--run-count", 1),
         out_file=settings.values.get("--out-file"),
+        json_out_file=settings.values.get("--json-out-file"),
+        hdr_file_prefix=settings.values.get("--hdr-file-prefix"),
         notes=tuple(line.notes),
         print_only="--print-command" in settings,
         percentiles=_percentiles(settings),

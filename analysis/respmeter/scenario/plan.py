@@ -138,8 +138,11 @@ def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) ->
             translation = memtier.translate(words)
         except UsageError as error:
             raise UsageError(f"{place}: {error}") from error
-        if translation.runs > 1 or translation.out_file:
-            raise UsageError(f"{place}: drop --run-count and --out-file; a scenario has repeats and a result folder")
+        if translation.runs > 1 or translation.out_file or translation.json_out_file or translation.hdr_file_prefix:
+            raise UsageError(
+                f"{place}: drop --run-count, --out-file, --json-out-file and --hdr-file-prefix; "
+                "a scenario has repeats and a result folder"
+            )
         words = _without_endless_wait(translation.arguments)
     for word in words[: words.index("--")] if "--" in words else words:
         if word.partition("=")[0] in RIG_FLAGS:
