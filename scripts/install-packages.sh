@@ -6,11 +6,39 @@ set -eu
 PATH=$PATH:/usr/sbin:/sbin
 missing=
 
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 need_program() { command -v "$1" >/dev/null || missing="$missing $2"; }
 need_header() { printf '#include <%s>\n' "$1" | cc -E - >/dev/null 2>&1 || missing="$missing $2"; }
 need_package() {
     command -v dpkg-query >/dev/null || return 0
     dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed' || missing="$missing $1"
+}
+has_browser() { { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null; }
+
+# Ubuntu has Chromium only as a snap, and a container has no snapd. One test needs it, so the others may go on.
+install_chromium_snap() {
+    if ! timeout 10 snap list >/dev/null 2>&1; then
+        echo "The browser test will fail until chromium or google-chrome is on PATH." >&2
+        return 0
+    fi
+    if snap list cups >/dev/null 2>&1; then had_cups=true; else had_cups=false; fi
+    as_root snap install chromium
+    # It brings a print server along.
+    $had_cups || as_root snap stop --disable cups >/dev/null 2>&1 || true
+}
+
+# The links by which systemd or SysV init starts something at boot.
+boot_links() {
+    find /etc/systemd/system/*.wants /etc/systemd/system/*.requires /etc/rc2.d/S* -maxdepth 1 -type l 2>/dev/null || true
+}
+
+disable_new_services() {
+    for link in $(boot_links | grep -vxF "$links_before"); do
+        case $link in
+        /etc/rc2.d/*) as_root update-rc.d "${link#/etc/rc2.d/S??}" disable >/dev/null 2>&1 || true ;;
+        *) as_root rm -f "$link" ;;
+        esac
+    done
 }
 
 case ${1-} in
@@ -39,8 +67,18 @@ test)
     need_program shellcheck shellcheck
     need_program faketime faketime
     need_program clang clang
-    if grep -qs '^ID=ubuntu' /etc/os-release; then need_program perf linux-tools-generic; else need_program perf linux-perf; fi
+    need_program git git
+    need_program ssh openssh-client
+    need_program sshd openssh-server
+    need_program ip iproute2
     need_package libclang-rt-dev
+    if grep -qs '^ID=ubuntu' /etc/os-release; then
+        need_program perf linux-tools-generic
+        has_browser || install_chromium_snap
+    else
+        need_program perf linux-perf
+        has_browser || missing="$missing chromium"
+    fi
     ;;
 *)
     echo "usage: $0 run|test" >&2
@@ -53,13 +91,15 @@ if ! command -v apt-get >/dev/null || { [ "$(id -u)" != 0 ] && ! command -v sudo
     echo "Install these packages, or your distribution's equivalents, then run make again:$missing" >&2
     exit 1
 fi
-as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
-# Debian starts a service as it installs it, unless this file says no.
+# Debian starts a service as it installs it, unless this file says no. Nor should one start at the next boot.
 policy=/usr/sbin/policy-rc.d
-if [ ! -e $policy ]; then
-    trap 'as_root rm -f $policy' EXIT
-    trap 'exit 130' INT TERM HUP
+links_before=$(boot_links)
+trap 'exit 130' INT TERM HUP
+if [ -e $policy ]; then
+    trap disable_new_services EXIT
+else
+    trap 'disable_new_services; as_root rm -f $policy' EXIT
     printf '#!/bin/sh\nexit 101\n' | as_root tee $policy >/dev/null
     as_root chmod +x $policy
 fi
@@ -68,10 +108,3 @@ echo "Installing$missing"
 as_root apt-get update -qq
 # shellcheck disable=SC2086 # a list of words
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
-
-# Nor should they start at the next boot.
-for package in $missing; do
-    case $package in
-    redis-server | stunnel4 | hitch | haproxy | nginx) as_root systemctl disable "$package" >/dev/null 2>&1 || true ;;
-    esac
-done
