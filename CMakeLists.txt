@@ -31,6 +31,5 @@ endif()
 
 if(SKBUILD)
   install(TARGETS respmeter-bench DESTINATION ${SKBUILD_SCRIPTS_DIR})
-  install(FILES ${FETCHED_LIBRARIES} DESTINATION ${SKBUILD_DATA_DIR}/lib/respmeter)
   install(DIRECTORY scenarios DESTINATION respmeter)
 endif()

@@ -3,9 +3,11 @@ JOBS := $(shell nproc)
 C_FILES = $(shell find bench scripts -name '*.[ch]')
 BUILD = cmake --build build --parallel $(JOBS) --target
 FUZZ_SECONDS ?= 15
+# Some tests bound a latency, so more workers than cores would fail them. 0 runs the tests in one process.
+TEST_WORKERS ?= 2
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test benchmark calibration fuzz lint format clean
+.PHONY: all packages tools demo test wheel test-install reports benchmark calibration fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -35,13 +37,28 @@ tools: all .venv/.installed-dev build/actionlint/.installed
 	@scripts/install-packages.sh test
 	@cmake -S . -B build -DRESPMETER_TESTS=ON >/dev/null
 
+# For example: make demo ARGS='--repeats 1 --workload pipelined'
 demo: all
-	$(BIN)/respmeter run tls-matrix --quick
+	$(BIN)/respmeter run tls-matrix --quick $(ARGS)
 
+# A file's tests share fixtures, so they stay with one worker. For example: make test ARGS='-k gate'
 test: tools
 	@$(BUILD) test-programs
 	ctest --test-dir build --output-on-failure
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(TEST_WORKERS) --dist loadfile $(ARGS)
+
+# It always ships the libraries, so that it works where the system lacks them.
+wheel: packages .venv/.installed
+	rm -f dist/respmeter-*.whl
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist \
+		--config-settings=cmake.define.RESPMETER_FETCH_LIBRARIES=ON .
+
+test-install: wheel
+	@scripts/install-packages.sh test-install
+	scripts/test-install.sh dist/respmeter-*.whl
+
+reports: all
+	$(BIN)/respmeter report results/*/
 
 # New inputs go to the first folder given, so the seeds stay as they are. A failing input lands in build/fuzz/.
 fuzz: tools
@@ -75,4 +92,4 @@ format: tools
 	@$(BIN)/clang-format -i $(C_FILES)
 
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv

@@ -1,7 +1,8 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages that are missing, and starts no service.
-#   install-packages.sh run    what building and running need
-#   install-packages.sh test   what the tests and linters need besides
+#   install-packages.sh run            what building and running need
+#   install-packages.sh test           what the tests and linters need besides
+#   install-packages.sh test-install   what test-install.sh needs besides
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 missing=
@@ -12,6 +13,12 @@ need_header() { printf '#include <%s>\n' "$1" | cc -E - >/dev/null 2>&1 || missi
 need_package() {
     command -v dpkg-query >/dev/null || return 0
     dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed' || missing="$missing $1"
+}
+need_python() {
+    if PATH=$1 "$(dirname "$0")/find-python.sh" >/dev/null 2>&1; then return 0; fi
+    # Ubuntu 22.04's default Python is too old, but it has a newer one.
+    if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then python=python3.11; else python=python3; fi
+    missing="$missing $python-venv $python-dev"
 }
 has_browser() { { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null; }
 
@@ -55,11 +62,7 @@ run)
     need_program nginx nginx
     need_package libnginx-mod-stream
     need_package ca-certificates
-    if ! "$(dirname "$0")/find-python.sh" >/dev/null 2>&1; then
-        # Ubuntu 22.04's default Python is too old, but it has a newer one.
-        if grep -qs '^VERSION_CODENAME=jammy' /etc/os-release; then python=python3.11; else python=python3; fi
-        missing="$missing $python-venv $python-dev"
-    fi
+    need_python "$PATH"
     ;;
 test)
     need_header cmocka.h libcmocka-dev
@@ -80,8 +83,12 @@ test)
         has_browser || missing="$missing chromium"
     fi
     ;;
+test-install)
+    need_program git git
+    need_python /usr/bin:/bin
+    ;;
 *)
-    echo "usage: $0 run|test" >&2
+    echo "usage: $0 run|test|test-install" >&2
     exit 2
     ;;
 esac
