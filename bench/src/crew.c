@@ -19,7 +19,8 @@ bool crew_start(struct crew *crew, const struct plan *plan, const struct test *t
     };
     if (crew->bell < 0) return FAIL(failure, "cannot start: %s; raise `ulimit -n`", strerror(errno));
     for (; crew->count < options->threads; crew->count++) {
-        struct share share = {crew->count, options->threads, options->clients};
+        struct share share = {crew->count * options->parts + options->part, options->threads * options->parts,
+                              options->clients};
         crew->workers[crew->count] = worker_start(plan, test, stream, share, crew->bell, failure);
         if (!crew->workers[crew->count]) return false;
     }

@@ -48,6 +48,17 @@ static bool apply_seed(struct options *options, const char *value, struct failur
     return true;
 }
 
+static bool apply_part(struct options *options, const char *value, struct failure *failure) {
+    size_t length = strcspn(value, "/");
+    uint64_t part, parts;
+    if (!value[length] || !parse_digits((struct span){value, length}, &part) ||
+        !parse_digits(span_of(value + length + 1), &parts) || part < 1 || part > parts)
+        return FAIL(failure, "expected a part and the number of parts, as in 1/3, not '%.40s'", value);
+    options->part = part - 1;
+    options->parts = parts;
+    return true;
+}
+
 static bool apply_command(struct options *options, const char *value, struct failure *failure) {
     if (options->command_count == LIMIT_MIX) return FAIL(failure, "at most %d in a mix", LIMIT_MIX);
     options->commands[options->command_count++] = (struct command_option){value, 1, -1};
@@ -122,6 +133,7 @@ static const struct flag flags[] = {
     SECTION("Load"),
     {"-c", "N", "Clients in all (50)", IS_COUNT(clients, 1, LIMIT_CLIENTS)},
     {"--threads", "N", "Threads (1)", IS_COUNT(threads, 0, LIMIT_THREADS)},
+    {"--part", "I/N", "Make the Ith of N shares of the clients, requests, rate and keys", CALLS(apply_part)},
     {"-P", "N", "Pipeline: commands or sequences in flight per client (1)", IS_COUNT(pipeline, 0, LIMIT_PIPELINE)},
     {"--sliding", NULL, "Refill the pipeline after each reply, not each batch", IS_SWITCH(sliding)},
     {"-n", "N", "Requests per test (100000)", IS_COUNT(requests, 1, LIMIT_REQUESTS)},
@@ -253,6 +265,7 @@ static void set_defaults(struct options *options) {
         .host = "127.0.0.1",
         .port = 6379,
         .clients = 50,
+        .parts = 1,
         .ramp_rate = -1,
         .ramp_step = 1,
         .keys = {.keyspace = UNSET,

@@ -51,6 +51,7 @@ struct options {
     struct tls_options tls;
 
     uint64_t clients, threads, pipeline, requests, duration, warmup;
+    uint64_t part, parts; /* of a load that several generators share; the first part is 0 */
     bool per_client, sliding, no_spin, loop, idle;
     double rate, ramp_rate; /* ramp_rate is negative where not given */
     int arrivals;

@@ -41,6 +41,7 @@ static bool check_load(const struct options *o, struct failure *failure) {
         {o->requests && o->duration, "-n and --duration both end a test; give one of them"},
         {o->per_client && !o->requests, "--per-client needs -n"},
         {o->per_client && o->requests > LIMIT_REQUESTS / o->clients, "-n times -c is over 10^15; lower -n"},
+        {o->parts > o->clients, "each part of the load needs a client; raise -c, or use fewer generators"},
         {o->rate > 0 && o->rate < 0.001, "--rps must be 0 (no limit) or at least 0.001"},
         {o->arrivals && !(o->rate > 0), "--arrivals needs --rps"},
         {o->ramp_rate >= 0 && !(o->rate > 0), "--ramp-rps needs --rps, the rate to end at"},
@@ -81,7 +82,7 @@ bool options_settle(struct options *options, struct failure *failure) {
         return false;
 
     if (!options->threads) options->threads = 1;
-    if (options->threads > options->clients) options->threads = options->clients;
+    if (options->threads > options->clients / options->parts) options->threads = options->clients / options->parts;
     if (!options->pipeline) options->pipeline = 1;
     if (!options->ramp) options->ramp = options->duration;
     if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;

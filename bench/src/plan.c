@@ -14,13 +14,17 @@ static double memory_allowed(void) {
     return getrlimit(RLIMIT_AS, &limit) == 0 && (double)limit.rlim_cur < bytes ? (double)limit.rlim_cur : bytes;
 }
 
+static uint64_t most_own_clients(const struct options *options) {
+    return options->clients / options->parts + (options->parts > 1) * options->threads;
+}
+
 static bool check_memory(const struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
     for (size_t i = 0; i < plan->workload.test_count; i++) {
         const struct test *test = &plan->workload.tests[i];
         double job =
             (double)(test->largest_job + flight_size(test)) + test->requests_per_job * 2 * sizeof(struct request);
-        double needed = job * (double)options->clients * (double)options->pipeline, allowed = memory_allowed();
+        double needed = job * (double)most_own_clients(options) * (double)options->pipeline, allowed = memory_allowed();
         if (needed > allowed)
             return FAIL(failure,
                         "the requests in flight would take %.1f GB, and %.1f GB is the most here; lower -c, -P or -d",
@@ -30,7 +34,7 @@ static bool check_memory(const struct plan *plan, struct failure *failure) {
 }
 
 static bool allow_files(const struct options *options, size_t nodes, struct failure *failure) {
-    uint64_t needed = options->clients * nodes + 5 * options->threads + 16;
+    uint64_t needed = most_own_clients(options) * nodes + 5 * options->threads + 16;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return true;
     limit.rlim_cur = limit.rlim_max;
@@ -45,9 +49,10 @@ static bool allow_files(const struct options *options, size_t nodes, struct fail
 /* Each thread sends its own share of the schedule. One without a client would pass its wait for one off as
  * the server's latency. */
 static bool check_ramp(const struct options *options, struct failure *failure) {
-    if (!options_paced(options) || !options->ramp_clients || options->ramp_clients >= options->threads) return true;
+    uint64_t threads = options->threads * options->parts;
+    if (!options_paced(options) || !options->ramp_clients || options->ramp_clients >= threads) return true;
     return FAIL(failure, "at a set rate every thread needs a client from the start; raise --ramp-clients to %" PRIu64,
-                options->threads);
+                threads);
 }
 
 bool plan_prepare(struct plan *plan, struct failure *failure) {

@@ -88,6 +88,8 @@ static void add_options(struct buffer *out, const struct plan *plan, const struc
     json_count(out, "seed", options->seed);
     json_count(out, "clients", options->clients);
     json_count(out, "threads", options->threads);
+    json_count(out, "part", options->part + 1);
+    json_count(out, "parts", options->parts);
     json_count(out, "pipeline", options->pipeline);
     if (options->duration) json_real(out, "duration", clock_seconds(options->duration));
     else json_real(out, "requests", (double)test_job_budget(test, options) * test->requests_per_job);

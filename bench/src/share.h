@@ -1,7 +1,8 @@
 /* How clients and turns are dealt to threads, so that threads need not talk to each other.
  *
  * Thread t of T owns clients t, t + T, t + 2T and so on. The jobs of a test are numbered by turn, and turn k
- * falls to the thread that owns client k mod C. Sequential keys, replay and pacing all follow the turn. */
+ * falls to the thread that owns client k mod C. Sequential keys, replay and pacing all follow the turn.
+ * Under --part, the threads of all the generators are numbered together. */
 #pragma once
 
 #include <stdint.h>
