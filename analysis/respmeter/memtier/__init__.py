@@ -6,6 +6,7 @@ leaves a note.
 
 from respmeter.memtier.flags import HELP
 from respmeter.memtier.parsing import wants_help
+from respmeter.memtier.rewriting import shortened, without
 from respmeter.memtier.translation import Translation, translate
 
-__all__ = ["HELP", "Translation", "translate", "wants_help"]
+__all__ = ["HELP", "Translation", "shortened", "translate", "wants_help", "without"]

@@ -6,7 +6,7 @@ from respmeter.errors import UsageError
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.settings import Settings
 
-_STAIRCASE = ("--clients-start", "--clients-step", "--step-duration")
+STAIRCASE = ("--clients-start", "--clients-step", "--step-duration")
 
 
 @dataclass(frozen=True)
@@ -14,14 +14,14 @@ class Load:
     threads: int
     clients: int  # in all
     requests: int  # of each client; 0 if time ends the run
-    seconds: int
+    seconds: float
 
 
 def read_load(settings: Settings, keys: range) -> Load:
     settings.refuse_together("--requests", "--test-time")
     threads = settings.count("--threads", 4, high=500)
     clients = threads * settings.count("--clients", 50, high=1_000_000 // threads)
-    seconds = settings.count("--test-time", high=365 * 86400)
+    seconds = settings.real("--test-time", 0, below=365 * 86400)
     if settings.text("--requests") != "allkeys":
         requests = settings.count("--requests", 0 if seconds else 10_000, high=10**15 // clients)
     elif settings.text("--key-pattern") == "P:P":
@@ -35,7 +35,7 @@ def read_load(settings: Settings, keys: range) -> Load:
 def add_load(settings: Settings, load: Load, line: NativeLine) -> None:
     line.add("--threads", load.threads, "-c", load.clients)
     if load.seconds:
-        line.add("--duration", load.seconds)
+        line.add("--duration", f"{load.seconds:.12g}")
     else:
         # A blocking command may wait for any time, and memtier has no flag to lift a limit.
         line.add("-n", load.requests, "--per-client", "--timeout", 0)
@@ -46,13 +46,13 @@ def add_load(settings: Settings, load: Load, line: NativeLine) -> None:
         line.note("--rate-limiting: latency counts from when a request was due, so it includes any wait to be sent.")
     if "--cluster-mode" in settings:
         line.note("--cluster-mode: --pipeline and --rate-limiting count per client, not per connection to a node.")
-    if any(name in settings for name in _STAIRCASE):
+    if any(name in settings for name in STAIRCASE):
         _add_staircase(settings, load, line)
 
 
 def _add_staircase(settings: Settings, load: Load, line: NativeLine) -> None:
-    if missing := [name for name in (*_STAIRCASE, "--test-time") if name not in settings]:
-        raise UsageError(f"a staircase takes {', '.join(_STAIRCASE)} and --test-time; add {' and '.join(missing)}")
+    if missing := [name for name in (*STAIRCASE, "--test-time") if name not in settings]:
+        raise UsageError(f"a staircase takes {', '.join(STAIRCASE)} and --test-time; add {' and '.join(missing)}")
     if "--rate-limiting" in settings:
         raise UsageError(
             "--rate-limiting is not supported with --clients-start: the rate cannot rise in stairs; "

@@ -21,6 +21,7 @@ class Footprint:
     keys: int
     memory_bytes: float
     disk_bytes: float
+    stated: bool = False  # the memory is the scenario's own figure
 
 
 def _stored_by_test(test: Start) -> tuple[int, float]:
@@ -58,11 +59,20 @@ def estimate(server: Server, load: Load, tests: Sequence[Start]) -> Footprint:
     steps = [*load.steps, *load.events]
     saves = config.may_fork(server.config) or server.replicas > 0 or bool(steps)
     replicas = server.replicas + any(step.action == "replica" for step in steps)
+    # What a prefill builds within its keys is not foreseen, so there the scenario knows better.
+    if load.memory and (load.prefill or data > load.memory):
+        disk = min(data, load.memory) * (2 + replicas) * saves
+        return Footprint(keys, load.memory * (1 + replicas), disk, stated=True)
     # Copy-on-write can double the memory during a fork. A new file is written before the old one is removed.
     return Footprint(keys, data * (1 + max(replicas, saves)), data * (2 + replicas) * saves)
 
 
 def check(host: Host, place: str, server: Server, footprint: Footprint) -> None:
+    if footprint.stated and footprint.memory_bytes > (memory := host.free_memory()):
+        raise UsageError(
+            f"{place}: it asks for {footprint.memory_bytes / 1e9:,.1f} GB of memory, and {memory / 1e9:,.1f} GB is "
+            "free; use a larger machine, or lower `memory` in the file if it needs less"
+        )
     disk = host.describe_disk(server.folder)
     for what, needed, free in (
         ("memory", footprint.memory_bytes, host.free_memory()),

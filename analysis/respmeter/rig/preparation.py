@@ -1,9 +1,75 @@
 """Brings a fresh server to the state in which its workload expects it."""
 
+import re
+import time
+from collections.abc import Sequence
+
+from redis.exceptions import MovedError
+
+from respmeter.errors import RunError
 from respmeter.rig.deployment import Deployment
 from respmeter.rig.kit import CheckedLoad
+from respmeter.rig.probes import CommandRefusedError
+from respmeter.rig.servers import info
+from respmeter.rig.servers.backend import Backend
+
+PATIENCE = 3600  # for a command that builds a data set, or a replica that copies one
+
+
+def _send(backend: Backend, command: Sequence[str]) -> None:
+    """To every primary, so that each has a loaded script. One that does not own the command's key turns it away."""
+    turned_away = []
+    for endpoint in backend.primaries:
+        try:
+            backend.host.ask(endpoint, *command, timeout=PATIENCE)
+        except CommandRefusedError as error:
+            if not isinstance(error.__cause__, MovedError):
+                raise
+            turned_away.append(error)
+    if len(turned_away) == len(backend.primaries):
+        raise RunError(f"the key of {command[0]} belongs to another node of a cluster")
+
+
+def _count_keys(backend: Backend) -> int:
+    return sum(info.key_count(backend.info("keyspace", endpoint)) for endpoint in backend.primaries)
+
+
+def _await_replicas(deployment: Deployment) -> None:
+    """Or the measurement would pay for the end of the prefill."""
+    backend = deployment.backend
+    written = int(backend.info("replication").get("master_repl_offset", 0))
+
+    def caught_up() -> bool:
+        offsets = re.findall(r"state=online,offset=(\d+)", " ".join(backend.info("replication").values()))
+        return sum(int(offset) >= written for offset in offsets) >= deployment.server.replicas
+
+    backend.daemons[-1].wait_until(caught_up, PATIENCE)
+
+
+def _initialize(deployment: Deployment) -> None:
+    began = time.monotonic()
+    for number, command in enumerate(deployment.load.init, 1):
+        try:
+            _send(deployment.backend, command)
+        except RunError as error:
+            raise RunError(f"command {number} of init_commands and init_lua failed: {error}") from error
+    deployment.prefill_seconds += time.monotonic() - began
 
 
 def prepare(deployment: Deployment, checked: CheckedLoad) -> None:
+    load = deployment.load
     for line in checked.prefills:
         deployment.prefill(line)
+    # Some of Redis's suites count the keys of the preload alone, and others those of their init commands too.
+    counts = [_count_keys(deployment.backend)] if load.key_count is not None and checked.prefills else []
+    if load.init:
+        _initialize(deployment)
+    if load.key_count is not None and load.key_count not in (*counts, found := _count_keys(deployment.backend)):
+        remedy = (
+            "a server given by URI is not emptied between runs, so empty it and add --repeats 1"
+            if deployment.server.uris
+            else "correct the prefill, or key_count (in a suite, check.keyspacelen)"
+        )
+        raise RunError(f"the prepared server should hold {load.key_count:,} keys, and holds {found:,}; {remedy}")
+    if deployment.server.replicas and (checked.prefills or load.init):
+        _await_replicas(deployment)

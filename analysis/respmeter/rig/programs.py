@@ -108,9 +108,10 @@ def _server_path(wanted: str) -> str:
         if not path.is_file() or not os.access(path, os.X_OK):
             raise UsageError(f"{wanted} is not a program that can be run; check the path, or build it first")
         return str(path)
-    name, _, version = wanted.partition("@")
+    name, pinned, version = wanted.partition("@")
+    version = "" if version.lower() == "latest" else version
     kind = name.lower().removesuffix("-server")
-    if not version and (found := _which(f"{kind}-server") or _which(name)):
+    if not pinned and (found := _which(f"{kind}-server") or _which(name)):
         return found
     if kind not in _FETCHABLE or not re.fullmatch(r"(\d+(\.\d+)*)?", version):
         raise UsageError(
@@ -120,6 +121,6 @@ def _server_path(wanted: str) -> str:
 
 
 def locate_server(wanted: str) -> Program:
-    """`wanted` is a path, a name such as redis, or a version such as valkey@9.1."""
+    """`wanted` is a path, a name such as redis, or a version such as valkey@9.1 or redis@latest."""
     path = _server_path(wanted)
     return Program(path, _version(path, "--version"))

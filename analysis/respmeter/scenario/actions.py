@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from respmeter.scenario.table import Table
 from respmeter.scenario.values import Lowered, Seconds, Words
@@ -30,6 +30,17 @@ class Step(Table):
     @property
     def title(self) -> str:
         return self.name or self.action or " ".join(self.command or ())
+
+
+def _check_init_command(words: tuple[str, ...]) -> tuple[str, ...]:
+    if not words:
+        raise ValueError('expected a command, such as "SADD colours red green"')
+    if words[0].upper() in ("SELECT", "MULTI", "EXEC", "WATCH"):
+        raise ValueError(f"each command has a connection of its own, so {words[0]} would be lost; use init_lua")
+    return words
+
+
+InitCommand = Annotated[Words, AfterValidator(_check_init_command)]
 
 
 class Capacity(Table):

@@ -6,22 +6,28 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+import tomli_w
+import yaml
+from pydantic import BaseModel, ValidationError
 
 from respmeter.errors import UsageError
 from respmeter.scenario.axes import apply_axes
 from respmeter.scenario.schema import Scenario
+from respmeter.scenario.suite import Suite, as_scenario
 from respmeter.scenario.table import UnknownKeyError
 
 LARGEST_FILE = 4 << 20
+SUITE_SUFFIXES = (".yml", ".yaml")
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
 class ScenarioFile:
     path: Path
-    text: str
+    text: str  # TOML, for a suite too
     table: dict[str, Any]
 
     def scenario(self, quick: bool = False, axes: Sequence[str] = ()) -> Scenario:
@@ -46,7 +52,9 @@ def find(name: str) -> Path:
         return known[name.lower().removesuffix(".toml")]
     close = difflib.get_close_matches(name.lower(), known, n=1)
     hint = f"did you mean {close[0]}? " if close else ""
-    raise UsageError(f"there is no scenario or file {name!r}; {hint}give a TOML file or one of: {', '.join(known)}")
+    raise UsageError(
+        f"there is no scenario or file {name!r}; {hint}give a TOML file, a YAML suite or one of: {', '.join(known)}"
+    )
 
 
 def _read_text(path: Path) -> str:
@@ -82,17 +90,40 @@ def _explain(problem: Mapping[str, Any]) -> str:
     return f"{'.'.join(place) or 'the top level'}: {text}"
 
 
-def validate(table: Mapping[str, Any], origin: str) -> Scenario:
+def _validate(model: type[Model], table: Mapping[str, Any], origin: str) -> Model:
     try:
-        return Scenario.model_validate(table)
+        return model.model_validate(table)
     except ValidationError as error:
         raise UsageError("\n".join(f"{origin}: {_explain(problem)}" for problem in error.errors()[:10])) from error
+
+
+def validate(table: Mapping[str, Any], origin: str) -> Scenario:
+    return _validate(Scenario, table, origin)
+
+
+def _load_suite(path: Path, text: str) -> ScenarioFile:
+    try:
+        document = yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else " ".join(str(error).split())
+        raise UsageError(f"{path}: not valid YAML: {cause}; check the indentation and the quotes") from error
+    if not isinstance(document, dict):
+        raise UsageError(f"{path}: expected a benchmark suite, with keys such as dbconfig and clientconfig")
+    suite = _validate(Suite, document, str(path))
+    try:
+        table = as_scenario(suite, path.stem)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
+    return ScenarioFile(path, tomli_w.dumps(table), table)
 
 
 def load(name: str) -> ScenarioFile:
     """`name` is a path, or the name of a shipped scenario."""
     path = find(name)
     text = _read_text(path)
+    if path.suffix.lower() in SUITE_SUFFIXES:
+        return _load_suite(path, text)
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:

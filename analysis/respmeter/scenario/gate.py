@@ -138,7 +138,7 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags) -> list[Case]:
                 workload=name,
                 setups=pair,
                 # A burst would cut a stall short, and with it the queue that a fixed rate builds up.
-                whole_runs=bool(load.steps or load.events or load.probes)
+                whole_runs=bool(load.steps or load.events or load.probes or load.beside)
                 or (paced if workload.whole_runs is None else workload.whole_runs),
                 tolerances=_for_workload(tolerances, workload, paced),
                 limits=_for_workload(limits, workload, paced),
@@ -169,7 +169,12 @@ def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -
             "setups": list(dict.fromkeys(setup for case in cases for setup in case.setups.values())),
             # A later --warmup, the workload's own, wins.
             "workloads": {
-                name: load.model_copy(update={"arguments": ("--warmup", WARMUP, *load.arguments)})
+                name: load.model_copy(
+                    update={
+                        "arguments": ("--warmup", WARMUP, *load.arguments),
+                        "beside": [("--warmup", WARMUP, *line) for line in load.beside],
+                    }
+                )
                 for name, load in loads.items()
             },
         }

@@ -14,6 +14,7 @@ from respmeter.scenario.actions import Capacity, Step
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.schema import CorePlan, Report, Scenario, Tls, Workload
 from respmeter.scenario.servers import Server
+from respmeter.scenario.topology import arranged
 from respmeter.scenario.values import NATIVE, PLAIN, ends_of
 
 MOST_RUNS = 100_000
@@ -35,6 +36,9 @@ class Load(BaseModel):
     arguments: tuple[str, ...]
     beside: list[tuple[str, ...]] = []  # more generators, whose load joins the same measurement
     prefill: bool | tuple[str, ...] | None = None  # None leaves it to the rig
+    init: list[tuple[str, ...]] = []  # commands that follow the prefill
+    key_count: int | None = None  # that the prepared server must hold
+    memory: int | None = None  # bytes that the server needs, where the scenario says so
     rate_from: str | None = None
     rate_share: float = 0.5
     lua: list[str] = []
@@ -42,6 +46,11 @@ class Load(BaseModel):
     events: list[Step] = []
     probes: list[str] = []
     capacity: Capacity | None = None
+
+    @property
+    def lines(self) -> list[tuple[str, ...]]:
+        """Every command line for the generator that the scenario spells out."""
+        return [self.arguments, *self.beside, *([self.prefill] if isinstance(self.prefill, tuple) else [])]
 
 
 @dataclass(frozen=True)
@@ -164,8 +173,15 @@ def _resolve(workload: Workload, quick: bool, place: str) -> Load:
         raise UsageError(f"{place}.capacity: the search sets the rate, and needs --duration, the length of each trial")
     if workload.steps and not given & {"--duration", "-n"}:
         arguments = ("--duration", "24h", *arguments)  # the load ends with the last step
-    kept = ("rate_from", "rate_share", "lua", "steps", "events", "probes", "capacity")
-    return Load(arguments=arguments, prefill=prefill, **{key: getattr(workload, key) for key in kept})
+    others = "quick_beside" if quick and workload.quick_beside else "beside"
+    kept = ("key_count", "memory", "rate_from", "rate_share", "lua", "steps", "events", "probes", "capacity")
+    return Load(
+        arguments=arguments,
+        beside=[_native_flags(words, in_memtier_flags, f"{place}.{others}") for words in getattr(workload, others)],
+        prefill=prefill,
+        init=[*workload.init_commands, *(("EVAL", script, "0") for script in workload.init_lua)],
+        **{key: getattr(workload, key) for key in kept},
+    )
 
 
 def _choose_workloads(file: ScenarioFile, scenario: Scenario, overrides: Overrides) -> dict[str, Load]:
@@ -193,9 +209,24 @@ def _given(**values: Any) -> dict[str, Any]:
 
 def _given_server(overrides: Overrides) -> dict[str, Any]:
     uris = {"tls_uri" if uri.startswith(("rediss:", "valkeys:")) else "uri": uri for uri in overrides.uris}
-    if len(uris) < len(overrides.uris) or overrides.programs:
-        raise UsageError("--uri: give one plain URI, one TLS URI or one of each, and no --server")
+    if len(uris) < len(overrides.uris) or overrides.programs or overrides.topology:
+        raise UsageError("--uri: give one plain URI, one TLS URI or one of each, and no --server or --topology")
     return uris | _given(cacert=overrides.cacert and str(Path(overrides.cacert).absolute()))
+
+
+def _with_programs(servers: dict[str, dict[str, Any]], programs: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Each server with each program. Servers that differed only in their program become one."""
+    if len(programs) == 1:
+        return {name: server | {"program": programs[0]} for name, server in servers.items()}
+    kinds: dict[str, dict[str, Any]] = {}
+    for name, server in servers.items():
+        if (kind := server | {"program": None}) not in kinds.values():
+            kinds[name] = kind
+    return {
+        program if len(kinds) == 1 else f"{name} on {program}": kind | {"program": program}
+        for name, kind in kinds.items()
+        for program in programs
+    }
 
 
 def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
@@ -204,11 +235,14 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
     table = written.model_dump(exclude_none=True)
     if overrides.quick:
         table["repeats"] = written.quick_repeats or min(written.repeats, QUICK_REPEATS)
-    for server in table["servers"].values():
+    for name, server in table["servers"].items():
         for key in ("cacert", *(["program"] if "/" in server["program"] else [])):
             if key in server and not server[key].startswith("~"):
                 server[key] = str(file.path.parent.absolute() / server[key])
-        server |= _given(program=next(iter(overrides.programs), None))
+        if (topology := overrides.topology or server.get("topology")) and not overrides.uris:
+            server |= arranged(server, topology, "--topology" if overrides.topology else f"{file.path}: servers.{name}")
+    if overrides.programs:
+        table["servers"] = _with_programs(table["servers"], overrides.programs)
     if overrides.uris:
         table["servers"] = {"server": _given_server(overrides)}
     first = next(iter(table["servers"].values()))

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
-from respmeter.scenario.actions import Capacity, Probe, Step
+from respmeter.scenario.actions import Capacity, InitCommand, Probe, Step
 from respmeter.scenario.metrics import CPU, THROUGHPUT, UNITS, Metric
 from respmeter.scenario.servers import Server
 from respmeter.scenario.table import Table
@@ -17,20 +17,18 @@ from respmeter.scenario.values import (
     Lowered,
     Seconds,
     Setup,
+    Size,
     Words,
+    as_list,
     parse_words,
 )
 
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 class SetupMatrix(Table):
-    client: Annotated[list[End], BeforeValidator(_as_list)] = list(STUDIED_ENDS)
-    server: Annotated[list[End], BeforeValidator(_as_list)] = list(STUDIED_ENDS)
+    client: Annotated[list[End], BeforeValidator(as_list)] = list(STUDIED_ENDS)
+    server: Annotated[list[End], BeforeValidator(as_list)] = list(STUDIED_ENDS)
 
     def setups(self) -> list[str]:
         pairs = [(client, server) for client in self.client for server in self.server]
@@ -71,12 +69,18 @@ class Workload(Table):
     quick: Words | None = None
     prefill: Prefill | None = None
     quick_prefill: Prefill | None = None
+    beside: Annotated[list[Words], BeforeValidator(as_list)] = []
+    quick_beside: Annotated[list[Words], BeforeValidator(as_list)] = []
+    init_commands: Annotated[list[InitCommand], BeforeValidator(as_list)] = []
+    init_lua: Annotated[list[str], BeforeValidator(as_list)] = []
+    key_count: Annotated[int, Field(ge=0)] | None = None
+    memory: Size | None = None
     rate_from: str | None = None
     rate_share: Annotated[float, Field(gt=0, le=10)] = 0.5
-    lua: Annotated[list[str], BeforeValidator(_as_list)] = []
+    lua: Annotated[list[str], BeforeValidator(as_list)] = []
     steps: list[Step] = []
     events: list[Step] = []
-    probes: Annotated[list[Probe], BeforeValidator(_as_list)] = []
+    probes: Annotated[list[Probe], BeforeValidator(as_list)] = []
     capacity: Capacity | None = None
     metrics: list[Metric] | None = None
     whole_runs: bool | None = None
@@ -87,6 +91,10 @@ class Workload(Table):
             raise ValueError('expected either bench = "redis-benchmark flags" or memtier = "memtier_benchmark flags"')
         if sum(map(bool, (self.steps, self.events, self.capacity))) > 1:
             raise ValueError("expected one of steps, events and capacity; give each its own workload")
+        if self.quick_beside and not self.beside:
+            raise ValueError("quick_beside stands in for beside; give that too")
+        if self.beside and (self.rate_from or self.capacity):
+            raise ValueError("rate_from and capacity set the rate of one generator; remove them, or beside")
         if any(event.at is None for event in self.events):
             raise ValueError('each event needs its time, as in at = "10s"')
         return self
@@ -111,7 +119,7 @@ Lead = Literal[
 
 class Report(Table):
     question: str = ""
-    lead: Annotated[list[Annotated[Lead, Lowered]], BeforeValidator(_as_list)] = []
+    lead: Annotated[list[Annotated[Lead, Lowered]], BeforeValidator(as_list)] = []
     across: Annotated[Literal["variants", "workloads"], Lowered] = "variants"
 
 
@@ -138,7 +146,7 @@ class Scenario(Table):
         if isinstance(value, dict):
             setups = SetupMatrix.model_validate(value).setups()
         else:
-            setups = TypeAdapter(list[Setup]).validate_python(_as_list(value))
+            setups = TypeAdapter(list[Setup]).validate_python(as_list(value))
         if not setups:
             raise ValueError("no setup is left; plain pairs only with plain")
         # Plain comes first, since the first setup is what the others are compared with.

@@ -30,8 +30,7 @@ class Secrets:
                     written = urlsplit(uri).password or urlsplit(uri).username
                     found.update([written or "", login_of(uri)[1] or ""])
             for load in plan.workloads.values():
-                found.update(flag_values(load.arguments, "-a"))
-                found.update(flag_values(load.prefill if isinstance(load.prefill, tuple) else (), "-a"))
+                found.update(password for line in load.lines for password in flag_values(line, "-a"))
         self._secrets = sorted(found - {""}, key=len, reverse=True)
         # Whole words only: a password "redis" must not garble "redis-server".
         self._pattern = re.compile(rf"(?<![\w./-])(?:{'|'.join(map(re.escape, self._secrets))})(?![\w./-])")
@@ -57,7 +56,7 @@ class Secrets:
             server["config"] = self.hide_within(server["config"])
             server |= {key: re.sub(r"//.*@", "//", server[key]) for key in ("uri", "tls_uri") if server[key]}
         for load in table["workloads"].values():
-            load |= self.hide_within({key: load[key] for key in ("arguments", "prefill")})
+            load |= self.hide_within({key: load[key] for key in ("arguments", "beside", "prefill", "init")})
         return Plan.model_validate(table)
 
     def hide_in_source(self, text: str) -> str:

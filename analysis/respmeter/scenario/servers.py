@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from respmeter.scenario.table import Table
 from respmeter.scenario.values import Words, parse_words
 
+AUTO = "auto"  # as a program: one that has the workloads' commands
 TEMPLATE_FIELDS = ("program", "host", "port", "dir", "tls_port", "cert", "key", "ca")
 
 # The rig writes these itself; a second value would open the server to the network or hide it from the rig.
@@ -56,6 +57,7 @@ class Server(Table):
     folder: str | None = None
     replicas: Annotated[int, Field(ge=0, le=16)] = 0
     cluster: Annotated[int, Field(ge=0, le=64)] = 0
+    topology: str | None = None
     command: Words | None = None
     tls_command: Words | None = None
     uri: str | None = None

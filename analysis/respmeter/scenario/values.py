@@ -26,6 +26,14 @@ def parse_seconds(value: Any) -> float:
     raise ValueError(f"expected a time such as 30, 30s, 250ms or 10m, not {value!r}")
 
 
+def parse_size(value: Any) -> int:
+    """In bytes. Units are powers of 1024, as for a container's memory."""
+    match = re.fullmatch(r"\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*(?:([kmgt])i?)?b?\s*", str(value).lower())
+    if not match:
+        raise ValueError(f"expected a size such as 512mb or 2g, not {value!r}")
+    return int(float(match[1]) * (1 << 10 * " kmgt".index(match[2] or " ")))
+
+
 def parse_cores(value: Any) -> tuple[int, ...]:
     """From [0, 1], or from "0-3,8" as taskset takes it."""
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
@@ -80,11 +88,16 @@ def parse_words(value: Any) -> tuple[str, ...]:
     return tuple(map(str, value))
 
 
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def lower_text(value: Any) -> Any:
     return str(value).strip().lower() if isinstance(value, str | float) else value
 
 
 Seconds = Annotated[float, BeforeValidator(parse_seconds)]
+Size = Annotated[int, BeforeValidator(parse_size)]
 Cores = Annotated[tuple[int, ...], BeforeValidator(parse_cores)]
 End = Annotated[str, BeforeValidator(parse_end)]
 Setup = Annotated[str, BeforeValidator(parse_setup)]

@@ -1,0 +1,96 @@
+"""Chooses a server that has a plan's commands and takes its config, by asking each candidate."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from respmeter.errors import RunError, UsageError
+from respmeter.results.model import SERVER
+from respmeter.rig.daemon import Daemon
+from respmeter.rig.host import Host
+from respmeter.rig.probes import CommandRefusedError, Endpoint
+from respmeter.rig.programs import Program
+from respmeter.rig.servers import config
+from respmeter.scenario.plan import Load, flag_values
+from respmeter.scenario.servers import AUTO, Config, Server
+
+CANDIDATES = ("redis", "redis@latest", "valkey@latest")
+# With these, a trial server would want a login or reach out to another.
+_NOT_FOR_A_TRIAL = ("requirepass", "user", "aclfile", "replicaof", "slaveof")
+
+
+class _UnfitError(Exception):
+    """Says what the candidate lacks."""
+
+
+def _needs(loads: Iterable[Load], names: Iterable[str]) -> dict[str, set[str]]:
+    """By command, the words in capitals that follow it: its options and subcommands, and maybe some values."""
+    needs: dict[str, set[str]] = {name.upper(): set() for name in names}
+    for load in loads:
+        commands: list[Sequence[str]] = [text.split() for line in load.lines for text in flag_values(line, "--command")]
+        needs |= {command[0].upper(): set() for command in load.init if command[0].upper() not in needs}
+        for name, *words in filter(None, (*commands, *load.init)):
+            needs.get(name.upper(), set()).update(word for word in words if re.fullmatch(r"[A-Z][A-Z_-]+", word))
+    return needs
+
+
+def _documented(reply: Any) -> Iterator[str]:
+    """The options and subcommands in a reply to COMMAND DOCS."""
+    if isinstance(reply, list):
+        for before, item in zip([None, *reply], reply, strict=False):
+            if isinstance(item, str) and (before == "token" or "|" in item):
+                yield item.rpartition("|")[2].upper()
+            yield from _documented(item)
+
+
+def _unknown_words(host: Host, endpoint: Endpoint, needs: Mapping[str, set[str]]) -> int:
+    if missing := [name for name in needs if host.ask(endpoint, "COMMAND", "INFO", name) == [None]]:
+        raise _UnfitError(f"has no command {', '.join(missing)}")
+    unknown = 0
+    for name, words in needs.items():
+        known: set[str] = set()
+        with suppress(CommandRefusedError):  # before Redis 7
+            known.update(_documented(host.ask(endpoint, "COMMAND", "DOCS", name)))
+        unknown += len(words - known)
+    return unknown
+
+
+def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, set[str]]) -> int:
+    """Starts it for a moment, and returns how many of the words it does not know as options."""
+    folder, port = host.make_folder(), host.free_port()
+    daemon = Daemon(host, folder, SERVER, config.recipe(program, directives, folder, port, None), [])
+    try:
+        daemon.await_port()
+        return _unknown_words(host, Endpoint(port), needs)
+    except RunError as error:
+        refused = re.search(r"^>>> '([^\s']+)", daemon.log(), re.MULTILINE)
+        raise _UnfitError(f"refuses the directive {refused[1]}" if refused else f"failed: {error}") from error
+    finally:
+        daemon.kill()
+        host.remove_folder(folder)
+
+
+def find_server(host: Host, place: str, server: Server, loads: Iterable[Load], commands: Iterable[str]) -> Program:
+    """`commands` are the names that the generator will send."""
+    if server.program != AUTO:
+        return host.locate_server(server.program)
+    needs = _needs(loads, commands)
+    directives = {name: value for name, value in server.config.items() if name not in _NOT_FOR_A_TRIAL}
+    fit: dict[Program, int] = {}
+    reasons: dict[str, str] = {}
+    for wanted in CANDIDATES:
+        try:
+            program = host.locate_server(wanted)
+            fit[program] = _try(host, program, directives, needs)
+        except UsageError as error:
+            reasons[wanted] = f"is out of reach ({error})"
+        except _UnfitError as error:
+            reasons[program.version.partition(" sha=")[0].replace("server v=", "")] = str(error)
+        # A word that the installed server does not know may be a newer option, so the next one is asked too.
+        if fit and (wanted != CANDIDATES[0] or not min(fit.values())):
+            break
+    if not fit:
+        found = "; ".join(f"{name} {reason}" for name, reason in reasons.items())
+        raise UsageError(f"{place}: no available server can run this: {found}. Name a build that can with --server")
+    return min(fit, key=fit.__getitem__)

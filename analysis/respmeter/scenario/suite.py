@@ -1,0 +1,161 @@
+"""Turns a test suite of redis/redis-benchmarks-specification into the table of a scenario."""
+
+import shlex
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from respmeter import memtier
+from respmeter.errors import UsageError
+from respmeter.scenario.servers import AUTO
+from respmeter.scenario.values import as_list, parse_words
+
+TOOL = "memtier_benchmark"
+REPEATS = 3
+QUICK_SECONDS = 2
+QUICK_REQUESTS = 200_000
+
+# Redis's runner ignores these directives too.
+_RUNNER_DIRECTIVES = ("port", "protected-mode", "dir", "requirepass", "logfile")
+# Repeats, the result folder and the topology take the place of these.
+_RUNNER_FLAGS = ("--run-count", "--out-file", "--json-out-file", "--hdr-file-prefix", "--cluster-mode")
+
+
+class _Part(BaseModel):
+    """Keys that do not change what is run (images, exporters, build variants, priority) are passed over."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalize_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+
+
+def _merged(value: Any) -> Any:
+    """Older suites write a table as a list of tables with one key each."""
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        return {key: entry for item in value for key, entry in item.items()}
+    return value
+
+
+class _Client(_Part):
+    tool: str
+    arguments: str = ""
+
+
+class _Check(_Part):
+    keyspacelen: Annotated[int, Field(ge=0)] | None = None
+
+
+class _Requests(_Part):
+    memory: str | None = None
+
+
+class _Resources(_Part):
+    requests: _Requests = _Requests()
+
+
+class _Database(_Part):
+    configuration_parameters: Annotated[dict[str, bool | str], BeforeValidator(_merged)] = {}
+    check: Annotated[_Check, BeforeValidator(_merged)] = _Check()
+    dataset: str | None = None
+    preload_tool: _Client | None = None
+    init_commands: Annotated[list[str | list[str]], BeforeValidator(as_list)] = []
+    init_lua: Annotated[list[str], BeforeValidator(as_list)] = []
+    resources: _Resources = _Resources()
+
+
+class Suite(_Part):
+    name: str | None = None
+    description: str = ""
+    dbconfig: Annotated[_Database, BeforeValidator(_merged)] = _Database()
+    redis_topologies: Annotated[list[str], BeforeValidator(as_list)] = []
+    clientconfig: _Client | None = None
+    clientconfigs: list[_Client] = []
+
+    @model_validator(mode="after")
+    def _check_clients(self) -> Self:
+        if bool(self.clientconfig) == bool(self.clientconfigs):
+            raise ValueError("a benchmark suite has either clientconfig or clientconfigs")
+        return self
+
+    @property
+    def clients(self) -> dict[str, _Client]:
+        """By their place in the file."""
+        if self.clientconfig:
+            return {"clientconfig": self.clientconfig}
+        return {f"clientconfigs[{index}]": client for index, client in enumerate(self.clientconfigs)}
+
+
+def _read_line(place: str, client: _Client) -> tuple[tuple[str, ...], int]:
+    """Its flags, and the runs that it asks for."""
+    if TOOL not in client.tool:
+        raise UsageError(f"{place}: the suite needs the tool {client.tool}, and respmeter stands in only for {TOOL}")
+    try:
+        words = parse_words(client.arguments)
+        return memtier.without(words, _RUNNER_FLAGS), memtier.translate(words).runs
+    except (UsageError, ValueError) as error:
+        raise UsageError(f"{place}.arguments: {error}") from error
+
+
+def _written(words: tuple[str, ...]) -> str | list[str]:
+    """As one text, unless that would be read back as other words."""
+    text = shlex.join(words)
+    return list(words) if "\\\n" in text else text
+
+
+def _init_command(command: str | list[str]) -> str | list[str]:
+    if isinstance(command, list):
+        return command
+    try:
+        # As in Redis's runner, an apostrophe quotes only in a command that also has double quotes.
+        return _written(parse_words(command) if '"' in command else tuple(command.split()))
+    except ValueError as error:
+        raise UsageError(f"dbconfig.init_commands: {command[:60]!r}: {error}") from error
+
+
+def _config(database: _Database) -> dict[str, bool | str]:
+    """A value in quotes of its own, such as the usual '""', loses them."""
+    return {
+        name: value[1:-1] if isinstance(value, str) and len(value) > 1 and value[0] == value[-1] in "\"'" else value
+        for name, value in database.configuration_parameters.items()
+        if name.lower() not in _RUNNER_DIRECTIVES
+    }
+
+
+def _workload(database: _Database, lines: list[tuple[str, ...]]) -> dict[str, Any]:
+    quick = memtier.shortened(lines, QUICK_SECONDS, QUICK_REQUESTS)
+    preload = database.preload_tool and _written(_read_line("dbconfig.preload_tool", database.preload_tool)[0])
+    keys = {
+        "memtier": _written(lines[0]),
+        "beside": [*map(_written, lines[1:])],
+        "quick": _written(quick[0]),
+        "quick_beside": [*map(_written, quick[1:])],
+        "prefill": False if preload is None else preload,
+        "init_commands": [*map(_init_command, database.init_commands)],
+        "init_lua": database.init_lua,
+        "key_count": database.check.keyspacelen,
+        "memory": database.resources.requests.memory,
+    }
+    return {key: value for key, value in keys.items() if value not in (None, [])}
+
+
+def as_scenario(suite: Suite, stem: str) -> dict[str, Any]:
+    """`stem` is the file's name, which unlike the suite's own is unique in its folder."""
+    lines, runs = zip(*(_read_line(place, client) for place, client in suite.clients.items()), strict=True)
+    if suite.dbconfig.dataset:
+        raise UsageError(
+            f"dbconfig.dataset: the suite needs the data set {suite.dbconfig.dataset}, and respmeter downloads none; "
+            "make the data with a preload_tool or init_commands"
+        )
+    topology = {"topology": suite.redis_topologies[0]} if suite.redis_topologies else {}
+    return {
+        "title": suite.name or stem,
+        "description": suite.description.strip(),
+        "repeats": max(REPEATS, *runs),
+        "servers": {"server": {"program": AUTO, **topology, "config": _config(suite.dbconfig)}},
+        "workloads": {stem.removeprefix(f"{TOOL}-") or stem: _workload(suite.dbconfig, list(lines))},
+    }
