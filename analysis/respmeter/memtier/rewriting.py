@@ -18,7 +18,7 @@ def without(arguments: Sequence[str], names: Collection[str]) -> tuple[str, ...]
     )
 
 
-def _load_of(arguments: Sequence[str]) -> Load:
+def load_of(arguments: Sequence[str]) -> Load:
     settings = read_settings(arguments)
     return read_load(settings, read_keys(settings))
 
@@ -29,7 +29,7 @@ def shortened(lines: Sequence[Sequence[str]], seconds: float, requests: int) -> 
     The others keep their proportion to it, since a producer may have to outlast the consumers that block on it.
     A count stays a count: such a load often uses up the data that it reads.
     """
-    loads = [_load_of(line) for line in lines]
+    loads = [load_of(line) for line in lines]
     briefest = min((load.seconds for load in loads if load.seconds), default=seconds)
     smallest = min((load.requests * load.clients for load in loads if load.requests), default=requests)
     return [

@@ -29,7 +29,6 @@ def _needs(loads: Iterable[Load], names: Iterable[str]) -> dict[str, set[str]]:
     needs: dict[str, set[str]] = {name.upper(): set() for name in names}
     for load in loads:
         commands: list[Sequence[str]] = [text.split() for line in load.lines for text in flag_values(line, "--command")]
-        needs |= {command[0].upper(): set() for command in load.init if command[0].upper() not in needs}
         for name, *words in filter(None, (*commands, *load.init)):
             needs.get(name.upper(), set()).update(word for word in words if re.fullmatch(r"[A-Z][A-Z_-]+", word))
     return needs
@@ -72,7 +71,7 @@ def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, s
 
 
 def find_server(host: Host, place: str, server: Server, loads: Iterable[Load], commands: Iterable[str]) -> Program:
-    """`commands` are the names that the generator will send."""
+    """`commands` are the names of all that will be sent."""
     if server.program != AUTO:
         return host.locate_server(server.program)
     needs = _needs(loads, commands)

@@ -1,0 +1,1 @@
+"""Tries respmeter on a folder of Redis's benchmark suites."""
