@@ -1,11 +1,18 @@
 """Changes a memtier_benchmark command line, and leaves it in memtier's flags."""
 
+import math
+import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
+from respmeter.memtier.commands import read_commands
 from respmeter.memtier.keys import read_keys
 from respmeter.memtier.load import STAIRCASE, Load, read_load
+from respmeter.memtier.native import NativeLine
 from respmeter.memtier.parsing import scan
 from respmeter.memtier.settings import read_settings
+
+_OVERWRITES = re.compile(r"(SET|SETEX|SETBIT|HSET) __key__ ", re.IGNORECASE)
 
 
 def without(arguments: Sequence[str], names: Collection[str]) -> tuple[str, ...]:
@@ -43,3 +50,23 @@ def shortened(lines: Sequence[Sequence[str]], seconds: float, requests: int) -> 
         )
         for line, load in zip(lines, loads, strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class Pass:
+    keys: int
+    requests: int  # of each client
+
+
+def repeated_pass(arguments: Sequence[str]) -> Pass | None:
+    """The first pass through the keys, of a load whose later passes only write again what that one wrote."""
+    settings = read_settings(arguments)
+    commands = read_commands(settings, NativeLine()).commands if settings.commands else ()
+    if not commands or not all(
+        command.pattern == "P" and command.key_count == 1 and _OVERWRITES.match(command.template)
+        for command in commands
+    ):
+        return None
+    keys, load, weights = read_keys(settings), load_of(arguments), [command.weight for command in commands]
+    requests = math.ceil(len(keys) / load.clients / min(weights)) * sum(weights)
+    return Pass(len(keys), requests) if requests < load.requests else None

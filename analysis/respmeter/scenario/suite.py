@@ -1,5 +1,6 @@
 """Turns a test suite of redis/redis-benchmarks-specification into the table of a scenario."""
 
+import difflib
 import shlex
 from typing import Annotated, Any, Self
 
@@ -8,17 +9,20 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from respmeter import memtier
 from respmeter.errors import UsageError
 from respmeter.scenario.servers import AUTO
+from respmeter.scenario.table import UnknownKeyError
 from respmeter.scenario.values import as_list, parse_words
 
 TOOL = "memtier_benchmark"
 REPEATS = 3
 QUICK_SECONDS = 2
 QUICK_REQUESTS = 200_000
+PRELOAD_PIPELINE = 32
 
 # Redis's runner ignores these directives too.
 _RUNNER_DIRECTIVES = ("port", "protected-mode", "dir", "requirepass", "logfile")
 # Repeats, the result folder and the topology take the place of these.
 _RUNNER_FLAGS = ("--run-count", "--out-file", "--json-out-file", "--hdr-file-prefix", "--cluster-mode")
+_SETS_A_PACE = {"--pipeline", "--test-time", "--rate-limiting", "--reconnect-interval", "--scan-incremental-iteration"}
 
 
 class _Part(BaseModel):
@@ -31,7 +35,12 @@ class _Part(BaseModel):
     def _normalize_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        return {str(key).strip().lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+        given = {str(key).strip().lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+        for key in given.keys() - cls.model_fields.keys():
+            # A slip in a key that matters would otherwise give figures for another test.
+            if difflib.get_close_matches(key, cls.model_fields, cutoff=0.85):
+                raise UnknownKeyError(key, list(cls.model_fields))
+        return given
 
 
 def _merged(value: Any) -> Any:
@@ -126,18 +135,30 @@ def _config(database: _Database) -> dict[str, bool | str]:
     }
 
 
-def _workload(database: _Database, lines: list[tuple[str, ...]]) -> dict[str, Any]:
+def _hastened(line: tuple[str, ...]) -> tuple[str, ...]:
+    """Every run repeats the preload and none measures it, so it may make the same data sooner."""
+    if first := memtier.repeated_pass(line):
+        line = (*memtier.without(line, ["--requests"]), "--requests", str(first.requests))
+    return line if set(line) & _SETS_A_PACE else (*line, "--pipeline", str(PRELOAD_PIPELINE))
+
+
+def _key_count(stated: int | None, preload: tuple[str, ...]) -> int | None:
+    """A suite may overlook that memtier's range of keys includes both its ends."""
+    first = memtier.repeated_pass(preload)
+    return first.keys if first and stated == first.keys - 1 else stated
+
+
+def _workload(database: _Database, lines: list[tuple[str, ...]], preload: tuple[str, ...]) -> dict[str, Any]:
     quick = memtier.shortened(lines, QUICK_SECONDS, QUICK_REQUESTS)
-    preload = database.preload_tool and _written(_read_line("dbconfig.preload_tool", database.preload_tool)[0])
     keys = {
         "memtier": _written(lines[0]),
         "beside": [*map(_written, lines[1:])],
         "quick": _written(quick[0]),
         "quick_beside": [*map(_written, quick[1:])],
-        "prefill": False if preload is None else preload,
+        "prefill": _written(_hastened(preload)) if database.preload_tool else False,
         "init_commands": [*map(_init_command, database.init_commands)],
         "init_lua": database.init_lua,
-        "key_count": database.check.keyspacelen,
+        "key_count": _key_count(database.check.keyspacelen, preload),
         "memory": database.resources.requests.memory,
     }
     return {key: value for key, value in keys.items() if value not in (None, [])}
@@ -151,11 +172,16 @@ def as_scenario(suite: Suite, stem: str) -> dict[str, Any]:
             f"dbconfig.dataset: the suite needs the data set {suite.dbconfig.dataset}, and respmeter downloads none; "
             "make the data with a preload_tool or init_commands"
         )
+    preload = _read_line("dbconfig.preload_tool", suite.dbconfig.preload_tool)[0] if suite.dbconfig.preload_tool else ()
+    workload = _workload(suite.dbconfig, list(lines), preload)
+    description = suite.description.strip()
+    if (stated := suite.dbconfig.check.keyspacelen) != workload.get("key_count"):
+        description += f" The suite states {stated:,} keys, but its preload names one more, so that count is checked."
     topology = {"topology": suite.redis_topologies[0]} if suite.redis_topologies else {}
     return {
         "title": suite.name or stem,
-        "description": suite.description.strip(),
+        "description": description.strip(),
         "repeats": max(REPEATS, *runs),
         "servers": {"server": {"program": AUTO, **topology, "config": _config(suite.dbconfig)}},
-        "workloads": {stem.removeprefix(f"{TOOL}-") or stem: _workload(suite.dbconfig, list(lines))},
+        "workloads": {stem.removeprefix(f"{TOOL}-") or stem: workload},
     }
