@@ -1,7 +1,10 @@
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -67,6 +70,40 @@ def respmeter(tmp_path):
 @pytest.fixture(scope="module")
 def shared_respmeter(tmp_path_factory):
     return Command(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture
+def without_plots(monkeypatch):
+    """Drawing takes most of a report's time, and changes none of its text."""
+    from respmeter.report import canvas
+    from respmeter.report.document import Plot
+
+    monkeypatch.setattr(canvas, "draw", lambda _make, name, caption: Plot(name, caption, b"", b""))
+
+
+@pytest.fixture
+def in_process(respmeter, without_plots, monkeypatch, capfd):
+    """As `respmeter`, and in its folder, but without the seconds that imports and plots take."""
+    from respmeter.cli import main
+
+    monkeypatch.chdir(respmeter.folder)
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+    monkeypatch.setattr(tempfile, "tempdir", str(respmeter.temporary))
+
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", [str(RESPMETER), *map(str, arguments)])
+        handler, found = signal.getsignal(signal.SIGTERM), 0
+        try:
+            main()
+        except SystemExit as end:
+            found = end.code or 0
+        finally:
+            signal.signal(signal.SIGTERM, handler)
+        out, err = capfd.readouterr()
+        assert status in (found, None), out + err
+        return SimpleNamespace(out=out, err=err, returncode=found)
+
+    return call
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import shutil
 import signal
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +10,11 @@ import psutil
 import pytest
 import redis
 
+from processes import is_gone, wait_for
 from respmeter.results.reader import read_study
 from respmeter.rig import sampling
-from respmeter.rig.child import Launch
+from respmeter.rig.child import Child, Launch
+from respmeter.rig.generator import Generator
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
 from respmeter.rig.measure import measure
@@ -21,14 +22,6 @@ from respmeter.rig.programs import locate
 
 SHORT = '[workloads.w]\nbench = "-t set -n 2000 -r 100 -c 5"\n'
 LONG = '[workloads.w]\nbench = "-t get --duration 1.5 -r 100 -c 5"\n'
-
-
-def wait_for(find):
-    deadline = time.monotonic() + 60
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
 
 
 def processes_under_load(rig):
@@ -46,12 +39,6 @@ def processes_under_load(rig):
             return (family, server, client) if client.info("stats")["keyspace_hits"] else None
 
     return wait_for(find)
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def test_a_bad_workload_is_refused_before_anything_starts(respmeter):
@@ -130,18 +117,55 @@ def test_nothing_outlives_the_rig(respmeter, number, status):
     wait_for(lambda: all(map(is_gone, family)) and not list(respmeter.temporary.iterdir()))
 
 
-def test_resume_makes_only_the_missing_runs_and_refuses_a_changed_scenario(respmeter):
-    scenario = respmeter.scenario('repeats = 3\n[workloads.w]\nbench = "-t set --duration 0.5 -r 100"')
-    rig = respmeter.start("run", scenario, "--out", "result")
-    first = respmeter.folder / "result/runs/0001/run.json"
-    wait_for(first.exists)
-    rig.kill()
-    respmeter.finish(rig, -9)
-    stored = first.read_bytes()
-    assert "changed: repeats" in respmeter("run", scenario, "--out", "result", "--resume", "--repeats", 4, status=2).err
-    respmeter("run", scenario, "--out", "result", "--resume")
-    assert first.read_bytes() == stored
-    assert [run.repeat for run in read_study(respmeter.folder / "result").runs] == [1, 2, 3]
+def test_nor_does_a_server_that_daemonizes(respmeter, plan_of):
+    pid_file = respmeter.folder / "pid"
+    command = f"{{program}} --bind {{host}} --port {{port}} --dir {{dir}} --daemonize yes --pidfile '{pid_file}'"
+    plan = plan_of(f'servers.s.command = "{command}"\n' + SHORT)
+    with local_host() as host:
+        failure = measure(gather(host, plan, "."), plan.runs()[0]).record.failure
+        stray = psutil.Process(int(wait_for(lambda: pid_file.exists() and pid_file.read_text())))
+    try:
+        assert "not daemonize" in failure
+        wait_for(lambda: is_gone(stray))
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            stray.kill()
+
+
+@pytest.mark.parametrize(
+    ("role", "number", "expected"),
+    [
+        ("server", signal.SIGSTOP, "a request timed out"),
+        ("server_terminator", signal.SIGSTOP, "a request timed out"),
+        ("server_terminator", signal.SIGKILL, "hitch (the server terminator)"),
+        ("client_terminator", signal.SIGKILL, "(the client terminator) was killed by signal 9"),
+        ("generator", signal.SIGKILL, "respmeter-bench was killed by signal 9"),
+    ],
+)
+def test_a_process_that_crashes_or_hangs_mid_run_fails_it(plan_of, monkeypatch, role, number, expected):
+    family, follow = [], Generator.follow
+
+    def follow_and_strike(generator):
+        for index, moment in enumerate(follow(generator)):
+            if not index:
+                family.extend(psutil.Process().children(recursive=True))
+                word = "--driven" if role == "generator" else f"{role}.conf"
+                (victim,) = [pid for pid, argv in started.items() if word in " ".join(argv) and psutil.pid_exists(pid)]
+                for process in sampling.family(victim):
+                    process.send_signal(number)
+            yield moment
+
+    started, begin = {}, Child.__init__
+
+    def begin_and_note(child, launch, group):
+        begin(child, launch, group)
+        started[child.pid] = launch.argv
+
+    monkeypatch.setattr(Child, "__init__", begin_and_note)
+    monkeypatch.setattr(Generator, "follow", follow_and_strike)
+    load = '[workloads.w]\nbench = "-t set --duration 20 --slice 20ms --timeout 0.5 -c 2 --rps 500"'
+    assert expected in failure_of(plan_of(f'setups = ["stunnel-hitch"]\n{load}'))
+    wait_for(lambda: all(map(is_gone, family)))
 
 
 BURNER = """

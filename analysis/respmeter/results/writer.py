@@ -1,5 +1,6 @@
 """Writes a result folder. A run appears in it whole or not at all."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -24,18 +25,30 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RespmeterError(
-            f"cannot write {path}: {error.strerror}; free some space, or choose another place"
-        ) from error
+        remedy = "free some space, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "choose"
+        raise RespmeterError(f"cannot write {path}: {error.strerror}; {remedy} another place") from error
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.part")
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe, a device or /dev/stdout must be written to, not replaced."""
+    return path.exists() and (not path.is_file() or (path.is_symlink() and path.is_relative_to("/dev")))
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
     """The file has its old content or all of the new, whenever the writer is killed."""
-    draft = path.with_name(f".{path.name}.part")
+    data = content.encode(errors="replace") if isinstance(content, str) else content
     with writing(path):
+        if _is_stream(path):
+            path.write_bytes(data)
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
+        draft = _draft_of(path)
         try:
-            draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+            draft.write_bytes(data)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -46,12 +59,17 @@ class Writer:
         self.folder = folder
 
     def begin(self, manifest: Record, scenario_text: str) -> None:
-        write_whole(self.folder / SCENARIO, scenario_text)
-        write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+        """The manifest's draft comes first and goes last, so it marks a beginning that was cut short."""
+        draft = _draft_of(self.folder / MANIFEST)
+        with writing(self.folder / MANIFEST):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+            write_whole(self.folder / SCENARIO, scenario_text)
+            draft.replace(self.folder / MANIFEST)
 
     def add_run(self, record: RunRecord, files: Mapping[str, str], under: str = RUNS) -> Path:
         final = self.folder / under / f"{record.number:04}"
-        draft = final.with_name(f".{final.name}.part")
+        draft = _draft_of(final)
         with writing(final):
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
@@ -69,9 +87,17 @@ class Writer:
 
 
 def refuse_if_used(folder: Path) -> None:
-    if (folder / MANIFEST).exists():
+    try:
+        found = set(folder.iterdir())
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise UsageError(f"cannot use {folder} as a folder: {error.strerror}; choose another --out") from error
+    if folder / MANIFEST in found:
         raise UsageError(f"{folder} already holds results; choose another --out, or finish a study with --resume")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if (mark := _draft_of(folder / MANIFEST)) in found:
+        found -= {mark, folder / SCENARIO, _draft_of(folder / SCENARIO)}
+    if found:
         raise UsageError(f"{folder} is not an empty folder; choose another --out")
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from respmeter.rig import sampling
+from respmeter.rig import guardian, sampling
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Child:
         # A password meant for the user's own servers would be refused by ours.
         environment = {name: value for name, value in os.environ.items() if name != "REDISCLI_AUTH"}
         own_cores = os.sched_getaffinity(0)
-        with Path(launch.log).open("ab") as log:
+        with Path(launch.log).open("ab") as log, guardian.mark(group) as marks:
             # The child inherits the affinity, and so do all the threads that it starts.
             os.sched_setaffinity(0, launch.cores or own_cores)
             try:
@@ -43,6 +43,7 @@ class Child:
                     stdout=subprocess.PIPE if launch.converses else log,
                     stderr=log,
                     process_group=group,
+                    pass_fds=marks,
                 )
             finally:
                 os.sched_setaffinity(0, own_cores)

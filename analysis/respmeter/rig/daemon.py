@@ -76,7 +76,8 @@ class Daemon:
         status = self._host.exit_status(self.pid, wait)
         if status is not None:
             taken = re.search(r"address (already )?in use", self.log(), re.IGNORECASE)
-            raise (PortTakenError if taken else RunError)(f"{self.label} {describe_exit(status)}")
+            remedy = "; it must stay in the foreground, and not daemonize" if status == 0 else ""
+            raise (PortTakenError if taken else RunError)(f"{self.label} {describe_exit(status)}{remedy}")
 
     def wait_until(self, is_ready: Callable[[], bool], seconds: float = START_SECONDS) -> None:
         deadline = time.monotonic() + seconds
