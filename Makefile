@@ -41,11 +41,12 @@ tools: all .venv/.installed-dev build/actionlint/.installed
 demo: all
 	$(BIN)/respmeter run tls-matrix --quick $(ARGS)
 
-# A file's tests share fixtures, so they stay with one worker. For example: make test ARGS='-k gate'
+# A file's tests share fixtures, so they stay with one worker. The files keep their order, since the longest come early.
+# For example: make test ARGS='-k gate'
 test: tools
 	@$(BUILD) test-programs
 	ctest --test-dir build --output-on-failure
-	$(BIN)/pytest --numprocesses $(TEST_WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(TEST_WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 # It always ships the libraries, so that it works where the system lacks them.
 wheel: packages .venv/.installed

@@ -58,11 +58,19 @@ cd "$scratch"
 me=$(id -u)
 if [ "$me" = 0 ]; then ordinary=$(id -u nobody); else ordinary=$me; fi
 
-install_into "$scratch/wheel" "$wheel"
+# Side by side, as pip uses one core. Both must have ended before a failure removes their folder.
+install_into "$scratch/wheel" "$wheel" &
+wheel_job=$!
+install_into "$scratch/git" "git+file://${checkout// /%20}" &
+git_job=$!
+failed=
+wait "$wheel_job" || failed+=" the wheel"
+wait "$git_job" || failed+=" the git URL"
+[ -z "$failed" ] || fail "pip failed on:$failed"
+
 check_libraries "$scratch/wheel"
 check_study "$scratch/wheel" "$ordinary" 10
 
-install_into "$scratch/git" "git+file://${checkout// /%20}"
 check_libraries "$scratch/git"
 check_study "$scratch/git" "$me" 2 --setup plain-plain --setup stunnel-hitch
 

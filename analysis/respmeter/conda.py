@@ -7,6 +7,7 @@ import asyncio
 import fcntl
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 FINISHED = ".installed"
@@ -31,6 +32,17 @@ async def _install(prefix: Path, specs: list[str]) -> None:
     await rattler.install(records, prefix, show_progress=False)
 
 
+def _install_and_wait(prefix: Path, specs: list[str]) -> None:
+    """A notebook's thread has a loop running already. Elsewhere no thread is used, since Ctrl-C would wait for it."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        asyncio.run(_install(prefix, specs))
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, _install(prefix, specs)).result()
+
+
 def install(prefix: Path, specs: list[str]) -> None:
     """Does nothing if an earlier call finished. Two processes may call it at once."""
     if is_installed(prefix):
@@ -40,7 +52,7 @@ def install(prefix: Path, specs: list[str]) -> None:
         with (prefix / ".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_installed(prefix):
-                asyncio.run(_install(prefix, specs))
+                _install_and_wait(prefix, specs)
                 (prefix / FINISHED).touch()
     except Exception as error:  # rattler's exceptions have no common base
         cause = " ".join(str(error).split())
