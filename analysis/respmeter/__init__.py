@@ -1,1 +1,20 @@
-"""Benchmarks and performance analysis for Redis-protocol servers."""
+"""Benchmarks and performance analysis for Redis-protocol servers. docs/python.md describes `load` and `run`."""
+
+TYPE_CHECKING = False  # importing typing would slow every command's start
+if TYPE_CHECKING:
+    from respmeter.api import Result, load, run
+
+__all__ = ["Result", "load", "run"]
+
+
+def __getattr__(name: str) -> object:
+    """The API needs pandas and matplotlib, which most commands do not."""
+    if name not in __all__:
+        raise AttributeError(f"module 'respmeter' has no attribute {name!r}")
+    from respmeter import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

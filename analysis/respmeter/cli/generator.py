@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NoReturn, TextIO
 
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
 from respmeter.memtier import HELP, Translation, translate, wants_help
+from respmeter.memtier.settings import Settings, read_settings
 
 
 def bench(arguments: Sequence[str]) -> NoReturn:
@@ -31,16 +32,50 @@ def _print_percentiles(records: Path, percents: Sequence[float], output: TextIO)
             print(f"{name} latency (msec): {figures}", file=output, flush=True)
 
 
-def _run_once(translation: Translation, output: TextIO) -> int:
-    with tempfile.NamedTemporaryFile() as records:
-        extra = ["--json", records.name] if translation.percentiles else []
-        with subprocess.Popen([generator_path(), *extra, *translation.arguments], stdout=output) as generator:
-            # The generator writes what it has measured, and its exit status then ends us.
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda received, _frame: generator.send_signal(received))
-        if translation.percentiles:
-            _print_percentiles(Path(records.name), translation.percentiles, output)
+def _run_once(translation: Translation, output: TextIO, records: Path | None) -> int:
+    # A slice of the generator is then an entry of memtier's time series.
+    extra = ["--json", str(records), "--slice", "1"] if records else []
+    with subprocess.Popen([generator_path(), *extra, *translation.arguments], stdout=output) as generator:
+        # The generator writes what it has measured, and its exit status then ends us.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda received, _frame: generator.send_signal(received))
+    if records and translation.percentiles:
+        _print_percentiles(records, translation.percentiles, output)
     return generator.returncode if generator.returncode >= 0 else 1
+
+
+def _create(flag: str, path: str) -> TextIO:
+    try:
+        return Path(path).open("w", encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"{flag}: cannot write {path}: {error.strerror}") from error
+
+
+def _run_with_files(translation: Translation, settings: Settings, output: TextIO) -> int:
+    """What was measured is written even if a run fails or is interrupted."""
+    from respmeter.report.memtier import hdr_files, json_file
+    from respmeter.report.memtier.runs import Run, read_runs
+    from respmeter.results.writer import write_whole, writing
+
+    prefix, json_path = translation.hdr_file_prefix, translation.json_out_file
+    if prefix and not os.access(Path(f"{prefix}_").parent, os.W_OK | os.X_OK):
+        raise UsageError(f"--hdr-file-prefix: cannot write in {Path(f'{prefix}_').parent}; make that folder first")
+    runs: list[Run] = []
+    status = 0
+    with _create("--json-out-file", json_path or os.devnull) as json_output:
+        for number in range(1, translation.runs + 1):
+            with tempfile.NamedTemporaryFile() as records:
+                status = _run_once(translation, output, Path(records.name))
+                runs += (measured := read_runs(Path(records.name)))
+            if prefix and measured:
+                for ending, text in hdr_files.render(measured[0], number, bool(settings.commands)).items():
+                    write_whole(Path(f"{prefix}{ending}"), text)
+            if status:
+                break
+        if json_path:
+            with writing(Path(json_path)), json_output:
+                json_output.write(json_file.render(settings, translation.percentiles, runs))
+    return status
 
 
 def memtier(arguments: Sequence[str]) -> None:
@@ -53,13 +88,12 @@ def memtier(arguments: Sequence[str]) -> None:
     if translation.print_only:
         print(shlex.join([GENERATOR, *translation.arguments]))
         return
-    if translation.runs == 1 and not translation.out_file and not translation.percentiles:
+    needs_records = translation.percentiles or translation.json_out_file or translation.hdr_file_prefix
+    if translation.runs == 1 and not translation.out_file and not needs_records:
         bench(translation.arguments)
-    with ExitStack() as stack:
-        try:
-            output = stack.enter_context(Path(translation.out_file).open("w")) if translation.out_file else sys.stdout
-        except OSError as error:
-            raise UsageError(f"--out-file: cannot write {translation.out_file}: {error.strerror}") from error
+    with _create("--out-file", translation.out_file) if translation.out_file else nullcontext(sys.stdout) as output:
+        if needs_records:
+            sys.exit(_run_with_files(translation, read_settings(arguments), output))
         for _ in range(translation.runs):
-            if status := _run_once(translation, output):
+            if status := _run_once(translation, output, None):
                 sys.exit(status)

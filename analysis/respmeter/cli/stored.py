@@ -1,46 +1,87 @@
 """Commands that work on stored results."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.results.reader import Study, read_result, read_study
+from respmeter.results.imported import Imported
+from respmeter.results.reader import AnyMeasurement, Gate, Study, read_result
 from respmeter.results.writer import write_whole
 
 
-def _warn_of_damage(folder: Path, damaged: Sequence[str]) -> None:
-    for text in damaged:
-        print(f"warning: damaged and left out: {folder}/{text}", file=sys.stderr)
+def _warn(text: str) -> None:
+    print(f"warning: {text}", file=sys.stderr)
+
+
+def _read(folder: Path) -> Study | Gate | Imported:
+    result = read_result(folder)
+    for text in () if isinstance(result, Imported) else result.damaged:
+        _warn(f"damaged and left out: {folder}/{text}")
+    return result
 
 
 def report(folders: Sequence[Path]) -> None:
-    from respmeter.report.publish import publish_gate, publish_study
+    from respmeter.report.publish import publish
 
     for folder in folders:
-        result = read_result(folder)
-        _warn_of_damage(folder, result.damaged)
-        print(publish_study(result) if isinstance(result, Study) else publish_gate(result))
+        print(publish(_read(folder)))
+
+
+def _comparable(folder: Path) -> Study | Imported:
+    if isinstance(result := read_result(folder), Gate):
+        raise UsageError(f"{folder} holds the result of a gate, which is a comparison already; see its report")
+    return result
 
 
 def compare(a: Path, b: Path) -> None:
     from respmeter.report import terminal
-    from respmeter.report.compare import compare as compare_studies
+    from respmeter.report.compare import compare as compare_results
 
-    terminal.show(compare_studies(read_study(a), read_study(b)))
+    terminal.show(compare_results(_comparable(a), _comparable(b)))
 
 
-def export(folder: Path, format_name: str, out: Path | None) -> None:
-    from respmeter.report.exports import FORMATS
+def import_(files: Sequence[Path], out: Path | None, server: str | None, workload: str | None) -> None:
+    from respmeter.cli.study import new_folder
+    from respmeter.imports.folder import import_files
+    from respmeter.report import imported, terminal
+    from respmeter.report.publish import publish
+    from respmeter.results.reader import read_imported
 
-    if format_name.lower() not in FORMATS:
+    import_files(files, folder := out or new_folder("imported"), server, workload)
+    result = read_imported(folder)
+    terminal.show(imported.summary(result))
+    print(f"\nReport: {publish(result)}")
+
+
+def _select(measurements: Sequence[AnyMeasurement], wanted: Mapping[str, str | None]) -> Sequence[AnyMeasurement]:
+    for key, name in wanted.items():
+        names = [each.test if key == "test" else str(getattr(each.run, key)) for each in measurements]
+        if name is not None:
+            if name not in names:
+                known = ", ".join(map(repr, sorted(set(filter(None, names))))) or "none"
+                raise UsageError(f"--{key}: there is no {name!r}; this result has {known}")
+            measurements = [each for each, its_name in zip(measurements, names, strict=True) if its_name == name]
+    return measurements
+
+
+def export(folder: Path, format_name: str, out: Path | None, wanted: Mapping[str, str | None]) -> None:
+    from respmeter.report.exports import FORMATS, WITH_WARNINGS, hgrm
+
+    if (name := format_name.lower().lstrip(".")) not in FORMATS:
         raise UsageError(f"--format: there is no {format_name!r}; expected one of {', '.join(FORMATS)}")
-    result = read_result(folder)
-    _warn_of_damage(folder, result.damaged)
-    if failed := [str(run.number) for run in result.runs if run.failure]:
-        print(f"warning: these runs failed and have no rows: {', '.join(failed)}", file=sys.stderr)
-    text = FORMATS[format_name.lower()](result.measurements)
-    if out:
-        write_whole(out, text)
+    result = _read(folder)
+    if not isinstance(result, Imported) and (failed := [str(run.number) for run in result.runs if run.failure]):
+        _warn(f"these runs failed and have no rows: {', '.join(failed)}")
+    measurements = _select(result.measurements, wanted)
+    if name not in WITH_WARNINGS and (doubts := {doubt.name for each in measurements for doubt in each.warnings}):
+        _warn(f"these results carry warnings, which their report explains: {', '.join(sorted(doubts))}")
+    if not out:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(FORMATS[name](measurements).encode(errors="replace"))  # UTF-8 in any locale
+    elif name == "hgrm" and (out.is_dir() or not (out.suffix or out.exists())):
+        for file, text in hgrm.files(measurements).items():
+            write_whole(out / file, text)
+            print(out / file)
     else:
-        sys.stdout.write(text)
+        write_whole(out, FORMATS[name](measurements))

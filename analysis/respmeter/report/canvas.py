@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 
 import matplotlib.style
 import numpy as np
@@ -70,18 +71,38 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_figure(height: float) -> Figure:
-    return Figure(figsize=(WIDTH, height), layout="constrained")
-
-
-def _render(figure: Figure, name: str, caption: str) -> Plot:
-    png, svg = io.BytesIO(), io.BytesIO()
+def _png(figure: Figure) -> bytes:
+    png = io.BytesIO()
     figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
-    figure.set_layout_engine("none")  # the first layout serves both
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
-    return Plot(name, caption, svg.getvalue(), png.getvalue())
+    return png.getvalue()
+
+
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain Figure only once pyplot has been used."""
+        with styled():
+            return _png(self)
+
+
+def new_figure(height: float) -> Figure:
+    return _Figure(figsize=(WIDTH, height), layout="constrained")
+
+
+def _images(make: Callable[[], Figure]) -> tuple[bytes, bytes]:
+    with styled():
+        figure, svg = make(), io.BytesIO()
+        png = _png(figure)
+        figure.set_layout_engine("none")  # the first layout serves both
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
+    return svg.getvalue(), png
+
+
+def _figure(make: Callable[[], Figure]) -> Figure:
+    with styled():
+        figure = make()
+        figure.draw_without_rendering()  # ticks are made at the first drawing, and take their style then
+    return figure
 
 
 def draw(make: Callable[[], Figure], name: str, caption: str) -> Plot:
-    with styled():
-        return _render(make(), name, caption)
+    return Plot(name, caption, partial(_figure, make), cache(partial(_images, make)))

@@ -1,24 +1,14 @@
-"""Two stored studies side by side. Their runs are not paired, so this is weaker evidence than a gate."""
+"""Two stored results side by side. Their runs are not paired, so this is weaker evidence than a gate."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from respmeter.errors import UsageError
-from respmeter.report import phrases, provenance
+from respmeter.report import imported, matching, phrases, provenance
+from respmeter.report.cases import Case, cases_of
 from respmeter.report.document import Block, Bullets, Cell, Document, Paragraph, Table
-from respmeter.report.grid import Metric, latency, server_cpu, throughput
+from respmeter.results.imported import Imported
 from respmeter.results.reader import Measurement, Study
 from respmeter.stats import intervals
-
-Key = tuple[str, str, str, str]  # server, setup, workload, test
-
-
-def _by_key(study: Study, with_server: bool) -> dict[Key, list[Measurement]]:
-    found: dict[Key, list[Measurement]] = defaultdict(list)
-    for measurement in study.measurements:
-        run = measurement.run
-        found[run.server if with_server else "", run.setup, run.workload, measurement.test].append(measurement)
-    return found
 
 
 def _environment_differences(a: Study, b: Study) -> Iterator[str]:
@@ -53,49 +43,76 @@ def _workload_differences(a: Study, b: Study) -> Iterator[str]:
             yield f"The workload {name} differs: {ours[name]} in A, {theirs[name]} in B."
 
 
-def _rows(key: Key, a: list[Measurement], b: list[Measurement]) -> Iterator[list[Cell]]:
-    metrics: dict[str, Metric] = {"ops/s": throughput, "CPU µs/op": server_cpu}
-    if a[0].start.paced and a[0].start.rps == b[0].start.rps:
-        metrics |= {"p50 ms": latency(50), "p99 ms": latency(99)}
-    for index, (name, metric) in enumerate(metrics.items()):
-        before, after = ([metric(run) for run in runs] for runs in (a, b))
-        means = (Cell(phrases.number(intervals.mean(values).value)) for values in (before, after))
-        change = phrases.change_cell(intervals.unpaired_overhead(after, before))
-        yield [
-            Cell("" if index else ", ".join(filter(None, key))),
-            Cell(name),
-            *means,
-            change,
-            Cell(f"{len(a)}, {len(b)}"),
-        ]
+def _shows_latency(a: Case, b: Case) -> bool:
+    """At full load latency only restates throughput, but it is all else that an imported file has."""
+    starts = [case.runs[0].start for case in (a, b) if isinstance(case.runs[0], Measurement)]
+    if len(starts) == 2:
+        return starts[0].paced and starts[0].rps == starts[1].rps
+    # Ours counts from the due time when paced, and no other tool's does.
+    return not any(start.paced for start in starts) and a.rows[0]["asked_rps"] == b.rows[0]["asked_rps"]
 
 
-def compare(a: Study, b: Study) -> Document:
-    """A lone server on each side is matched whatever its name."""
-    with_server = max(len(study.manifest.plan.servers) for study in (a, b)) > 1
-    ours, theirs = _by_key(a, with_server), _by_key(b, with_server)
-    common = sorted(
-        ours.keys() & theirs.keys(), key=lambda key: (key[2], key[3], key[0], not key[1].startswith("plain"), key[1])
-    )
-    if not common:
-        raise UsageError(
-            f"{a.folder} and {b.folder} have no setup, workload and test in common; compare runs of one scenario"
+def _rows(pair: matching.Pair) -> Iterator[list[Cell]]:
+    sides = pair.a, pair.b
+    metrics = {
+        name: [case.values(column) for case in sides]
+        for name, column in (("ops/s", "ops_per_sec"), ("CPU µs/op", "cpu_us_per_op"))
+    }
+    if _shows_latency(*sides):
+        metrics |= {f"p{percent} ms": [case.percentiles(percent) for case in sides] for percent in (50, 99)}
+    for index, (name, (before, after)) in enumerate(metrics.items()):
+        means = [intervals.mean(values) for values in (before, after)]
+        if not index or any(mean.known for mean in means):
+            change = intervals.unpaired_overhead(after, before)
+            yield [
+                Cell("" if index else pair.name),
+                Cell(name),
+                *(Cell(phrases.number(mean.value)) for mean in means),
+                phrases.change_cell(change) if change.bounded else Cell(phrases.change(change.value)),
+                Cell(f"{len(before)}, {len(after)}"),
+            ]
+
+
+def _troubles(result: Study | Imported) -> Iterator[str]:
+    if isinstance(result, Imported):
+        yield from imported.warning_lines(result)
+        return
+    if failed := sum(1 for run in result.runs if run.failure) + len(result.damaged):
+        yield f"{phrases.count(failed, 'run')} failed or could not be read."
+    yield from provenance.warning_lines(result.measurements, lambda run: run.workload)
+
+
+def _date(result: Study | Imported) -> str:
+    return "imported " * isinstance(result, Imported) + result.manifest.created
+
+
+def compare(a: Study | Imported, b: Study | Imported) -> Document:
+    ours, theirs = cases_of(a.measurements), cases_of(b.measurements)
+    if isinstance(a, Study) and isinstance(b, Study):
+        pairs = matching.by_name(ours, theirs, max(len(study.manifest.plan.servers) for study in (a, b)) > 1)
+        doubts = [*_environment_differences(a, b), *_workload_differences(a, b)]
+        problem = "no setup, workload and test in common; compare runs of one scenario"
+    else:
+        pairs = matching.by_test(ours, theirs)
+        doubts = matching.doubts(a, b, pairs)
+        tests = [", ".join(dict.fromkeys(case.test for case in cases)) or "none" for cases in (ours, theirs)]
+        problem = (
+            f"no test in common ({tests[0]} against {tests[1]}), or none in workloads that match; compare results "
+            "of the same command line"
         )
-    doubts = [*_environment_differences(a, b), *_workload_differences(a, b)]
-    if alone := len(ours.keys() ^ theirs.keys()):
+    if not pairs:
+        raise UsageError(f"{a.folder} and {b.folder} have {problem}")
+    if alone := len(ours) + len(theirs) - len({id(case) for pair in pairs for case in (pair.a, pair.b)}):
         doubts.append(
             f"Left out because only one side has them: {phrases.count(alone, 'combination')} of setup, workload and "
             "test."
         )
-    for name, study in (("A", a), ("B", b)):
-        if failed := sum(1 for run in study.runs if run.failure) + len(study.damaged):
-            doubts.append(f"In {name}, {phrases.count(failed, 'run')} failed or could not be read.")
-        doubts += [
-            f"In {name}: {line}" for line in provenance.warning_lines(study.measurements, lambda run: run.workload)
-        ]
-    rows = [row for key in common for row in _rows(key, ours[key], theirs[key])]
+    if any(len(case.runs) < 2 for pair in pairs for case in (pair.a, pair.b)):
+        doubts.append("Where a side has one run there is no interval, and a change cannot be told from noise.")
+    doubts += [f"In {name}: {line}" for name, result in (("A", a), ("B", b)) for line in _troubles(result)]
+    rows = [row for pair in pairs for row in _rows(pair)]
     blocks: list[Block] = [
-        Paragraph(f"A is {a.folder} ({a.manifest.created}), and B is {b.folder} ({b.manifest.created})."),
+        Paragraph(f"A is {a.folder} ({_date(a)}), and B is {b.folder} ({_date(b)})."),
         Table(["Case", "Metric", "A", "B", "Change (95% interval)", "Runs"], rows, 2),
         *([Bullets(doubts, alarming=True)] if doubts else []),
         Paragraph(

@@ -1,7 +1,11 @@
 """A report as plain blocks, which HTML, Markdown and the terminal each render. All text is literal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,20 @@ class Code:
 
 @dataclass(frozen=True)
 class Plot:
+    """Nothing is drawn until it is asked for."""
+
     name: str  # of its files
     caption: str
-    svg: bytes
-    png: bytes
+    figure: Callable[[], "Figure"]  # a new one each time
+    images: Callable[[], tuple[bytes, bytes]]
+
+    @property
+    def svg(self) -> bytes:
+        return self.images()[0]
+
+    @property
+    def png(self) -> bytes:
+        return self.images()[1]
 
 
 Block = Heading | Paragraph | Bullets | Table | Code | Plot

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from respmeter.report import gate as gate_report
 from respmeter.report import html, markdown, verdict_files
+from respmeter.report import imported as imported_report
 from respmeter.report import study as study_report
 from respmeter.report.document import Document, Plot
+from respmeter.results.imported import Imported
 from respmeter.results.reader import Gate, Study
 from respmeter.results.writer import write_whole
 from respmeter.stats.judgement import judge_stored
@@ -31,3 +33,13 @@ def publish_gate(gate: Gate) -> Path:
     write_whole(gate.folder / "verdict.json", verdict_files.as_json(gate, judgement))
     write_whole(gate.folder / "junit.xml", verdict_files.as_junit(gate, judgement))
     return _publish(gate_report.report(gate, judgement), gate.folder)
+
+
+def document_of(result: Study | Gate | Imported) -> Document:
+    if isinstance(result, Gate):
+        return gate_report.report(result, judge_stored(result))
+    return study_report.report(result) if isinstance(result, Study) else imported_report.report(result)
+
+
+def publish(result: Study | Gate | Imported) -> Path:
+    return publish_gate(result) if isinstance(result, Gate) else _publish(document_of(result), result.folder)

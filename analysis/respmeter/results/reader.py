@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from respmeter.errors import UsageError
+from respmeter.results import hdr
 from respmeter.results.histogram import Histogram
+from respmeter.results.imported import Imported, ImportedMeasurement, ImportManifest
 from respmeter.results.model import (
     FORMAT,
     SERVER_SIDE,
@@ -33,7 +35,7 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
 M = TypeVar("M", bound=Record)
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
+def read_records(path: Path) -> Iterator[dict[str, Any]]:
     with path.open(encoding="utf-8-sig") as file:
         yield from (json.loads(line) for line in file if line.strip())
 
@@ -78,8 +80,11 @@ class Measurement:
 
     def slice_histograms(self) -> list[str]:
         """Read on demand, since they are most of a large result."""
-        records = _records(self.path)
+        records = read_records(self.path)
         return [record["histogram"] for record in records if record["type"] == "slice" and record["test"] == self.test]
+
+
+AnyMeasurement = Measurement | ImportedMeasurement
 
 
 @dataclass(frozen=True)
@@ -139,7 +144,7 @@ def read_manifest(folder: Path, model: type[M]) -> M:
     table = read_manifest_table(folder)
     kind = model.model_fields["kind"].default
     if table.get("kind") != kind:
-        raise UsageError(f"{folder} holds the result of a {table.get('kind')}; this needs that of a {kind}")
+        raise UsageError(f"{folder} holds a result of the kind {table.get('kind')!r}; this needs one of a {kind}")
     try:
         return model.model_validate(table)
     except ValidationError as error:
@@ -150,17 +155,20 @@ def read_measurements(run: RunRecord, path: Path) -> list[Measurement]:
     starts: list[Start] = []
     rows: list[list[float]] = []
     measurements: list[Measurement] = []
-    for record in _records(path):
+    for record in read_records(path):
         if record["type"] == "start":
             starts.append(Start.model_validate(record))
             rows = []
         elif record["type"] == "slice":
             rows.append([record[name] for name in SLICE_FIELDS])
+            hdr.check(record["histogram"])
         elif record["type"] == "summary" and len(measurements) < min(len(run.windows), len(starts)):
             summary = Summary.model_validate(record)
             slices = np.array(rows, dtype=float).reshape(-1, len(SLICE_FIELDS))
             if slices[:, SLICE_FIELDS.index("ops")].sum() != summary.ops:
                 raise ValueError(f"the slices of {summary.test} do not add up to its total")
+            for part in filter(None, (summary, *summary.commands.values(), summary.from_write)):
+                hdr.check(part.histogram)
             window = run.windows[len(measurements)]
             measurements.append(
                 Measurement(run, window, starts[-1], summary, Histogram.decode(summary.histogram), slices, path)
@@ -171,15 +179,32 @@ def read_measurements(run: RunRecord, path: Path) -> list[Measurement]:
 
 
 def read_summaries(path: Path) -> list[Summary]:
-    return [Summary.model_validate(record) for record in _records(path) if record["type"] == "summary"]
+    return [Summary.model_validate(record) for record in read_records(path) if record["type"] == "summary"]
 
 
-def read_runs(folder: Path) -> tuple[list[RunRecord], list[Measurement], list[str]]:
+def _check_place(run: RunRecord, name: str, manifest: Manifest | GateManifest) -> None:
+    """A copy of a run would count as one more repeat, and a run of another study as one of this."""
+    if name != f"{run.number:04}":
+        raise ValueError(f"it is run {run.number}, whose place is {RUNS}/{run.number:04}")
+    plan = manifest.plan
+    if isinstance(manifest, GateManifest):
+        fits = any(
+            (case.workload, case.setups.get(run.server)) == (run.workload, run.setup) for case in manifest.gate.cases
+        )
+    else:
+        fits = run.server in plan.servers and run.setup in plan.setups and run.workload in plan.workloads
+        fits = fits and 1 <= run.repeat <= plan.repeats
+    if not fits:
+        raise ValueError(f"{MANIFEST} plans no such run")
+
+
+def read_runs(folder: Path, manifest: Manifest | GateManifest) -> tuple[list[RunRecord], list[Measurement], list[str]]:
     runs, measurements, damaged = [], [], []
     for run_folder in sorted((folder / RUNS).glob("[0-9]*"), key=lambda path: (len(path.name), path.name)):
         path = run_folder / RUN
         try:
             run = RunRecord.model_validate_json(path.read_text(encoding="utf-8-sig"))
+            _check_place(run, run_folder.name, manifest)
             path = run_folder / RECORDS
             measurements += [] if run.failure else read_measurements(run, path)
             runs.append(run)
@@ -197,7 +222,8 @@ def _read_folded(path: Path) -> dict[str, int]:
 
 
 def read_study(folder: Path) -> Study:
-    study = Study(folder, read_manifest(folder, Manifest), *read_runs(folder))
+    manifest = read_manifest(folder, Manifest)
+    study = Study(folder, manifest, *read_runs(folder, manifest))
     for path in sorted((folder / PROFILES).glob(f"[0-9]*/{RUN}")):
         try:
             stacks = {file.stem: _read_folded(file) for file in sorted(path.parent.glob("*.folded"))}
@@ -209,7 +235,7 @@ def read_study(folder: Path) -> Study:
 
 def read_gate(folder: Path) -> Gate:
     manifest = read_manifest(folder, GateManifest)
-    runs, measurements, damaged = read_runs(folder)
+    runs, measurements, damaged = read_runs(folder, manifest)
     ending = None
     try:
         if (folder / ENDING).exists():
@@ -219,5 +245,15 @@ def read_gate(folder: Path) -> Gate:
     return Gate(folder, manifest, runs, measurements, damaged, ending)
 
 
-def read_result(folder: Path) -> Study | Gate:
-    return read_gate(folder) if read_manifest_table(folder).get("kind") == "gate" else read_study(folder)
+def read_imported(folder: Path) -> Imported:
+    manifest = read_manifest(folder, ImportManifest)
+    try:
+        histograms = [Histogram.decode(*filter(None, [run.figures.histogram])) for run in manifest.runs]
+    except ValueError as error:
+        raise UsageError(f"{folder / MANIFEST} is damaged ({error}); import the files again") from error
+    return Imported(folder, manifest, list(map(ImportedMeasurement, manifest.runs, histograms)))
+
+
+def read_result(folder: Path) -> Study | Gate | Imported:
+    kind = read_manifest_table(folder).get("kind")
+    return read_gate(folder) if kind == "gate" else read_imported(folder) if kind == "import" else read_study(folder)

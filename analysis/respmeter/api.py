@@ -1,0 +1,114 @@
+"""The API for notebooks and scripts. Failures are respmeter.errors.RespmeterError, with the commands' messages."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from respmeter.errors import UsageError
+from respmeter.report.document import Plot
+from respmeter.report.publish import document_of, publish
+from respmeter.results.frames import runs_frame, slices_frame
+from respmeter.results.imported import Imported
+from respmeter.results.reader import Gate, Study, read_result
+
+StrPath = str | os.PathLike[str]
+
+
+class Result:
+    """A study, a gate or imported results, as stored in a folder."""
+
+    def __init__(self, stored: Study | Gate | Imported) -> None:
+        self._stored = stored
+        self.folder = stored.folder
+
+    def __repr__(self) -> str:
+        return f"<respmeter {self._stored.manifest.kind} in {self.folder}>"
+
+    def runs(self) -> pd.DataFrame:
+        """A row per run and test, with the columns of `respmeter export --format csv`."""
+        return runs_frame(self._stored.measurements)
+
+    def slices(self) -> pd.DataFrame:
+        """A row per run, test and time slice."""
+        return slices_frame(self._stored.measurements)
+
+    def problems(self) -> list[str]:
+        """The runs that have no rows, because they failed or are damaged."""
+        if isinstance(stored := self._stored, Imported):
+            return []
+        failures = [f"run {run.number} failed: {run.failure}" for run in stored.runs if run.failure]
+        return failures + [f"damaged and left out: {text}" for text in stored.damaged]
+
+    @cached_property
+    def _plots(self) -> dict[str, Plot]:
+        return {block.name: block for block in document_of(self._stored).blocks if isinstance(block, Plot)}
+
+    def plots(self) -> list[str]:
+        """The names of the report's plots, which are also those of their files."""
+        return list(self._plots)
+
+    def plot(self, name: str) -> Figure:
+        """Draws one of plots() anew."""
+        if name not in self._plots:
+            raise UsageError(f"there is no plot {name!r}; this result has {', '.join(self._plots) or 'none'}")
+        return self._plots[name].figure()
+
+    def report(self) -> Path:
+        """Writes the report into the folder, and returns the path of its HTML page."""
+        return publish(self._stored)
+
+
+def load(folder: StrPath) -> Result:
+    """Opens a result folder, and warns of each run that it has to leave out."""
+    result = Result(read_result(Path(folder).expanduser().absolute()))
+    for problem in result.problems():
+        warnings.warn(f"{folder}: {problem}", stacklevel=2)
+    return result
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def run(
+    scenario: StrPath,
+    out: StrPath,
+    *,
+    quick: bool = False,
+    repeats: int | None = None,
+    seed: int | None = None,
+    setups: str | Sequence[str] = (),
+    workloads: str | Sequence[str] = (),
+    servers: str | Sequence[str] = (),
+    axes: str | Sequence[str] = (),
+    topology: str | None = None,
+    cores: str | None = None,
+    resume: bool = False,
+    profile: bool = False,
+) -> Result:
+    """Does what `respmeter run` does with the flags of these names, but prints nothing and writes no report."""
+    from respmeter.rig.study import Request, run_study
+    from respmeter.scenario import files
+    from respmeter.scenario.plan import Overrides, make_plan
+
+    overrides = Overrides(
+        quick=quick,
+        repeats=repeats,
+        seed=seed,
+        setups=_names(setups),
+        workloads=_names(workloads),
+        programs=_names(servers),
+        axes=_names(axes),
+        topology=topology,
+        cores=cores,
+    )
+    file = files.load(str(Path(scenario).expanduser()))
+    flags = [*overrides.as_flags(), *["--profile"] * profile]
+    request = Request(file, make_plan(file, overrides), flags, profile=profile)
+    run_study(request, folder := Path(out).expanduser(), resume, lambda _progress: None)
+    return load(folder)

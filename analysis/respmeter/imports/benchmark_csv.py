@@ -1,0 +1,164 @@
+"""The --csv output of redis-benchmark and valkey-benchmark. Before Redis 6.2 it had two columns and no header."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from respmeter.imports import numbers
+from respmeter.imports.reading import Reading, UnreadableError
+from respmeter.results.imported import Figures
+from respmeter.results.model import Doubt
+
+TOOL = "redis-benchmark"
+
+_LATENCIES = {f"{name}_latency_ms": name.replace("avg", "mean") for name in ("avg", "min", "p50", "p95", "p99", "max")}
+_COLUMNS = ("test", "rps", *_LATENCIES)
+_DELIMITERS = ",;\t|"
+_SUMS = ("total", "totals", "grand total", "sum", "average", "mean")
+_MOST_LINES_IN_A_ROW = 200
+# The tools double no quotes in a test's name, so their own rows are not always CSV.
+_OWN_ROW = re.compile(r'"(.*?)"((?:,"(?:[0-9]+\.[0-9]+|-?inf|-?nan)")+)', re.DOTALL)
+
+_NO_RATE = Doubt(
+    name="no_rate",
+    message="The file gives no finite rate, as happens when a test ends within a millisecond.",
+    remedy="Measure again with a larger -n.",
+)
+_ERRORS = Doubt(
+    name="errors_in_file",
+    message="The file holds error messages, so these figures may count error replies.",
+    remedy="Remove their cause and measure again.",
+)
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    cells: dict[str, str]  # by column
+
+
+def _split(record: str, delimiter: str) -> list[str] | None:
+    """None while a quote is open."""
+    own = _OWN_ROW.fullmatch(record.strip())
+    unpadded = re.sub(rf'" +(?=[{delimiter}])', '"', record.strip(" "))
+    try:
+        cells = next(csv.reader([unpadded], delimiter=delimiter, skipinitialspace=True, strict=True), [])
+    except csv.Error:
+        cells = None
+    if own and (cells is None or len(cells) != 1 + own[2].count(",")):
+        cells = [own[1], *own[2].replace('"', "").split(",")[1:]]
+    return None if cells is None else [cell.strip() for cell in cells]
+
+
+def _header(line: str) -> tuple[str, list[str]] | None:
+    for delimiter in _DELIMITERS:
+        names = [re.sub(r"\W+", "_", name.lower()).strip("_") for name in _split(line, delimiter) or ()]
+        if "test" in names and "rps" in names:
+            return delimiter, names
+    return None
+
+
+def _bare_row(line: str) -> tuple[str, list[str]] | None:
+    """The layout that a row implies where no header came before it."""
+    for delimiter in reversed(_DELIMITERS):
+        cells = _split(line, delimiter) or []
+        while cells and not cells[-1]:
+            cells.pop()
+        if len(cells) in (2, len(_COLUMNS)) and all(map(numbers.is_number, cells[1:])) and cells[0][:1].isalpha():
+            return delimiter, list(_COLUMNS[: len(cells)])
+    return None
+
+
+def recognises(text: str) -> bool:
+    return any(_header(line) or _bare_row(line) for line in text.split("\n", 1000)[:1000])
+
+
+def _record(lines: Sequence[str], at: int, delimiter: str) -> tuple[list[str], int]:
+    """The cells of the row that starts at this line, and how many lines it takes: a script's name can take many."""
+    for length, line in enumerate(lines[at : at + _MOST_LINES_IN_A_ROW], 1):
+        if length > 1 and _OWN_ROW.fullmatch(line):
+            break
+        if (cells := _split("\n".join(lines[at : at + length]), delimiter)) is not None:
+            return cells, length
+    raise UnreadableError(f"line {at + 1} opens a quote that never closes; if the file is cut short, delete that line")
+
+
+def _row(line: int, cells: list[str], columns: list[str]) -> _Row:
+    if len(cells) < len(columns) - columns[::-1].index(next(filter(None, reversed(columns)))):
+        raise UnreadableError(f"line {line} has {len(cells)} of {len(columns)} columns; complete it or delete it")
+    if any(cells[len(columns) :]):
+        raise UnreadableError(
+            f"line {line} has {len(cells)} columns, not {len(columns)}; if its numbers have decimal commas, save the "
+            "file with semicolons between the columns"
+        )
+    row = _Row(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name in _COLUMNS})
+    if not row.cells["test"]:
+        raise UnreadableError(f"line {line} has figures but names no test; name it or delete it")
+    return row
+
+
+def _rows(lines: Sequence[str], others: list[int]) -> Iterator[_Row]:
+    """Adds the numbers of the lines that are neither rows nor headers to `others`."""
+    headed = any(map(_header, lines))
+    layout, at = None, 0
+    while at < len(lines):
+        line, length = lines[at], 1
+        # Before a header only the tools' own rows count: a title such as "clients,50" is none.
+        layout = layout or (_bare_row(line) if not headed or _OWN_ROW.fullmatch(line) else None)
+        if header := _header(line):
+            layout = header
+            if twice := [name for name in _COLUMNS if header[1].count(name) > 1]:
+                raise UnreadableError(f"line {at + 1} has the column {twice[0]} twice; keep one table in a file")
+        elif layout and not line.startswith("#"):
+            delimiter, columns = layout
+            cells, length = _record(lines, at, delimiter)
+            if any(map(numbers.is_number, cells)) or (len(cells) >= len(columns) and sum(map(bool, cells)) > 1):
+                row = _row(at + 1, cells, columns)
+                if row.cells["test"].lower().rstrip(":") in _SUMS:
+                    others.append(at + 1)
+                else:
+                    yield row
+            elif _bare_row(line):
+                raise UnreadableError(f"line {at + 1} has another separator than the lines before it; make them agree")
+            elif any(cells):
+                others.append(at + 1)
+        elif line.strip(f'{_DELIMITERS} "'):
+            others.append(at + 1)
+        at += length
+
+
+def _check_order(line: int, latency: dict[str, float]) -> None:
+    """A spreadsheet that takes the point in 1.263 for a thousands separator leaves figures that cannot all be true."""
+    for names in (("min", "p50", "p95", "p99", "max"), ("min", "mean", "max")):
+        for low, high in pairwise(name for name in names if name in latency):
+            if latency[low] > 1.01 * latency[high] + 0.01:
+                raise UnreadableError(
+                    f"line {line}: the {low} latency, {latency[low]:g}, is above the {high}, {latency[high]:g}; a "
+                    "spreadsheet may have misread the decimal points, so import the original file"
+                )
+
+
+def read(text: str) -> Reading:
+    lines = text.split("\n")
+    others: list[int] = []
+    rows = list(_rows(lines, others))
+    if not rows:
+        raise UnreadableError("it has a header and no results; the benchmark may have failed, so run it again")
+    values = iter(
+        numbers.parse_all([(row.line, cell) for row in rows for name, cell in row.cells.items() if name != "test"])
+    )
+    errors = any(re.match(r"\W*(Error from server|Unexpected error reply)", lines[at - 1]) for at in others)
+    figures = []
+    for row in rows:
+        found = {name: next(values) for name in row.cells if name != "test"}
+        latency = {ours: found[name] for name, ours in _LATENCIES.items() if math.isfinite(found.get(name, math.nan))}
+        _check_order(row.line, latency)
+        rate = found["rps"] if math.isfinite(found["rps"]) else None
+        warnings = [_NO_RATE] * (rate is None) + [_ERRORS] * errors
+        figures.append(Figures(test=row.cells["test"], ops_per_sec=rate, latency_ms=latency, warnings=warnings))
+    # The lines are not quoted: a pasted command line may hold a password.
+    shown = ", ".join(map(str, others[:10])) + ", ..." * (len(others) > 10)
+    return Reading(figures, [f"left out, as not results: line{'s' * (len(others) > 1)} {shown}"] if others else [])

@@ -1,0 +1,100 @@
+"""Recognises each file's format, sorts its tests into workloads and repeats, and writes the result folder."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from respmeter.errors import UsageError
+from respmeter.imports import benchmark_csv, memtier_json
+from respmeter.imports.reading import Reading, UnreadableError
+from respmeter.results import writer
+from respmeter.results.imported import Figures, ImportedRun, ImportManifest
+
+FORMATS = (memtier_json, benchmark_csv)
+LARGEST_FILE = 256 << 20
+UNNAMED = "imported"
+
+_EXPECTED = "give the output of redis-benchmark --csv, valkey-benchmark --csv or memtier_benchmark --json-out-file"
+_MISTAKES = (
+    (r"\A\s*\Z", "it is empty; the benchmark may have failed, so run it again"),
+    (r"\APK\x03\x04", "it is a workbook or an archive; save the sheet as CSV, or unpack it"),
+    (r"\x00", f"it is not text; unpack it if it is compressed, or {_EXPECTED}"),
+    (r"requests per second|requests completed in", "it is the output for a terminal; run the benchmark with --csv"),
+    (r"Type +Ops/sec", "it is the output for a terminal; run memtier_benchmark with --json-out-file"),
+)
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}; {_EXPECTED}") from error
+    if len(data) > LARGEST_FILE:
+        raise UsageError(f"{path} is over {LARGEST_FILE >> 20} MiB, which no result is; check the path")
+    try:
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")  # what Excel saves
+    return re.sub(r"\r+\n?", "\n", text.replace("\ufeff", ""))
+
+
+def _read(path: Path, text: str) -> tuple[str, Reading]:
+    for layout in FORMATS:
+        if layout.recognises(text):
+            try:
+                return layout.TOOL, layout.read(text)
+            except UnreadableError as error:
+                raise UsageError(f"{path}: {error}") from error
+    causes = (cause for pattern, cause in _MISTAKES if re.search(pattern, text))
+    raise UsageError(f"{path}: {next(causes, f'it holds no results that respmeter knows; {_EXPECTED}')}")
+
+
+def _workload(figures: Figures, all_figures: Sequence[Figures], given: str | None) -> str:
+    """Runs of one test with other settings are no repeats, so the settings that differ name their workloads."""
+    rivals = [other.settings for other in all_figures if other.test == figures.test]
+    names = dict.fromkeys(name for settings in rivals for name in settings)
+    differing = [name for name in names if len({settings.get(name) for settings in rivals}) > 1]
+    words = [given, *(f"{name}={figures.settings.get(name, 'unset')}" for name in differing)]
+    return " ".join(filter(None, words)) or UNNAMED
+
+
+def import_files(paths: Sequence[Path], folder: Path, server: str | None = None, workload: str | None = None) -> None:
+    """Writes nothing unless every file can be read."""
+    if (folder / writer.MANIFEST).exists():
+        raise UsageError(f"{folder} already holds results; choose another --out")
+    writer.refuse_if_used(folder)
+    tools: dict[str, str] = {}
+    notes: list[str] = []
+    found: list[tuple[str, Figures]] = []
+    seen: dict[str, Path] = {}
+    for path in paths:
+        if (text := _text(path)) in seen:
+            notes.append(f"{path}: left out, as a copy of {seen[text]} and so no repeat")
+            continue
+        seen[text] = path
+        tools[str(path)], reading = _read(path, text)
+        notes += [f"{path}: {note}" for note in reading.notes]
+        found += [(str(path), figures) for figures in reading.figures]
+    if len(set(tools.values())) > 1:
+        raise UsageError(
+            f"the files come from {' and '.join(sorted(set(tools.values())))}, whose runs are no repeats of each "
+            "other; import each tool's into a folder of its own"
+        )
+    if len(addresses := sorted({figures.address for _, figures in found if figures.address})) > 1:
+        notes.append(f"the files name {', '.join(addresses)}; if those are different servers, import each apart")
+    kinds = list({(figures.test, str(figures.settings)): figures for _, figures in found}.values())
+    repeats: Counter[tuple[str, str]] = Counter()
+    runs = []
+    for file, figures in found:
+        key = _workload(figures, kinds, workload), figures.test
+        repeats[key] += 1
+        runs.append(
+            ImportedRun(file=file, server=server or UNNAMED, workload=key[0], repeat=repeats[key], figures=figures)
+        )
+    manifest = ImportManifest(created=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", tools=tools, notes=notes, runs=runs)
+    with writer.claim(folder):
+        writer.write_whole(folder / writer.MANIFEST, manifest.model_dump_json(indent=1) + "\n")

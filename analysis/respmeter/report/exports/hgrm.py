@@ -1,0 +1,51 @@
+"""HdrHistogram's percentile distribution, in milliseconds: the table that its plotter reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from respmeter.errors import UsageError
+from respmeter.report.cases import named
+from respmeter.report.exports.hlog import NO_HISTOGRAMS, tag_of
+from respmeter.results import hdr
+from respmeter.results.histogram import Histogram
+from respmeter.results.reader import AnyMeasurement
+
+_BUCKETS, _SUB_BUCKETS = 27, 2048  # of a day in microseconds at three digits
+
+
+def footer(histogram: Histogram) -> list[str]:
+    (values, counts), mean = hdr.buckets(histogram), hdr.mean_ms(histogram)
+    deviation = np.sqrt(np.average((values - mean) ** 2, weights=counts))
+    return [
+        f"#[Mean    = {mean:12.3f}, StdDeviation   = {deviation:12.3f}]",
+        f"#[Max     = {values[-1]:12.3f}, Total count    = {histogram.count:12d}]",
+        f"#[Buckets = {_BUCKETS:12d}, SubBuckets     = {_SUB_BUCKETS:12d}]",
+    ]
+
+
+def _table(histogram: Histogram) -> str:
+    lines = [f"{'Value':>12} {'Percentile':>14} {'TotalCount':>10} {'1/(1-Percentile)':>14}", ""]
+    for value, percent, total in hdr.distribution(histogram, ticks=5):
+        rarity = f" {100 / (100 - percent):14.2f}" if percent < 100 else ""
+        lines.append(f"{value:12.3f} {percent / 100:2.12f} {total:10d}{rarity}")
+    return "\n".join([*lines, *footer(histogram), ""])
+
+
+def files(measurements: Sequence[AnyMeasurement]) -> dict[str, str]:
+    """A table for each case, from its repeats' merged histograms, by file name."""
+    cases = named(measurements, lambda case: tag_of(case).replace("/", "_").lstrip(".-")[:200])
+    found = {f"{name}.hgrm": _table(case.histogram) for name, case in cases.items() if case.histogram.count}
+    if not found:
+        raise UsageError(NO_HISTOGRAMS)
+    return found
+
+
+def render(measurements: Sequence[AnyMeasurement]) -> str:
+    text, *others = files(measurements).values()
+    if others:
+        raise UsageError(
+            f"an .hgrm file holds one distribution, and this result has {1 + len(others)}; give --out a folder to get "
+            "a file for each, or choose one with --server, --setup, --workload and --test"
+        )
+    return text

@@ -1,0 +1,69 @@
+"""HdrHistogram's interval log: a line for each time slice, in microseconds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from respmeter.errors import UsageError
+from respmeter.report.cases import Case, named
+from respmeter.results.histogram import Histogram
+from respmeter.results.reader import AnyMeasurement, Measurement
+
+NO_HISTOGRAMS = "this result has no latency histograms; --format csv has the percentiles that are known"
+
+
+@dataclass(frozen=True, order=True)
+class Interval:
+    start: float  # Unix time
+    seconds: float
+    histogram: str
+    tag: str = ""
+
+
+def start_line(began: float) -> str:
+    return f"#[StartTime: {began:.3f} (seconds since epoch), {datetime.fromtimestamp(began, UTC):%a %b %d %X UTC %Y}]"
+
+
+def _log(intervals: Sequence[Interval]) -> str:
+    began = min(intervals).start
+    lines = [
+        "#[Logged with respmeter. Values are microseconds, and Interval_Max is milliseconds]",
+        "#[Histogram log format version 1.3]",
+        start_line(began),
+        f"#[BaseTime: {began:.3f} (seconds since epoch)]",
+        '"StartTimestamp","Interval_Length","Interval_Max","Interval_Compressed_Histogram"',
+    ]
+    for interval in sorted(intervals):
+        histogram = Histogram.decode(interval.histogram)
+        longest = histogram.percentile_ms(100) if histogram.count else 0
+        tag = f"Tag={interval.tag}," if interval.tag else ""
+        lines.append(f"{tag}{interval.start - began:.3f},{interval.seconds:.3f},{longest:.3f},{interval.histogram}")
+    return "\n".join(lines) + "\n"
+
+
+def tag_of(case: Case) -> str:
+    """A tag holds no comma and no blank, and some readers take only ASCII."""
+    return re.sub(r"[^A-Za-z0-9/+=._-]+", "_", case.name)
+
+
+def _intervals(run: AnyMeasurement, tag: str) -> Iterator[Interval]:
+    if isinstance(run, Measurement):
+        for end, seconds, text in zip(run.column("t"), run.column("seconds"), run.slice_histograms(), strict=False):
+            yield Interval(run.summary.began + end - seconds, seconds, text, tag)
+    elif (figures := run.run.figures).histogram:
+        yield Interval(figures.began or 0, figures.seconds or 0, figures.histogram, tag)
+
+
+def render(measurements: Sequence[AnyMeasurement]) -> str:
+    """Tags keep several cases apart. A lone one has none, since HistogramLogProcessor passes over tagged lines."""
+    cases = named(measurements, tag_of)
+    intervals = [
+        interval
+        for tag, case in cases.items()
+        for run in case.runs
+        for interval in _intervals(run, tag if len(cases) > 1 else "")
+    ]
+    if not intervals:
+        raise UsageError(NO_HISTOGRAMS)
+    return _log(intervals)

@@ -1,0 +1,82 @@
+"""What a folder of imported results stores. None stands for what the other tool's file did not say."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from respmeter.results.histogram import Histogram
+from respmeter.results.model import FORMAT, Doubt, Record
+
+
+class Rate(Record):
+    ops_per_sec: float | None
+    ops: int | None = None
+    latency_ms: dict[str, float] = Field(default_factory=dict)  # named as in the generator's records
+
+
+class Second(Record):
+    t: float  # its end
+    seconds: float | None
+    ops: int
+    latency_ms: dict[str, float]
+
+
+class Figures(Rate):
+    """One test of one run."""
+
+    test: str
+    began: float | None = None
+    seconds: float | None = None
+    hit_ratio: float | None = None
+    asked_rps: float | None = None
+    histogram: str | None = None  # in the generator's units
+    series: list[Second] = Field(default_factory=list)
+    commands: dict[str, Rate] = Field(default_factory=dict)
+    settings: dict[str, str] = Field(default_factory=dict)  # those that shape the load
+    address: str | None = None
+    warnings: list[Doubt] = Field(default_factory=list)
+
+
+class ImportedRun(Record):
+    file: str
+    server: str
+    workload: str
+    repeat: int
+    figures: Figures
+
+    @property
+    def setup(self) -> str:
+        """No tool's file says what stood between it and the server."""
+        return ""
+
+
+class ImportManifest(Record):
+    format: int = FORMAT
+    kind: Literal["import"] = "import"
+    created: str
+    tools: dict[str, str]  # by file
+    notes: list[str]  # on what was left out
+    runs: list[ImportedRun]
+
+
+@dataclass(frozen=True)
+class ImportedMeasurement:
+    run: ImportedRun
+    histogram: Histogram  # empty if the file had none
+
+    @property
+    def test(self) -> str:
+        return self.run.figures.test
+
+    @property
+    def warnings(self) -> list[Doubt]:
+        return self.run.figures.warnings
+
+
+@dataclass(frozen=True)
+class Imported:
+    folder: Path
+    manifest: ImportManifest
+    measurements: list[ImportedMeasurement]
