@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from respmeter.cli import stored_commands
+from respmeter.cli import completion, stored_commands
 
 app = typer.Typer(
     help="Measures what a choice costs a Redis-protocol server.\n\nStart with: respmeter run tls-matrix --quick",
@@ -50,7 +50,12 @@ def _common(
 )
 def run(
     scenario: Annotated[
-        str, Argument(metavar="SCENARIO", help="A TOML file, a YAML suite, or a shipped scenario such as tls-matrix.")
+        str,
+        Argument(
+            metavar="SCENARIO",
+            help="A TOML file, a YAML suite, or a shipped scenario such as tls-matrix.",
+            autocompletion=completion.scenarios,
+        ),
     ],
     quick: QuickOption = False,
     out: OutOption = None,
@@ -115,7 +120,7 @@ def run(
         raise typer.Exit(study.run(request, out, resume))
 
 
-@app.command("list")
+@app.command("list", epilog="\b\nExample:\n  respmeter list")
 def list_scenarios() -> None:
     """List the shipped scenarios, each with its question."""
     from respmeter.cli import catalogue
@@ -123,9 +128,12 @@ def list_scenarios() -> None:
     catalogue.show()
 
 
-@app.command()
+@app.command(epilog="\b\nExample:\n  respmeter copy tls-matrix my-study.toml")
 def copy(
-    scenario: Annotated[str, Argument(metavar="SCENARIO", help="A name from `respmeter list`.")],
+    scenario: Annotated[
+        str,
+        Argument(metavar="SCENARIO", help="A name from `respmeter list`.", autocompletion=completion.shipped_scenarios),
+    ],
     target: Annotated[Path | None, Argument(metavar="[FILE]", help="Default: SCENARIO.toml here.")] = None,
 ) -> None:
     """Copy a shipped scenario, to edit it."""
@@ -137,9 +145,9 @@ def copy(
 app.add_typer(stored_commands.app)
 
 
-@app.command()
+@app.command(epilog="Exit status: 1 if nothing can be measured, else 0.\n\n\b\nExample:\n  respmeter doctor")
 def doctor() -> None:
-    """Show what is installed, what is missing, and what will make results noisy."""
+    """Show what is installed, missing, or a source of noise."""
     from respmeter.cli import doctor as command
 
     raise typer.Exit(command.run())
@@ -163,7 +171,12 @@ Examples:
 @app.command(epilog=GATE_HELP_END)
 def gate(
     scenario: Annotated[
-        str, Argument(metavar="[SCENARIO]", help="A TOML file, a YAML suite, or a shipped scenario.")
+        str,
+        Argument(
+            metavar="[SCENARIO]",
+            help="A TOML file, a YAML suite, or a shipped scenario.",
+            autocompletion=completion.scenarios,
+        ),
     ] = "gate",
     baseline: ProgramOption = None,
     candidate: ProgramOption = None,
