@@ -13,3 +13,7 @@ class UsageError(RespmeterError):
 
 class RunError(RespmeterError):
     """One run failed; the others can go on."""
+
+
+class MachineLostError(RunError):
+    """Another machine stopped answering, so no later run can be made either."""

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -13,18 +13,18 @@ from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import Measurement, read_measurements
 from respmeter.rig import environment
 from respmeter.rig.history import History
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import Kit, gather
+from respmeter.rig.kit import Kit
 from respmeter.rig.measure import Outcome, measure
 from respmeter.rig.rounds import play_in_bursts
-from respmeter.rig.study import now
-from respmeter.scenario.files import ScenarioFile
+from respmeter.rig.study import Request, now, open_kit
 from respmeter.scenario.gate import SIDES, Case, GatePlan
-from respmeter.scenario.plan import Plan, PlannedRun
+from respmeter.scenario.plan import PlannedRun
 from respmeter.stats.judgement import Judgement, judge
 from respmeter.stats.sequential import Verdict
 
 MOST_ROUNDS = 1000
+# Ordering a burst from another machine, or from several generators at once, takes tens of milliseconds.
+LEAST_ORDERED_BURST = 0.1
 
 
 @dataclass(frozen=True)
@@ -86,28 +86,22 @@ class _Conductor:
         return True
 
 
-def run_gate(
-    file: ScenarioFile,
-    plan: Plan,
-    gate: GatePlan,
-    flags: Sequence[str],
-    folder: Path,
-    notify: Callable[[Progress], None],
-) -> None:
+def run_gate(request: Request, gate: GatePlan, folder: Path, notify: Callable[[Progress], None]) -> None:
     writer.refuse_if_used(folder)
-    with local_host() as host:
-        kit = gather(host, plan, str(file.path.parent.absolute()))
+    with open_kit(request) as kit:
+        if request.cluster.load_from or any(load.beside for load in kit.loads.values()):
+            gate = gate.model_copy(update={"burst": max(gate.burst, LEAST_ORDERED_BURST)})
         began = time.monotonic()
         manifest = GateManifest(
             created=now(),
-            flags=[kit.secrets.hide(flag) for flag in flags],
-            plan=kit.secrets.hide_in_plan(plan),
+            flags=[kit.secrets.hide(flag) for flag in request.flags],
+            plan=kit.secrets.hide_in_plan(kit.plan),
             environment=environment.describe(kit, time_cipher=False),
             gate=gate,
             tests={name: [test.test for test in load.tests] for name, load in kit.loads.items()},
         )
         with writer.claim(folder) as store:
             writer.refuse_if_used(folder)
-            store.begin(manifest, kit.secrets.hide_in_source(file.text))
+            store.begin(manifest, kit.secrets.hide_in_source(request.file.text))
             time_is_up = _Conductor(kit, manifest, store).conduct(began, notify)
             store.end(Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))

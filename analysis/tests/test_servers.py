@@ -79,7 +79,7 @@ def running(plan_of):
         port = deployment.backend.primaries[0].port
         uris = [
             f"redis://:p%40ss%20word@127.0.0.1:{port}",
-            f"rediss://default:p%40ss%20word@localhost:{deployment.backend.port}",
+            f"rediss://default:p%40ss%20word@localhost:{deployment.entry.port}",
         ]
         client = redis.Redis("127.0.0.1", port, password="p@ss word", protocol=2, driver_info=None)
         yield ["--uri", uris[0], "--uri", uris[1], "--cacert", f"{deployment.folder}/{CA}", "--repeats", 2], client

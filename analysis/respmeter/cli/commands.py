@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli import completion, stored_commands
+from respmeter.cli import machine_options as machines
 
 app = typer.Typer(
     help="Measures what a choice costs a Redis-protocol server.\n\nStart with: respmeter run tls-matrix --quick",
@@ -93,6 +94,18 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
     ] = False,
+    server_on: machines.ServerOn = None,
+    load_from: machines.LoadFrom = None,
+    scheduler: machines.Scheduler = None,
+    ssh: machines.Ssh = False,
+    server_address: machines.ServerAddress = None,
+    link_mbps: machines.LinkMbps = None,
+    tls_ca_file: machines.TlsCaFile = None,
+    tls_cert: machines.TlsCert = None,
+    tls_key: machines.TlsKey = None,
+    allow_unencrypted: machines.AllowUnencrypted = False,
+    ssh_config: machines.SshConfig = None,
+    remote_python: machines.RemotePython = None,
 ) -> None:
     """Run a scenario, print the findings and write the report."""
     from respmeter.cli import study
@@ -113,7 +126,9 @@ def run(
         uris=uri or (),
         cacert=cacert,
     )
-    request = study.make_request(scenario, overrides, Consent(allow_writes, allow_admin), profile)
+    request = study.make_request(
+        scenario, overrides, Consent(allow_writes, allow_admin), profile, machines.cluster_flags(locals())
+    )
     if dry_run:
         study.dry_run(request)
     else:
@@ -207,6 +222,18 @@ def gate(
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as Markdown.")] = None,
+    server_on: machines.ServerOn = None,
+    load_from: machines.LoadFrom = None,
+    scheduler: machines.Scheduler = None,
+    ssh: machines.Ssh = False,
+    server_address: machines.ServerAddress = None,
+    link_mbps: machines.LinkMbps = None,
+    tls_ca_file: machines.TlsCaFile = None,
+    tls_cert: machines.TlsCert = None,
+    tls_key: machines.TlsKey = None,
+    allow_unencrypted: machines.AllowUnencrypted = False,
+    ssh_config: machines.SshConfig = None,
+    remote_python: machines.RemotePython = None,
 ) -> None:
     """Decide whether the candidate is slower than the baseline."""
     from respmeter.cli import gate as command
@@ -227,7 +254,16 @@ def gate(
         axes=axis or (),
         topology=topology,
     )
-    raise typer.Exit(command.run(scenario, overrides, flags, command.Outputs(out, json, junit, markdown), strict))
+    raise typer.Exit(
+        command.run(
+            scenario,
+            overrides,
+            flags,
+            machines.cluster_flags(locals()),
+            command.Outputs(out, json, junit, markdown),
+            strict,
+        )
+    )
 
 
 # main() hands these two over before Typer sees their flags. They are here for the list of commands.

@@ -12,6 +12,8 @@ from respmeter.gate import Progress, run_gate
 from respmeter.report import markdown, terminal, verdict, verdict_files
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
+from respmeter.rig.remote.flags import ClusterFlags
+from respmeter.rig.study import Request
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, make_gate_plan
 from respmeter.scenario.plan import Overrides
@@ -41,13 +43,15 @@ def _append_to_job_summary(text: str) -> None:
             file.write(f"\n{text}")
 
 
-def _run(scenario: str, overrides: Overrides, flags: GateFlags, outputs: Outputs, strict: bool) -> int:
+def _run(
+    scenario: str, overrides: Overrides, flags: GateFlags, cluster: ClusterFlags, outputs: Outputs, strict: bool
+) -> int:
     file = files.load(scenario)
     plan, gate_plan = make_gate_plan(file, overrides, flags)
     folder = outputs.folder or new_folder("gate")
-    shown_flags = [*flags.as_flags(), *overrides.as_flags()]
+    request = Request(file, plan, [*flags.as_flags(), *overrides.as_flags(), *cluster.as_flags()], cluster=cluster)
     with progress.meter() as meter:
-        run_gate(file, plan, gate_plan, shown_flags, folder, lambda state: _show(meter, state, gate_plan.time_budget))
+        run_gate(request, gate_plan, folder, lambda state: _show(meter, state, gate_plan.time_budget))
 
     gate = read_gate(folder)
     judgement = judge_stored(gate)
@@ -68,9 +72,11 @@ def _run(scenario: str, overrides: Overrides, flags: GateFlags, outputs: Outputs
     return EXIT_STATUS[judgement.verdict]
 
 
-def run(scenario: str, overrides: Overrides, flags: GateFlags, outputs: Outputs, strict: bool) -> int:
+def run(
+    scenario: str, overrides: Overrides, flags: GateFlags, cluster: ClusterFlags, outputs: Outputs, strict: bool
+) -> int:
     try:
-        return _run(scenario, overrides, flags, outputs, strict)
+        return _run(scenario, overrides, flags, cluster, outputs, strict)
     except RespmeterError as error:
         # Here 1 means a regression, which a full disk is not.
         if not isinstance(error, UsageError):

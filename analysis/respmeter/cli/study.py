@@ -6,9 +6,10 @@ from itertools import count
 from pathlib import Path
 
 from respmeter.cli import INTERRUPTED, progress
-from respmeter.errors import UsageError
+from respmeter.errors import MachineLostError, UsageError
 from respmeter.results.writer import MANIFEST
 from respmeter.rig.consent import Consent
+from respmeter.rig.remote.flags import ClusterFlags
 from respmeter.rig.study import Progress, Request, forecast, run_study
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
@@ -32,10 +33,12 @@ def _show(meter: progress.Meter, state: Progress) -> None:
         )
 
 
-def make_request(scenario: str, overrides: Overrides, consent: Consent, profile: bool) -> Request:
+def make_request(
+    scenario: str, overrides: Overrides, consent: Consent, profile: bool, cluster: ClusterFlags
+) -> Request:
     file = files.load(scenario)
-    flags = [*overrides.as_flags(), *["--profile"] * profile]
-    return Request(file, make_plan(file, overrides), flags, consent, profile)
+    flags = [*overrides.as_flags(), *["--profile"] * profile, *cluster.as_flags()]
+    return Request(file, make_plan(file, overrides), flags, consent, profile, cluster)
 
 
 def dry_run(request: Request) -> None:
@@ -54,6 +57,7 @@ def run(request: Request, out: Path | None, resume: bool) -> int:
     if resume and not out:
         raise UsageError("--resume needs --out, the folder of the study to finish")
     folder = out or new_folder(request.plan.name)
+    stopped = False
     try:
         with progress.meter() as meter:
             run_study(request, folder, resume, lambda state: _show(meter, state))
@@ -65,6 +69,13 @@ def run(request: Request, out: Path | None, resume: bool) -> int:
                 file=sys.stderr,
             )
         return INTERRUPTED
+    except MachineLostError as error:
+        if not (folder / MANIFEST).exists():
+            raise
+        print(
+            f"respmeter: {error}. The finished runs are kept: add `--out {folder} --resume` to go on.", file=sys.stderr
+        )
+        stopped = True
 
     # Only now, so that the first run does not wait for matplotlib.
     from respmeter.report import study as study_report
@@ -75,8 +86,5 @@ def run(request: Request, out: Path | None, resume: bool) -> int:
     study = read_study(folder)
     terminal.show(study_report.summary(study))
     print(f"\nReport: {publish_study(study)}")
-    return (
-        1
-        if study.damaged or any(run.failure for run in (*study.runs, *(profile.run for profile in study.profiles)))
-        else 0
-    )
+    failed = any(run.failure for run in (*study.runs, *(profile.run for profile in study.profiles)))
+    return 1 if stopped or failed or study.damaged else 0

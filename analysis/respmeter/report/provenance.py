@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 
-from respmeter.report import phrases
+from respmeter.report import machines, phrases
 from respmeter.report.document import Block, Bullets, Code, Heading, Paragraph, text_table
 from respmeter.results.model import Doubt, Environment, RunRecord
 from respmeter.results.reader import Measurement
@@ -50,7 +50,7 @@ def troubles(
     return blocks
 
 
-def environment(found: Environment, runs: Sequence[RunRecord]) -> list[Block]:
+def environment(found: Environment, runs: Sequence[RunRecord], measurements: Sequence[Measurement] = ()) -> list[Block]:
     machine = found.machine
     rows = [
         ["CPU", f"{machine.cpu}, {phrases.count(machine.cores, 'core')}"],
@@ -69,7 +69,7 @@ def environment(found: Environment, runs: Sequence[RunRecord]) -> list[Block]:
             else []
         )
         rows.append(["openssl speed", f"{speed.cipher}: {phrases.listing(rates)}" if speed else "not measured"])
-    if cores := {role: used for run in runs for role, used in run.cores.items()}:
+    if not found.stations and (cores := {role: used for run in runs for role, used in run.cores.items()}):
         rows.append(
             [
                 "Cores",
@@ -77,7 +77,7 @@ def environment(found: Environment, runs: Sequence[RunRecord]) -> list[Block]:
             ]
         )
     rows.append(["Settings", "; ".join(f"{name} {value}" for name, value in machine.settings.items())])
-    return [Heading("Environment"), text_table(["Item", "Value"], rows)]
+    return [*machines.details(found, measurements), Heading("Environment"), text_table(["Item", "Value"], rows)]
 
 
 def commands(runs: Sequence[RunRecord], workloads: Sequence[str]) -> list[Block]:

@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 _HEADER = struct.Struct(">IIIIQQd")
 _COMPRESSION_HEADER = 8
 _MOST_COUNTS = 1 << 15
+_COOKIE = 0x1C849313  # of version 2; the compressed form has the next number
+_A_DAY = 86_400_000_000
 
 
 def _highest_values(count: int) -> NDArray[np.int64]:
@@ -61,6 +63,13 @@ class Histogram:
         for counts in arrays:
             total[: len(counts)] += counts
         return cls(total)
+
+    def encode(self) -> str:
+        counts = np.ascontiguousarray(self.counts if len(self.counts) else [0], dtype=np.int64)
+        varints = np.zeros(9 * len(counts), dtype=np.uint8)
+        length = pyhdrh.encode(counts.ctypes.data, len(counts), 8, varints.ctypes.data, len(varints))
+        payload = zlib.compress(_HEADER.pack(_COOKIE, length, 0, 3, 1, _A_DAY, 1.0) + varints[:length].tobytes())
+        return base64.b64encode(struct.pack(">II", _COOKIE + 1, len(payload)) + payload).decode()
 
     @property
     def count(self) -> int:

@@ -17,6 +17,11 @@ REPLICA = "replica"
 ROLES = (SERVER, SERVER_TERMINATOR, REPLICA, CLIENT_TERMINATOR, GENERATOR)
 SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
 
+SATURATED = "generator_saturated"
+LINK_SATURATED = "link_saturated"
+# Preambles and gaps between frames are not counted, so a full link shows less than its speed.
+FULL_LINK = 0.85
+
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -45,10 +50,20 @@ class CipherSpeed(Record):
     bytes_per_second: dict[int, float]  # by block size
 
 
-class Environment(Record):
+class Station(Record):
+    """One of several machines."""
+
+    name: str  # of its Dask worker
+    roles: list[str]
     machine: Machine
+    cores: dict[str, list[int]]  # by role
+
+
+class Environment(Record):
+    machine: Machine  # the server's
     programs: dict[str, str]  # name to version
     openssl_speed: CipherSpeed | None = None
+    stations: list[Station] = []
 
 
 class _Header(Record):
@@ -108,6 +123,46 @@ class Trial(Record):
     generator_limited: bool
 
 
+class Share(Record):
+    """One generator's part of a test, where there are several or it is on another machine."""
+
+    generator: str
+    machine: str
+    ops: int
+    seconds: float
+    busy: float  # its busiest thread's share of the window
+    warnings: list[str]
+
+
+class Skew(Record):
+    """How far apart the generators started, at worst."""
+
+    ms: float
+    error_ms: float  # at most, from comparing their clocks
+
+
+class MachineUse(Record):
+    """Of one of several machines, during a test."""
+
+    worker_cpu: float  # Dask's share of one core
+    sent_mbps: float | None = None
+    received_mbps: float | None = None
+    link_mbps: float | None = None
+
+    @property
+    def peak_mbps(self) -> float | None:
+        return None if self.sent_mbps is None else max(self.sent_mbps, self.received_mbps or 0)
+
+    @property
+    def link_share(self) -> float:
+        """0 where the link's speed is unknown."""
+        return (self.peak_mbps or 0) / self.link_mbps if self.link_mbps else 0
+
+    @property
+    def is_full(self) -> bool:
+        return self.link_share > FULL_LINK
+
+
 class Window(Record):
     """What the rig saw of one test."""
 
@@ -119,6 +174,9 @@ class Window(Record):
     forks: list[Span] = []
     memory: list[tuple[float, int]] = []  # seconds from the start, and the server's bytes with its children
     info: dict[str, str | None] = {}  # the probed fields, at the end
+    shares: list[Share] = []
+    skew: Skew | None = None
+    machines: dict[str, MachineUse] = {}
 
 
 class RunRecord(Record):
@@ -142,3 +200,4 @@ class RunRecord(Record):
     fsync_ms: float | None = None
     file_system: str | None = None
     idle_rtt_ms: float | None = None
+    round_trip_ms: dict[str, float] = {}  # to the server, by generators' machine

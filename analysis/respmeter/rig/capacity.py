@@ -27,7 +27,7 @@ def search(try_rate: Callable[[float], Trial], peak: float, halvings: int) -> li
 def find(deployment: Deployment, arguments: Sequence[str], target: Capacity, peak: float) -> list[Trial]:
     def try_rate(rate: float) -> Trial:
         rate = max(round(rate), 1)
-        summary = deployment.run_aside(deployment.through_path(["--rps", str(rate), *arguments]))
+        summary = deployment.run_aside([["--rps", str(rate), *arguments]])
         latency = Histogram.decode(summary.histogram).percentile_ms(target.percentile)
         warnings = {warning.name for warning in summary.warnings}
         held = latency <= 1000 * target.latency and not warnings & {"rate_not_reached", "latency_lower_bound"}

@@ -5,7 +5,6 @@ from functools import cache
 
 import trustme
 
-from respmeter.rig.probes import LOOPBACK
 from respmeter.scenario.schema import Tls
 
 CA = "ca.crt"
@@ -23,6 +22,7 @@ _NAMES = {
 @dataclass(frozen=True)
 class Security:
     settings: Tls
+    server_name: str
     files: dict[str, str]
 
     @property
@@ -41,14 +41,14 @@ class Security:
 
 
 @cache
-def make_security(settings: Tls) -> Security:
+def make_security(settings: Tls, server_name: str, server_address: str) -> Security:
     key_type = trustme.KeyType[settings.key.upper()]
     authority = trustme.CA(organization_name="respmeter", key_type=key_type)
-    server = authority.issue_cert("localhost", LOOPBACK, key_type=key_type)
+    server = authority.issue_cert(server_name, server_address, key_type=key_type)
     client = authority.issue_cert("client.invalid", key_type=key_type)
     blobs = {
         CA: authority.cert_pem,
         SERVER_PEM: server.private_key_and_cert_chain_pem,
         CLIENT_PEM: client.private_key_and_cert_chain_pem,
     }
-    return Security(settings, {name: blob.bytes().decode() for name, blob in blobs.items()})
+    return Security(settings, server_name, {name: blob.bytes().decode() for name, blob in blobs.items()})

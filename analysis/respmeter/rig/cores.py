@@ -34,6 +34,8 @@ def _deal(pool: list[int], needs: Mapping[str, int]) -> dict[str, list[int]]:
         return {role: sorted(next(cores) for _ in range(count)) for role, count in needs.items()}
     # Too few for one each: the server's side and the client's get a part each, like two small machines.
     server_need = sum(count for role, count in needs.items() if role in SERVER_SIDE)
+    if server_need in (0, sum(needs.values())):
+        return {role: sorted(pool) for role in needs}
     cut = max(1, min(len(pool) - 1, round(len(pool) * server_need / sum(needs.values()))))
     return {role: sorted(pool[:cut] if role in SERVER_SIDE else pool[cut:] or pool) for role in needs}
 

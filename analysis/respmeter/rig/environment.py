@@ -6,8 +6,9 @@ from contextlib import suppress
 from importlib.metadata import version
 
 from respmeter.errors import UsageError
-from respmeter.results.model import CipherSpeed, Environment
+from respmeter.results.model import CipherSpeed, Environment, Station
 from respmeter.rig.kit import Kit
+from respmeter.rig.posts import Post
 from respmeter.scenario.values import PLAIN
 
 BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
@@ -15,8 +16,27 @@ BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
 
 def program_versions(kit: Kit) -> dict[str, str]:
     servers = {f"server {name}": program.version for name, program in kit.servers.items()}
-    tools = {name: program.version for name, program in kit.tools.items()}
+    tools: dict[str, str] = {}
+    for post in kit.posts:
+        for name, program in post.tools.items():
+            if tools.setdefault(name, program.version) != program.version:
+                tools[f"{name} on {post.site.name}"] = program.version
     return servers | tools | {"respmeter": version("respmeter")}
+
+
+def stations(kit: Kit) -> list[Station]:
+    def roles(post: Post) -> list[str]:
+        generators = kit.sites.loaders.count(post.site)
+        serves = post is kit.server and not all(server.uris for server in kit.plan.servers.values())
+        return ["the server"] * serves + [f"{generators} generators" if generators > 1 else "a generator"] * bool(
+            generators
+        )
+
+    return [
+        Station(name=post.site.name, roles=roles(post), machine=post.machine, cores=post.placement.cores)
+        for post in kit.posts
+        if post.site.name
+    ]
 
 
 def _cipher_speed(kit: Kit, openssl: str) -> CipherSpeed | None:
@@ -38,4 +58,4 @@ def describe(kit: Kit, time_cipher: bool = True) -> Environment:
             openssl = kit.host.locate("openssl")
             programs["openssl"] = openssl.version
             speed = _cipher_speed(kit, openssl.path) if time_cipher else None
-    return Environment(machine=kit.machine, programs=programs, openssl_speed=speed)
+    return Environment(machine=kit.server.machine, programs=programs, openssl_speed=speed, stations=stations(kit))

@@ -1,10 +1,11 @@
-"""Drives respmeter-bench through its driven mode."""
+"""One respmeter-bench in its driven mode."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+import time
+from collections.abc import Sequence
 
 from respmeter.errors import RunError
+from respmeter.results.merging import Fields
 from respmeter.results.records import Start, Summary
 from respmeter.rig.child import Launch
 from respmeter.rig.daemon import describe_exit
@@ -15,61 +16,52 @@ PATIENCE = 120
 
 
 class Generator:
-    def __init__(self, host: Host, launch: Launch) -> None:
-        self._host = host
-        self._log = launch.log
-        self._patience: float = PATIENCE
+    def __init__(self, host: Host, launch: Launch, name: str) -> None:
+        """`name` tells it from others, and is empty for a lone one on this machine."""
+        self.host = host
+        self.name = name
+        self.patience: float = PATIENCE
         self.lines: list[str] = []
+        self._log = launch.log
+        self._unread: list[Fields] = []
+        self._last_heard = time.monotonic()
         self.pid = host.spawn(launch)
 
+    def failure(self, cause: str) -> RunError:
+        return RunError(f"{self.name}: {cause}" if self.name else cause)
+
     def _complaint(self) -> str:
-        lines = [line for line in self._host.read_tail(self._log).splitlines() if line.startswith("respmeter-bench: ")]
+        lines = [line for line in self.host.read_tail(self._log).splitlines() if line.startswith("respmeter-bench: ")]
         if lines:
             return lines[-1]
-        status = self._host.exit_status(self.pid, wait=5)
+        status = self.host.exit_status(self.pid, wait=5)
         return f"respmeter-bench {'stopped early' if status is None else describe_exit(status)}"
 
-    def _await(self, *wanted: str) -> dict[str, Any]:
-        while line := self._host.receive(self.pid, self._patience):
-            record: dict[str, Any] = json.loads(line)
-            if record["type"] in ("start", "slice", "summary"):
-                self.lines.append(line)
-            if record["type"] in wanted:
-                return record
-        raise RunError(f"respmeter-bench was silent for {self._patience:.0f} s" if line is None else self._complaint())
+    def tell(self, line: str | None) -> None:
+        """None closes its input."""
+        self._last_heard = time.monotonic()
+        if line is None:
+            self.host.close_input(self.pid)
+        else:
+            self.host.send(self.pid, line)
 
-    def await_ready(self) -> Start:
-        """Until the next test is connected and warm."""
-        start = Start.model_validate(self._await("start"))
-        self._patience = PATIENCE + start.warmup + start.slice
-        self._await("ready")
-        return start
+    def listen(self, kind: str, seconds: float) -> bool:
+        """Returns whether a record of this type has come by then."""
+        lines, ended = self.host.receive_until(self.pid, f'{{"type":"{kind}"', seconds)
+        records = [json.loads(line) for line in lines]
+        self._unread += records
+        self.lines += [line for line, one in zip(lines, records, strict=True) if one["type"] not in ("ready", "done")]
+        if ended:
+            raise self.failure(self._complaint())
+        if records:
+            self._last_heard = time.monotonic()
+        elif time.monotonic() > self._last_heard + self.patience:
+            raise self.failure(f"respmeter-bench was silent for {self.patience:.0f} s")
+        return bool(records) and records[-1]["type"] == kind
 
-    def go(self, seconds: float | None = None) -> dict[str, Any]:
-        """Runs a burst, or the test to its end, and returns the `done` record."""
-        self._host.send(self.pid, "go" if seconds is None else f"go for {seconds}")
-        return self._await("done")
-
-    def follow(self) -> Iterator[float]:
-        """Runs the test, and gives the time of each slice as it ends."""
-        self._host.send(self.pid, "go")
-        while (record := self._await("slice", "done"))["type"] == "slice":
-            yield record["t"]
-
-    def end_test(self) -> Summary:
-        self._host.send(self.pid, "next")
-        return self._summary()
-
-    def halt(self) -> Summary:
-        """Ends the test now, and the generator with it."""
-        self._host.close_input(self.pid)
-        return self._summary()
-
-    def _summary(self) -> Summary:
-        summary = Summary.model_validate(self._await("summary"))
-        if summary.failure:
-            raise RunError(f"respmeter-bench: {summary.failure}")
-        return summary
+    def take(self) -> list[Fields]:
+        records, self._unread = self._unread, []
+        return records
 
 
 def check_summary(start: Start, summary: Summary) -> None:

@@ -7,9 +7,11 @@ machine.
 import os
 import resource
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +19,7 @@ from typing import Any
 
 from respmeter.errors import RespmeterError, RunError
 from respmeter.results.model import Machine
-from respmeter.rig import disk, guardian, machine, probes, programs, sampling, stacks
+from respmeter.rig import disk, guardian, machine, network, probes, programs, sampling, stacks
 from respmeter.rig.child import Child, Launch
 
 LOG_TAIL_BYTES = 64 << 10
@@ -31,6 +33,20 @@ class Host:
 
     def describe(self) -> Machine:
         return machine.describe()
+
+    def boot_id(self) -> str:
+        """The same for all that runs on one kernel."""
+        return machine.boot_id()
+
+    def host_name(self) -> str:
+        return socket.gethostname()
+
+    def clock(self) -> float:
+        return time.time()
+
+    def own_cpu(self) -> float:
+        """The seconds that the process of this Host has used."""
+        return time.process_time()
 
     def is_root(self) -> bool:
         return os.geteuid() == 0
@@ -61,10 +77,10 @@ class Host:
     def remove_folder(self, folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
-    def write(self, path: str, text: str) -> None:
+    def write(self, path: str, content: str | bytes) -> None:
         try:
             Path(path).touch(0o600)
-            Path(path).write_text(text, encoding="utf-8")
+            Path(path).write_bytes(content.encode() if isinstance(content, str) else content)
         except OSError as error:
             raise RunError(f"cannot write a temporary file: {error.strerror}; free space, or set TMPDIR") from error
 
@@ -92,6 +108,16 @@ class Host:
 
     def receive(self, pid: int, timeout: float) -> str | None:
         return self._children[pid].receive(timeout)
+
+    def receive_until(self, pid: int, prefix: str, seconds: float) -> tuple[list[str], bool]:
+        """The lines that come in time, up to the first that begins so, and whether the output ended before that."""
+        deadline = time.monotonic() + seconds
+        lines = []
+        while line := self.receive(pid, deadline - time.monotonic()):
+            lines.append(line)
+            if line.startswith(prefix):
+                break
+        return lines, line == ""
 
     def kill(self, pid: int) -> None:
         if child := self._children.pop(pid, None):
@@ -124,14 +150,23 @@ class Host:
     def free_port(self) -> int:
         return probes.free_port()
 
-    def is_listening(self, port: int) -> bool:
-        return probes.is_listening(port)
+    def is_listening(self, port: int, address: str = probes.LOOPBACK) -> bool:
+        return probes.is_listening(port, address)
+
+    def own_address(self, name: str) -> str:
+        return network.own_address(name)
+
+    def read_link(self, peer: str) -> network.LinkReading | None:
+        return network.read_link(peer)
+
+    def time_round_trip(self, address: str, port: int) -> float:
+        return network.time_round_trip(address, port)
 
     def ask(self, endpoint: probes.Endpoint, *command: str, timeout: float = 10) -> Any:
         return probes.ask(endpoint, command, timeout)
 
-    def negotiate(self, port: int, identity: str) -> tuple[str, str]:
-        return probes.negotiate(port, identity)
+    def negotiate(self, endpoint: probes.Endpoint, identity: str) -> tuple[str, str]:
+        return probes.negotiate(endpoint, identity)
 
 
 @contextmanager

@@ -55,6 +55,10 @@ def describe() -> Machine:
     )
 
 
+def boot_id() -> str:
+    return _read("/proc/sys/kernel/random/boot_id") or platform.node()
+
+
 def free_memory() -> int:
     """In a container, its own limit may be the lower."""
     limit = _read(_SETTINGS["cgroup memory.max"])

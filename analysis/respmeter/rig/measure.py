@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from respmeter.errors import RunError
-from respmeter.results.model import SERVER, RunRecord, Span, Usage, Window
+from respmeter.results.model import SERVER, MachineUse, RunRecord, Span, Usage, Window
 from respmeter.results.records import Start, Summary
-from respmeter.rig import audit, capacity, preparation, steps
+from respmeter.rig import audit, capacity, links, preparation, steps
 from respmeter.rig.deployment import Deployment, deploy
-from respmeter.rig.generator import Generator, check_summary
+from respmeter.rig.fleet import Fleet
+from respmeter.rig.generator import check_summary
 from respmeter.rig.kit import Kit, busy_threads
 from respmeter.rig.sampling import usage_between
 from respmeter.rig.servers import config, info
@@ -33,13 +34,22 @@ class Outcome:
 class Meter:
     """Reads CPU closest to the load, so that the other questions are not charged to it."""
 
-    def __init__(self, deployment: Deployment) -> None:
+    def __init__(self, kit: Kit, deployment: Deployment) -> None:
+        self._sites = kit.sites
         self._deployment = deployment
         self.counts_before = deployment.backend.counters()
+        self._links_before = self._links_after = links.read(kit.sites, deployment.entry.host)
         self._before = self._after = deployment.read_cpu()
 
     def stop(self) -> None:
         self._after = self._deployment.read_cpu()
+        self._links_after = links.read(self._sites, self._deployment.entry.host)
+
+    def machines(self, loaded_seconds: float) -> dict[str, MachineUse]:
+        return {
+            name: links.use_between(before, self._links_after[name], loaded_seconds, self._sites.link_mbps)
+            for name, before in self._links_before.items()
+        }
 
     def usage(self) -> dict[str, Usage]:
         memory = self._deployment.read_memory()
@@ -54,13 +64,17 @@ class Watch:
     steps: list[Span] = field(default_factory=list)
     memory: list[tuple[float, int]] = field(default_factory=list)
     load_goes_on: bool = False
+    others_seconds: float = 0  # of load on the other side of a gate, which took the same links
 
 
-def _watch(deployment: Deployment, generator: Generator) -> Watch:
+def _watch(deployment: Deployment, fleet: Fleet) -> Watch:
     load, seen = deployment.load, Watch()
+    if not (load.steps or load.events or actions.MEMORY in load.probes):
+        fleet.go()
+        return seen
     began = next_reading = time.monotonic()
     with steps.in_background(deployment.backend, load.steps or load.events) as spans:
-        for _ in generator.follow():
+        for _ in fleet.follow():
             if actions.MEMORY in load.probes and (now := time.monotonic()) >= next_reading:
                 if size := deployment.backend.read_memory().get(SERVER):
                     seen.memory.append((round(now - began, 3), size))
@@ -73,41 +87,46 @@ def _watch(deployment: Deployment, generator: Generator) -> Watch:
 
 
 def close_window(
-    deployment: Deployment, generator: Generator, start: Start, meter: Meter, seen: Watch
+    deployment: Deployment, fleet: Fleet, start: Start, meter: Meter, seen: Watch
 ) -> tuple[Window, Summary]:
     """The server is asked before the generator moves on, since its next test may begin with a warm-up."""
     backend, load = deployment.backend, deployment.load
     usage = meter.usage()
     deployment.check_health()
-    halted = generator.halt() if seen.load_goes_on else None
+    halted = fleet.halt() if seen.load_goes_on else None
     counts = audit.changes(meter.counts_before, backend.counters())
     fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
     told = backend.info("all") if fields else {}
-    summary = halted or generator.end_test()
+    summary = halted or fleet.end_test()
     check_summary(start, summary)
 
     done = [*load.steps, *load.events]
     forks_planned = bool(done or deployment.server.uris) or config.may_fork(deployment.server.config)
     restarted = any(step.action == "restart" for step in done)  # which begins the server's counts again
     also_sent = {step.command[0].upper() for step in done if step.command}
+    machines = meter.machines(summary.seconds + seen.others_seconds)
+    doubts = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
     window = Window(
         test=summary.test,
         usage=usage,
         server_counts={} if restarted else counts,
-        warnings=[] if restarted else audit.audit(summary, counts, forks_planned, also_sent),
+        warnings=[*doubts, *links.doubts(start, summary, machines, deployment.round_trip_ms, fleet.skew)],
         steps=seen.steps,
         forks=info.forks(backend.daemons[0].log(FORK_LOG_BYTES), summary.began, summary.seconds)
         if backend.daemons
         else [],
         memory=seen.memory,
         info={name: told.get(name) for name in fields},
+        shares=fleet.shares,
+        skew=fleet.skew,
+        machines=machines,
     )
     return window, summary
 
 
-def _arguments(kit: Kit, run: PlannedRun, extra_flags: Sequence[str]) -> list[str]:
-    """The variants of a repeat share a seed, so that they get the same requests."""
-    return ["--seed", str(kit.plan.seed * 10_000 + run.repeat), *extra_flags, *kit.loads[run.workload].arguments]
+def _lines(kit: Kit, run: PlannedRun, extra_flags: Sequence[str]) -> list[list[str]]:
+    load = kit.loads[run.workload]
+    return [[*extra_flags, *line.arguments] for line in (load, *load.beside)]
 
 
 def _start(kit: Kit, deployment: Deployment, run: PlannedRun) -> None:
@@ -115,9 +134,9 @@ def _start(kit: Kit, deployment: Deployment, run: PlannedRun) -> None:
     preparation.prepare(deployment, kit.loads[run.workload])
 
 
-def prepare(kit: Kit, deployment: Deployment, run: PlannedRun, extra_flags: Sequence[str]) -> Generator:
+def prepare(kit: Kit, deployment: Deployment, run: PlannedRun, extra_flags: Sequence[str]) -> Fleet:
     _start(kit, deployment, run)
-    return deployment.start_generator(_arguments(kit, run, extra_flags))
+    return deployment.start_generators(_lines(kit, run, extra_flags))
 
 
 def conclude(
@@ -129,17 +148,18 @@ def conclude(
     began: float,
 ) -> Outcome:
     version, cipher = deployment.negotiated or (None, None)
-    needs = busy_threads(kit.plan, run.server, run.setup, run.workload, kit.loads[run.workload].tests)
+    needs = busy_threads(kit.plan, run.server, run.setup, run.workload, kit.loads[run.workload].threads)
     record = RunRecord(
         **asdict(run),
         failure=failure,
         commands=deployment.commands,
-        cores={role: kit.placement.cores[role] for role in needs},
+        cores={role: kit.cores[role] for role in needs},
         busy_threads=needs,
-        shared_cores=kit.placement.is_shared(needs),
+        shared_cores=any(post.placement.is_shared(post.own_needs(needs)) for post in kit.posts),
         tls_version=version,
         tls_cipher=cipher,
         tls_group=deployment.tls_group,
+        round_trip_ms=deployment.round_trip_ms,
         prefill_seconds=round(deployment.prefill_seconds, 4),
         wall_seconds=round(time.monotonic() - began, 4),
         windows=[window for window, _ in measured],
@@ -151,9 +171,7 @@ def _probe_idle(kit: Kit, deployment: Deployment) -> dict[str, Any]:
     """Fields of the run's record."""
     backend = deployment.backend
     if not isinstance(backend, OwnServer):
-        pings = deployment.run_aside(
-            deployment.through_path(["-c", "1", "--duration", "0.2", "--allow-errors", "ping"])
-        )
+        pings = deployment.run_aside([["--duration", "0.2", "--allow-errors", *deployment.ping_flags]])
         return {"idle_rtt_ms": pings.latency_ms["p50"] if pings.ops else None}
     if actions.FSYNC not in deployment.load.probes:
         return {}
@@ -170,17 +188,17 @@ def measure(kit: Kit, run: PlannedRun, extra_flags: Sequence[str] = ()) -> Outco
         try:
             _start(kit, deployment, run)
             found = _probe_idle(kit, deployment)
-            generator = deployment.start_generator(arguments := _arguments(kit, run, extra_flags))
+            fleet = deployment.start_generators(lines := _lines(kit, run, extra_flags))
             for _ in kit.loads[run.workload].tests:
-                start = generator.await_ready()
-                meter = Meter(deployment)
-                seen = _watch(deployment, generator)
+                start = fleet.await_ready()
+                meter = Meter(kit, deployment)
+                seen = _watch(deployment, fleet)
                 meter.stop()
-                measured.append(close_window(deployment, generator, start, meter, seen))
+                measured.append(close_window(deployment, fleet, start, meter, seen))
             if any(summary.latency_is_lower_bound for _, summary in measured):
                 deployment.check_path()  # tells a hung terminator from a slow command
             if target := deployment.load.capacity:
-                found["trials"] = capacity.find(deployment, arguments, target, measured[0][1].ops_per_sec)
+                found["trials"] = capacity.find(deployment, lines[0], target, measured[0][1].ops_per_sec)
         except RunError as error:
             failure = deployment.explain(error)
         outcome = conclude(kit, deployment, run, measured, failure, began)

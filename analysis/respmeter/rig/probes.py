@@ -32,14 +32,14 @@ class Endpoint:
 
 def free_port() -> int:
     with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
+        probe.bind(("", 0))  # free on every address; it never listens
         return int(probe.getsockname()[1])
 
 
-def is_listening(port: int) -> bool:
+def is_listening(port: int, address: str) -> bool:
     with socket.socket() as probe:
         probe.settimeout(1)
-        return probe.connect_ex((LOOPBACK, port)) == 0 and probe.getsockname()[1] != port
+        return probe.connect_ex((address, port)) == 0 and probe.getsockname()[1] != port
 
 
 def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
@@ -75,14 +75,14 @@ def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
         connection.disconnect()
 
 
-def negotiate(port: int, identity: str) -> tuple[str, str]:
+def negotiate(endpoint: Endpoint, identity: str) -> tuple[str, str]:
     """The TLS version and cipher that the port picks when it is offered all of them."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE  # nothing is sent; the generator or client terminator verifies
     context.load_cert_chain(identity)
     try:
-        with socket.create_connection((LOOPBACK, port), timeout=5) as plain, context.wrap_socket(plain) as secure:
+        with socket.create_connection((endpoint.host, endpoint.port), 5) as plain, context.wrap_socket(plain) as secure:
             return str(secure.version()), (secure.cipher() or ("",))[0]
     except OSError as error:
         raise RunError(f"no TLS handshake on the server's side: {error}") from error

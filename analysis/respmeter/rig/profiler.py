@@ -46,7 +46,12 @@ def locate(kit: Kit) -> Program:
 
 def _attach(kit: Kit, perf: Program, deployment: Deployment, role: str) -> int:
     host, stem = kit.host, f"{deployment.folder}/{role}.perf"
-    pids = {pid for daemon in deployment.daemons if daemon.role == role for pid in host.read_cpu(daemon.pid).pids}
+    pids = {
+        pid
+        for daemon in deployment.daemons_beside_server
+        if daemon.role == role
+        for pid in host.read_cpu(daemon.pid).pids
+    }
     # With its control on standard input and output, perf says when it is sampling.
     argv = [
         perf.path,
@@ -75,14 +80,14 @@ def profile(kit: Kit, perf: Program, run: PlannedRun, flags: Sequence[str]) -> O
     with deploy(kit, run) as deployment:
         recorders: dict[str, int] = {}
         try:
-            generator = prepare(kit, deployment, run, flags)
+            fleet = prepare(kit, deployment, run, flags)
             for _ in tests:
-                generator.await_ready()  # stunnel's threads exist only once it has connections
+                fleet.await_ready()  # stunnel's threads exist only once it has connections
                 recorders = {
                     role: _attach(kit, perf, deployment, role)
-                    for role in dict.fromkeys(daemon.role for daemon in deployment.daemons)
+                    for role in dict.fromkeys(daemon.role for daemon in deployment.daemons_beside_server)
                 }
-                generator.go(SECONDS_PER_RUN / len(tests))
+                fleet.go(SECONDS_PER_RUN / len(tests))
                 for pid in recorders.values():
                     kit.host.interrupt(pid)
                 for role, pid in recorders.items():
@@ -91,7 +96,7 @@ def profile(kit: Kit, perf: Program, run: PlannedRun, flags: Sequence[str]) -> O
                     stacks[f"{role}.folded"] = stacks.get(f"{role}.folded", "") + kit.host.fold_stacks(
                         perf.path, f"{deployment.folder}/{role}.perf"
                     )
-                generator.end_test()
+                fleet.end_test()
         except RunError as error:
             failure = deployment.explain(error)
         finally:

@@ -10,7 +10,7 @@ from respmeter.errors import RunError
 from respmeter.results.model import Window
 from respmeter.results.records import Summary
 from respmeter.rig.deployment import Deployment, deploy
-from respmeter.rig.generator import Generator
+from respmeter.rig.fleet import Fleet
 from respmeter.rig.kit import Kit
 from respmeter.rig.measure import Meter, Outcome, Watch, close_window, conclude, prepare
 from respmeter.scenario.plan import PlannedRun
@@ -22,6 +22,7 @@ class _Player:
     deployment: Deployment
     measured: list[tuple[Window, Summary]] = field(default_factory=list)
     failure: str | None = None
+    loaded_seconds: float = 0  # in the present test
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -33,31 +34,36 @@ class _Player:
             raise
 
 
-def _alternate(players: Sequence[tuple[_Player, Generator]], burst: float, chance: random.Random) -> None:
+def _alternate(players: Sequence[tuple[_Player, Fleet]], burst: float, chance: random.Random) -> None:
     """Each pair of bursts is in random order, so that both sides meet the same drift of the machine."""
     playing = list(players)
     while playing:
-        for player, generator in chance.sample(playing, len(playing)):
+        for player, fleet in chance.sample(playing, len(playing)):
             with player.turn():
-                if generator.go(burst)["finished"]:
-                    playing.remove((player, generator))
+                done = fleet.go(burst)
+            player.loaded_seconds += done.seconds
+            if done.finished:
+                playing.remove((player, fleet))
 
 
-def _play_test(players: Sequence[tuple[_Player, Generator]], burst: float, chance: random.Random) -> None:
+def _play_test(kit: Kit, players: Sequence[tuple[_Player, Fleet]], burst: float, chance: random.Random) -> None:
     """CPU is counted over all the bursts of both sides, so background work cannot hide in the other's."""
     starts, meters = [], []
-    for player, generator in players:
+    for player, fleet in players:
         with player.turn():
-            starts.append(generator.await_ready())
+            starts.append(fleet.await_ready())
     for player, _ in players:
         with player.turn():
-            meters.append(Meter(player.deployment))
+            meters.append(Meter(kit, player.deployment))
+        player.loaded_seconds = 0
     _alternate(players, burst, chance)
-    for meter in meters:
-        meter.stop()
-    for (player, generator), start, meter in zip(players, starts, meters, strict=True):
+    for (player, _), meter in zip(players, meters, strict=True):
         with player.turn():
-            player.measured.append(close_window(player.deployment, generator, start, meter, Watch()))
+            meter.stop()
+    for (player, fleet), start, meter in zip(players, starts, meters, strict=True):
+        seen = Watch(others_seconds=sum(other.loaded_seconds for other, _ in players if other is not player))
+        with player.turn():
+            player.measured.append(close_window(player.deployment, fleet, start, meter, seen))
 
 
 def play_in_bursts(
@@ -73,7 +79,7 @@ def play_in_bursts(
                 with player.turn():
                     players.append((player, prepare(kit, player.deployment, player.run, flags)))
             for _ in kit.loads[runs[0].workload].tests:
-                _play_test(players, burst, chance)
+                _play_test(kit, players, burst, chance)
         except RunError:
             sides = [player for player in sides if player.failure]
         return [conclude(kit, side.deployment, side.run, side.measured, side.failure, began) for side in sides]

@@ -1,6 +1,7 @@
 """Makes a plan's runs one after another, and stores each as it ends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,10 +13,12 @@ from respmeter.results.reader import Study, read_study
 from respmeter.rig import environment, profiler
 from respmeter.rig.consent import Consent
 from respmeter.rig.history import History
-from respmeter.rig.host import Host, local_host
+from respmeter.rig.host import local_host
 from respmeter.rig.kit import NO_CONSENT, Kit, gather
 from respmeter.rig.measure import Outcome, measure
 from respmeter.rig.programs import Program
+from respmeter.rig.remote.access import open_sites
+from respmeter.rig.remote.flags import HERE, ClusterFlags
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.plan import Plan, PlannedRun
 
@@ -41,6 +44,11 @@ def _check_resumable(kit: Kit, stored: Manifest, folder: Path) -> None:
     changed = [key for key in wanted if key != "name" and before[key] != wanted[key]]
     versions = environment.program_versions(kit)
     changed += [name for name, version in versions.items() if stored.environment.programs.get(name) != version]
+    hardware = [
+        [(one.roles, one.machine.cpu, one.machine.cores) for one in found]
+        for found in (stored.environment.stations, environment.stations(kit))
+    ]
+    changed += ["the machines"] * (hardware[0] != hardware[1])
     if changed:
         raise UsageError(
             f"cannot resume {folder}, since these changed: {', '.join(changed)}; use the same scenario, flags and "
@@ -63,6 +71,7 @@ class Request:
     flags: Sequence[str]  # to record
     consent: Consent = NO_CONSENT
     profile: bool = False
+    cluster: ClusterFlags = HERE
 
 
 @dataclass(frozen=True)
@@ -74,21 +83,25 @@ class Forecast:
     programs: dict[str, str]
 
 
-def _gather(host: Host, request: Request) -> Kit:
-    return gather(host, request.plan, str(request.file.path.parent.absolute()), request.consent)
+@contextmanager
+def open_kit(request: Request) -> Iterator[Kit]:
+    own = [name for name, server in request.plan.servers.items() if not server.uris]
+    if own and request.cluster.load_from and not request.cluster.server_on:
+        raise UsageError(f"name the machine for the server {own[0]} with --server-on, or give a running one by --uri")
+    with local_host() as home, open_sites(home, request.cluster) as sites:
+        yield gather(home, request.plan, str(request.file.path.parent.absolute()), request.consent, sites)
 
 
 def forecast(request: Request) -> Forecast:
     """Makes every check that a run would, and starts no daemon."""
-    with local_host() as host:
-        kit = _gather(host, request)
+    with open_kit(request) as kit:
         if request.profile:
             profiler.locate(kit)
         return Forecast(
             seconds={name: History(kit).expected_seconds(name) for name in kit.loads},
             memory_bytes=max((footprint.memory_bytes for footprint in kit.footprints), default=0),
             disk_bytes=max((footprint.disk_bytes for footprint in kit.footprints), default=0),
-            cores=kit.placement.cores,
+            cores=kit.cores,
             programs=environment.program_versions(kit),
         )
 
@@ -118,8 +131,7 @@ def run_study(request: Request, folder: Path, resume: bool, notify: Callable[[Pr
     resume = resume and (folder / writer.MANIFEST).exists()
     if not resume:
         writer.refuse_if_used(folder)
-    with local_host() as host:
-        kit = _gather(host, request)
+    with open_kit(request) as kit:
         perf = profiler.locate(kit) if request.profile else None
         history = History(kit)
         with writer.claim(folder) as store:
@@ -140,4 +152,6 @@ def run_study(request: Request, folder: Path, resume: bool, notify: Callable[[Pr
                 store.add_run(finished := outcome.record, outcome.files, writer.PROFILES if recorder else writer.RUNS)
                 if not recorder:
                     history.add(outcome.record, outcome.summaries)
+                if finished.failure:
+                    kit.sites.check_present()
             notify(Progress(total, total, 0, None, finished))

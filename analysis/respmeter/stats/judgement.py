@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from respmeter.results.model import SERVER_SIDE, GateManifest, RunRecord
+from respmeter.results.model import LINK_SATURATED, SERVER_SIDE, GateManifest, RunRecord
+from respmeter.results.model import SATURATED as SATURATED
 from respmeter.results.reader import Gate, Measurement
 from respmeter.scenario.gate import BASELINE, CANDIDATE, SIDES, Case
 from respmeter.scenario.metrics import CPU, MEMORY, P99, THROUGHPUT
 from respmeter.stats.intervals import Estimate
 from respmeter.stats.sequential import Design, Verdict
 
-SATURATED = "generator_saturated"
 # A passing disturbance may saturate the generator in a round, which is then left out. More would bias the rest.
 SPARE_ROUNDS = 2
 SPARE_SHARE = 0.25
@@ -100,6 +100,8 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
             f"{case.name}: the generator was saturated in {saturated} of {len(rounds)} rounds, so they measure the "
             "generator. Give it a core of its own, or make the workload heavier for the server, as with a higher -P."
         )
+    if any(_warns(found, LINK_SATURATED) for found in rounds):
+        yield f"{case.name}: a network link was full, so the rounds measure the link. Use smaller values."
     if any(_warns(found, "count_mismatch") for found in rounds):
         yield f"{case.name}: the generator's counts disagree with the server's."
     for metric in (*case.tolerances, *case.limits):

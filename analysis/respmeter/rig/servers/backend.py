@@ -15,7 +15,7 @@ class Backend(ABC):
         self.host = host
         self.daemons: list[Daemon] = []
         self.primaries: list[Endpoint] = []  # for the rig's own questions, and the prefill
-        self.port = 0  # that takes the measured load
+        self.entry = Endpoint(0)  # that takes the measured load
 
     @abstractmethod
     def start(self) -> None: ...

@@ -1,9 +1,10 @@
 """A server that is already running, such as a managed service. The rig sees only what its INFO tells."""
 
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from respmeter.results.model import SERVER
-from respmeter.rig.host import Host
+from respmeter.rig.posts import Post
 from respmeter.rig.probes import Endpoint
 from respmeter.rig.sampling import CpuReading
 from respmeter.rig.servers.backend import Backend
@@ -11,13 +12,13 @@ from respmeter.scenario.servers import Server, login_of
 
 
 class ExistingServer(Backend):
-    def __init__(self, host: Host, server: Server, tls: bool) -> None:
-        super().__init__(host)
+    def __init__(self, post: Post, server: Server, tls: bool) -> None:
+        super().__init__(post.host)
         uri = (server.tls_uri if tls else server.uri) or ""
         parts, (user, password) = urlsplit(uri), login_of(uri)
-        self.port = parts.port or 6379
         database = int(parts.path.strip("/") or 0)
-        self.primaries = [Endpoint(self.port, password, parts.hostname or "", user, database, tls, server.cacert)]
+        self.entry = Endpoint(parts.port or 6379, password, parts.hostname or "", user, database, tls, server.cacert)
+        self.primaries = [replace(self.entry, cacert=post.copies.get(server.cacert or "", server.cacert))]
 
     def start(self) -> None:
         """It is running."""

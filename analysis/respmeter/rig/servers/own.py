@@ -1,20 +1,21 @@
 """A server that the rig starts: alone, as a primary with replicas, or as a cluster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from respmeter.errors import RunError
 from respmeter.results.model import REPLICA, SERVER
 from respmeter.rig import sampling
 from respmeter.rig.certificates import Security
-from respmeter.rig.daemon import Daemon, PortTakenError, Recipe
+from respmeter.rig.daemon import START_SECONDS, Daemon, PortTakenError, Recipe
 from respmeter.rig.kit import Kit
 from respmeter.rig.probes import LOOPBACK, Endpoint
 from respmeter.rig.sampling import CpuReading
 from respmeter.rig.servers import config, info, template
 from respmeter.rig.servers.backend import Backend
 from respmeter.scenario.servers import Config
+from respmeter.scenario.values import NATIVE, TERMINATORS
 
 SLOTS = 16384
 
@@ -28,14 +29,15 @@ class _Node:
 
 
 class OwnServer(Backend):
-    def __init__(self, kit: Kit, name: str, folder: str, security: Security | None, debug: bool) -> None:
-        """`security` is for native TLS. `debug` lets the rig send DEBUG."""
+    def __init__(self, kit: Kit, name: str, folder: str, security: Security | None, end: str, debug: bool) -> None:
+        """`end` is the server's end of the setup. `debug` lets the rig send DEBUG."""
         super().__init__(kit.host)
         self._kit = kit
         self._program = kit.servers[name]
         self._server = kit.plan.servers[name]
         self._folder = folder
-        self._security = security
+        self._security = security if end == NATIVE else None
+        self._address = LOOPBACK if end in TERMINATORS else kit.sites.server_address
         self._debug: Config = {"enable-debug-command": "local"} if debug and self._program.major >= 7 else {}
         self._nodes: list[_Node] = []
         self._data_folders: list[str] = []
@@ -53,24 +55,31 @@ class OwnServer(Backend):
 
         def recipe(given: Config, folder: str, data: str) -> Recipe:
             if self._server.command:
-                return template.recipe(self._program, self._server, given, data, port, tls_port)
+                return template.recipe(self._program, self._server, given, data, self._address, port, tls_port)
             tls = (self._security, tls_port, folder) if self._security and tls_port else None
             login = {"masterauth": given["requirepass"]} if role == REPLICA and "requirepass" in given else {}
-            return config.recipe(self._program, self._debug | given | extra | login, data, port, tls)
+            outward: Config = (
+                {"bind": (LOOPBACK, self._address)} if role == SERVER and self._address != LOOPBACK else {}
+            )
+            return config.recipe(self._program, self._debug | given | extra | login | outward, data, port, tls)
 
         file = role if not self._nodes else f"{role}-{len(self._nodes)}"
-        cores = self._kit.placement.cores[role]
+        cores = self._kit.server.placement.cores[role]
         self.daemons.append(
             daemon := Daemon(
                 self.host, self._folder, role, recipe(self._server.config, self._folder, data), cores, file
             )
         )
         password = self._server.config.get("requirepass")
-        node = _Node(daemon, Endpoint(port, str(password) if password else None), tls_port or port, recipe)
+        address = self._address if self._server.command else LOOPBACK  # a template gives one address only
+        node = _Node(daemon, Endpoint(port, str(password) if password else None, address), tls_port or port, recipe)
         self._nodes.append(node)
-        daemon.await_port()
+        self._await_port(node)
         self._check_identity(node)
         return node
+
+    def _await_port(self, node: _Node, seconds: float = START_SECONDS) -> None:
+        node.daemon.wait_until(lambda: self.host.is_listening(node.endpoint.port, node.endpoint.host), seconds)
 
     def _check_identity(self, node: _Node) -> None:
         try:
@@ -85,6 +94,7 @@ class OwnServer(Backend):
     def _start_cluster(self) -> list[_Node]:
         bus_ports = [self.host.free_port() for _ in range(self._server.cluster)]
         shared: Config = dict.fromkeys(["cluster-enabled", *(["tls-cluster"] if self._security else [])], "yes")
+        shared["cluster-announce-ip"] = self._address
         nodes = [self._start_node(SERVER, shared | {"cluster-port": str(port)}) for port in bus_ports]
         for index, node in enumerate(nodes):
             first, end = (SLOTS * part // len(nodes) for part in (index, index + 1))
@@ -92,7 +102,7 @@ class OwnServer(Backend):
             self.host.ask(node.endpoint, "CLUSTER", "SET-CONFIG-EPOCH", str(index + 1))
         for index, node in enumerate(nodes):
             for other, bus_port in zip(nodes[:index], bus_ports, strict=False):
-                self.host.ask(node.endpoint, "CLUSTER", "MEET", LOOPBACK, str(other.port), str(bus_port))
+                self.host.ask(node.endpoint, "CLUSTER", "MEET", self._address, str(other.port), str(bus_port))
         for node in nodes:
             node.daemon.wait_until(partial(self._sees_whole_cluster, node))
         return nodes
@@ -103,7 +113,7 @@ class OwnServer(Backend):
     def start(self) -> None:
         primaries = self._start_cluster() if self._server.cluster else [self._start_node(SERVER, {})]
         self.primaries = [node.endpoint for node in primaries]
-        self.port = primaries[0].port
+        self.entry = replace(self.primaries[0], host=self._address, port=primaries[0].port)
         for _ in range(self._server.replicas):
             self.add_replica(seconds=60)
 
@@ -126,7 +136,7 @@ class OwnServer(Backend):
         daemon = self._nodes[0].daemon
         self._retired = sampling.total([self._retired, self.host.read_cpu(daemon.pid)])
         daemon.restart()
-        daemon.wait_until(lambda: self.host.is_listening(daemon.recipe.port), seconds)
+        self._await_port(self._nodes[0], seconds)
         daemon.wait_until(lambda: self.info("persistence").get("loading", "0") == "0", seconds)
 
     def stop(self) -> None:

@@ -6,14 +6,15 @@ from pathlib import PurePath
 
 from respmeter.rig.certificates import CA, SERVER_PEM
 from respmeter.rig.daemon import Recipe
-from respmeter.rig.probes import LOOPBACK
 from respmeter.rig.programs import Program
 from respmeter.scenario.servers import Config, Server
 
 
-def recipe(program: Program, server: Server, config: Config, data: str, port: int, tls_port: int | None) -> Recipe:
+def recipe(
+    program: Program, server: Server, config: Config, data: str, address: str, port: int, tls_port: int | None
+) -> Recipe:
     """Each directive of the config is added as --NAME VALUE. What is stored as its config is the command line."""
-    fields = {"program": program.path, "host": LOOPBACK, "port": port, "dir": data, "tls_port": tls_port}
+    fields = {"program": program.path, "host": address, "port": port, "dir": data, "tls_port": tls_port}
     fields |= {"cert": SERVER_PEM, "key": SERVER_PEM, "ca": CA}
     words = [*(server.command or ()), *((server.tls_command or ()) if tls_port else ())]
     argv = [re.sub(r"\{(\w+)\}", lambda match: str(fields[match[1]]), word) for word in words]

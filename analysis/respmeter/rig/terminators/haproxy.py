@@ -2,7 +2,6 @@
 
 from respmeter.rig.certificates import CA, CLIENT_PEM, SERVER_PEM
 from respmeter.rig.daemon import Recipe
-from respmeter.rig.probes import LOOPBACK
 from respmeter.rig.terminators.tunnel import Tunnel
 
 
@@ -14,6 +13,8 @@ def recipe(tunnel: Tunnel) -> Recipe:
         tls += f" crt {CLIENT_PEM if tunnel.is_client else SERVER_PEM}"
     if tunnel.is_client or security.settings.mutual:
         tls += f" verify required ca-file {CA}"
+    if tunnel.is_client:
+        tls += f" verifyhost {security.server_name}"
     lines = [
         "global",
         f"  nbthread {tunnel.workers}",
@@ -22,8 +23,8 @@ def recipe(tunnel: Tunnel) -> Recipe:
         "  timeout connect 10s",
         "  timeout client 24h",
         "  timeout server 24h",
-        f"  bind {LOOPBACK}:{tunnel.port}{'' if tunnel.is_client else tls}",
-        f"  server target {LOOPBACK}:{tunnel.target_port}{f'{tls} verifyhost localhost' if tunnel.is_client else ''}",
+        f"  bind {tunnel.address}:{tunnel.port}{'' if tunnel.is_client else tls}",
+        f"  server target {tunnel.target_address}:{tunnel.target_port}{tls if tunnel.is_client else ''}",
     ]
     return Recipe(
         "haproxy", "\n".join(lines) + "\n", lambda file: [tunnel.program.path, "-db", "-f", file], tunnel.port

@@ -2,15 +2,14 @@
 
 from respmeter.rig.certificates import CA, CLIENT_PEM, SERVER_PEM
 from respmeter.rig.daemon import Recipe
-from respmeter.rig.probes import LOOPBACK
 from respmeter.rig.terminators.tunnel import Tunnel
 
 
 def recipe(tunnel: Tunnel) -> Recipe:
     security = tunnel.security
     lines = [
-        f'frontend = "[{LOOPBACK}]:{tunnel.port}"',
-        f'backend = "[{LOOPBACK}]:{tunnel.target_port}"',
+        f'frontend = "[{tunnel.address}]:{tunnel.port}"',
+        f'backend = "[{tunnel.target_address}]:{tunnel.target_port}"',
         # A client needs no certificate, but without one its worker aborts at every connection.
         f'pem-file = "{CLIENT_PEM if tunnel.is_client else SERVER_PEM}"',
         # Otherwise a client's OCSP child aborts and respawns thousands of times a second. The flag cannot say this.

@@ -2,7 +2,6 @@
 
 from respmeter.rig.certificates import CA, CLIENT_PEM, SERVER_PEM
 from respmeter.rig.daemon import Recipe
-from respmeter.rig.probes import LOOPBACK
 from respmeter.rig.terminators.tunnel import Tunnel
 
 
@@ -17,7 +16,7 @@ def _tls_directives(tunnel: Tunnel) -> list[str]:
     if not tunnel.is_client or security.settings.mutual:
         names += [f"certificate {identity}", f"certificate_key {identity}"]
     if tunnel.is_client:
-        names += ["verify on", f"trusted_certificate {CA}", "name localhost"]
+        names += ["verify on", f"trusted_certificate {CA}", f"name {security.server_name}"]
     elif security.settings.mutual:
         names += ["verify_client on", f"client_certificate {CA}"]
     return [*(["proxy_ssl on"] if tunnel.is_client else []), *(f"{prefix}_{name}" for name in names)]
@@ -32,8 +31,13 @@ def recipe(tunnel: Tunnel) -> Recipe:
         f"worker_processes {tunnel.workers}",
     ]
     # Without reuseport, one worker takes nearly all the connections.
-    listen = f"listen {LOOPBACK}:{tunnel.port} backlog=4096 reuseport{'' if tunnel.is_client else ' ssl'}"
-    server = [listen, f"proxy_pass {LOOPBACK}:{tunnel.target_port}", "proxy_timeout 24h", *_tls_directives(tunnel)]
+    listen = f"listen {tunnel.address}:{tunnel.port} backlog=4096 reuseport{'' if tunnel.is_client else ' ssl'}"
+    server = [
+        listen,
+        f"proxy_pass {tunnel.target_address}:{tunnel.target_port}",
+        "proxy_timeout 24h",
+        *_tls_directives(tunnel),
+    ]
     config = "".join(f"{line};\n" for line in main) + "events { worker_connections 16384; }\n"
     config += "stream {\n  server {\n" + "".join(f"    {line};\n" for line in server) + "  }\n}\n"
     return Recipe(

@@ -2,7 +2,6 @@
 
 from respmeter.rig.certificates import CA, CLIENT_PEM, SERVER_PEM
 from respmeter.rig.daemon import Recipe
-from respmeter.rig.probes import LOOPBACK
 from respmeter.rig.terminators.tunnel import Tunnel
 
 
@@ -16,8 +15,8 @@ def recipe(tunnel: Tunnel) -> Recipe:
         "socket = r:TCP_NODELAY=1",
         "[resp]",
         f"client = {'yes' if tunnel.is_client else 'no'}",
-        f"accept = {LOOPBACK}:{tunnel.port}",
-        f"connect = {LOOPBACK}:{tunnel.target_port}",
+        f"accept = {tunnel.address}:{tunnel.port}",
+        f"connect = {tunnel.target_address}:{tunnel.target_port}",
         f"sslVersion = {security.protocol}",
         f"ciphers = {security.cipher}",
         f"ciphersuites = {security.suite}",
@@ -27,5 +26,5 @@ def recipe(tunnel: Tunnel) -> Recipe:
     if tunnel.is_client or security.settings.mutual:
         lines += [f"CAfile = {CA}", "verifyChain = yes"]
     if tunnel.is_client:
-        lines.append(f"checkIP = {LOOPBACK}")
+        lines.append(f"checkIP = {tunnel.target_address}")
     return Recipe("stunnel", "\n".join(lines) + "\n", lambda file: [tunnel.program.path, file], tunnel.port)

@@ -10,7 +10,9 @@ from respmeter.rig.programs import Program
 class Tunnel:
     program: Program
     is_client: bool  # takes plain connections and opens TLS ones, not the reverse
+    address: str
     port: int
+    target_address: str
     target_port: int
     security: Security
     workers: int

@@ -1,0 +1,1 @@
+"""Other machines, as Dask workers. Only this package imports Dask."""

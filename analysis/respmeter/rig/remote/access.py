@@ -1,0 +1,26 @@
+"""Opens the machines that the flags name. Dask is imported only if they name any."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from respmeter.errors import UsageError
+from respmeter.rig.host import Host
+from respmeter.rig.remote.flags import ClusterFlags
+from respmeter.rig.sites import Sites
+
+
+@contextmanager
+def open_sites(home: Host, flags: ClusterFlags) -> Iterator[Sites]:
+    """`home` is this machine, which is the only one unless the flags name others."""
+    if not flags.check():
+        yield Sites.alone(home)
+        return
+    try:
+        from respmeter.rig.remote import cluster
+    except ImportError as error:
+        raise UsageError(
+            f"several machines need Dask, and {error.name} is missing; install respmeter with the extra, as in: "
+            "pip install '.[cluster]'"
+        ) from error
+    with cluster.open_sites(flags) as sites:
+        yield sites

@@ -1,0 +1,59 @@
+"""What the user says about the machines to run on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from respmeter.errors import UsageError
+
+
+@dataclass(frozen=True)
+class ClusterFlags:
+    server_on: str | None = None
+    load_from: Sequence[str] = ()
+    server_address: str | None = None
+    link_mbps: float | None = None
+    scheduler: str | None = None
+    tls_ca_file: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    allow_unencrypted: bool = False
+    ssh: bool = False
+    ssh_config: str | None = None
+    remote_python: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.server_on, *self.load_from])))
+
+    def check(self) -> bool:
+        """Returns whether other machines are wanted."""
+        if self == HERE:
+            return False
+        tls_files = self.tls_ca_file or self.tls_cert or self.tls_key
+        problems = {
+            "give either --scheduler ADDRESS, for a running Dask cluster, or --ssh": bool(self.scheduler) == self.ssh,
+            "name the generators' machines with --load-from A,B, and the server's with --server-on": not self.load_from,
+            "--ssh-config and --remote-python go with --ssh": not self.ssh and (self.ssh_config or self.remote_python),
+            "--ssh makes its own certificates; drop --tls-ca-file, --tls-cert, --tls-key and --allow-unencrypted": (
+                self.ssh and (tls_files or self.allow_unencrypted)
+            ),
+            "--link-mbps: expected a speed above 0": self.link_mbps is not None and not self.link_mbps > 0,
+        }
+        for problem, found in problems.items():
+            if found:
+                raise UsageError(problem)
+        return True
+
+    def as_flags(self) -> list[str]:
+        """Those that bear on the result. The files of a login are each user's own."""
+        values = {
+            "--scheduler": self.scheduler,
+            "--server-on": self.server_on,
+            "--load-from": ",".join(self.load_from),
+            "--server-address": self.server_address,
+            "--link-mbps": self.link_mbps and f"{self.link_mbps:g}",
+        }
+        return ["--ssh"] * self.ssh + [word for flag, value in values.items() if value for word in (flag, str(value))]
+
+
+HERE = ClusterFlags()
