@@ -3,16 +3,15 @@ import signal
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from processes import RESPMETER
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
-
-RESPMETER = Path(sys.executable).with_name("respmeter")
 
 
 class Command:

@@ -1,9 +1,13 @@
-"""Waiting for what other processes do."""
+"""The installed command, and waiting for what other processes do."""
 
+import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+
+RESPMETER = Path(sys.executable).with_name("respmeter")
 
 
 def wait_for(find):
