@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from respmeter.scenario import passwords
 from respmeter.scenario.table import Table
 from respmeter.scenario.values import Lowered, Seconds, Words
 
@@ -29,7 +30,7 @@ class Step(Table):
 
     @property
     def title(self) -> str:
-        return self.name or self.action or " ".join(self.command or ())
+        return self.name or self.action or " ".join(passwords.without(self.command or ()))
 
 
 def _check_init_command(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -84,7 +84,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
     elif problem["type"] == "missing":
         text = "missing; expected at least one, as in [workloads.NAME]" if place == ["workloads"] else "missing"
     elif problem["type"] in ("model_type", "dict_type"):
-        text = f"expected a table, as in [{'.'.join(place)}], not {problem['input']!r:.60}"
+        text = f"expected a table, as in [{'.'.join(place)}]"  # what was given instead may hold a password
     else:
         text = f"{problem['msg'].replace('Input should be', 'expected')}, not {problem['input']!r:.60}"
     return f"{'.'.join(place) or 'the top level'}: {text}"
