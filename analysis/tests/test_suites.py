@@ -135,12 +135,16 @@ def test_a_producer_outlasts_its_consumers_under_quick_too(plan):
     assert [flag_value(line, "--duration") for line in workload.lines] == ["2.2", "2"]
 
 
-@pytest.mark.parametrize(("flags", "pipeline"), [("-n 9", "32"), ("--pipe=3", "3"), ("--test-time 9", None)])
+@pytest.mark.parametrize(
+    ("flags", "pipeline"), [("-n 9", "32"), ("-d 4000", "4"), ("--pipe=3", "3"), ("--test-time 9", None)]
+)
 def test_a_preload_is_pipelined_unless_it_has_its_own_pace(plan, flags, pipeline):
     assert flag_value(plan(small(preload_tool=client(flags))).workloads["shelves"].prefill, "-P") == pipeline
 
 
-@pytest.mark.parametrize(("command", "requests"), [("SETBIT __key__ 7 1", "8"), ("RPUSH __key__ x", "90")])
+@pytest.mark.parametrize(
+    ("command", "requests"), [("SETBIT __key__ 7 1", "8"), ("RPUSH __key__ x", "90"), ("ZADD __key__ INCR 1 x", "90")]
+)
 def test_a_preload_that_only_repeats_itself_stops_after_one_pass(plan, host, command, requests):
     twice = f"--command '{command}' --command-key-pattern P " * 2
     preload = client(f"{twice} --key-minimum 1 --key-maximum 10 -t 1 -c 3 -n 90")
@@ -238,6 +242,8 @@ def test_a_running_server_is_prepared_only_with_consent(plan, host):
         (small("SET __key__ SOME EX 5"), "v=7.4."),
         (small("HGETEX __key__ FIELDS 1 f"), "v=8."),
         (small("XREADGROUP GROUP g c CLAIM 5 STREAMS s >"), "v=8."),
+        (small(r'RESTORE k 0 "\x00\x01v\x0c\x00checksum"'), "v=7.4."),
+        (small(r'RESTORE k 0 "\x00\x01v\x0d\x00checksum"'), "v=8."),
         (small(init_commands="HGETDEL h FIELDS 1 f"), "v=8."),
         (small(**{"configuration-parameters": {"stream-idmp-duration": 100}}), "v=8."),
     ],

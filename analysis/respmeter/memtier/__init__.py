@@ -6,7 +6,17 @@ leaves a note.
 
 from respmeter.memtier.flags import HELP
 from respmeter.memtier.parsing import wants_help
-from respmeter.memtier.rewriting import load_of, repeated_pass, shortened, without
+from respmeter.memtier.rewriting import load_of, repeated_pass, request_bytes, shortened, without
 from respmeter.memtier.translation import Translation, translate
 
-__all__ = ["HELP", "Translation", "load_of", "repeated_pass", "shortened", "translate", "wants_help", "without"]
+__all__ = [
+    "HELP",
+    "Translation",
+    "load_of",
+    "repeated_pass",
+    "request_bytes",
+    "shortened",
+    "translate",
+    "wants_help",
+    "without",
+]

@@ -142,4 +142,7 @@ HELP = (
         for title, section in {**_SECTIONS, "Not in memtier_benchmark": OWN}.items()
     )
     + "\nAny other flag of memtier_benchmark is refused by name.\n"
+    + "\nExamples:\n"
+    + "  respmeter memtier -p 7000 --ratio 1:10 --test-time 10\n"
+    + "  respmeter memtier -p 7000 -t 2 -c 25 --pipeline 16 -d 100\n"
 )

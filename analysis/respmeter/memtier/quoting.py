@@ -7,7 +7,7 @@ from respmeter.errors import UsageError
 
 _BLANKS = re.compile(rb"\s*")
 _WORD = re.compile(
-    rb"""(?P<bare>[^ \t\r\n"']*+)(?:"(?P<double>(?:\\.|[^"\\])*+)"|'(?P<single>(?:\\'|[^'])*+)')?(?=\s|\Z)""",
+    rb"""(?P<bare>[^ \t\r\n"']*+)(?:"(?P<double>(?:[^"\\]++|\\.)*+)"|'(?P<single>(?:\\'|[^'])*+)')?(?=\s|\Z)""",
     re.DOTALL,
 )
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))", re.DOTALL)

@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from respmeter.memtier.commands import read_commands
 from respmeter.memtier.keys import read_keys
 from respmeter.memtier.load import STAIRCASE, Load, read_load
+from respmeter.memtier.mix import Command
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.parsing import scan
 from respmeter.memtier.settings import read_settings
+from respmeter.memtier.values import add_values
 
-_OVERWRITES = re.compile(r"(SET|SETEX|SETBIT|HSET) __key__ ", re.IGNORECASE)
+_OVERWRITES = re.compile(r"(SET|SETEX|SETBIT) __key__ ", re.IGNORECASE)
+_ADDS_ONCE = re.compile(r"(HSET|SADD|ZADD) __key__ (?!.*\bINCR\b)", re.IGNORECASE)
+_VARIED_VALUES = ("--random-data", "--data-size-range", "--data-size-list")
 
 
 def without(arguments: Sequence[str], names: Collection[str]) -> tuple[str, ...]:
@@ -28,6 +32,15 @@ def without(arguments: Sequence[str], names: Collection[str]) -> tuple[str, ...]
 def load_of(arguments: Sequence[str]) -> Load:
     settings = read_settings(arguments)
     return read_load(settings, read_keys(settings))
+
+
+def request_bytes(arguments: Sequence[str]) -> int:
+    """Roughly, of the largest request."""
+    settings, line = read_settings(arguments), NativeLine()
+    add_values(settings, line)
+    value = max(map(int, re.findall(r"(?:^|[-,])(\d+)", line.arguments[1])))
+    texts = [given.text("--command") for given in settings.commands] or ["SET __key__ __data__"]
+    return max(len(text) + value * text.count("__data__") for text in texts)
 
 
 def shortened(lines: Sequence[Sequence[str]], seconds: float, requests: int) -> list[tuple[str, ...]]:
@@ -58,14 +71,20 @@ class Pass:
     requests: int  # of each client
 
 
+def _repeats_itself(command: Command, varied_values: bool) -> bool:
+    """A value that varies may be a new member each time."""
+    same_members = _ADDS_ONCE.match(command.template) and not (varied_values and "__data__" in command.template)
+    return (
+        command.pattern == "P" and command.key_count == 1 and bool(same_members or _OVERWRITES.match(command.template))
+    )
+
+
 def repeated_pass(arguments: Sequence[str]) -> Pass | None:
     """The first pass through the keys, of a load whose later passes only write again what that one wrote."""
     settings = read_settings(arguments)
     commands = read_commands(settings, NativeLine()).commands if settings.commands else ()
-    if not commands or not all(
-        command.pattern == "P" and command.key_count == 1 and _OVERWRITES.match(command.template)
-        for command in commands
-    ):
+    varied = any(name in settings for name in _VARIED_VALUES)
+    if not commands or not all(_repeats_itself(command, varied) for command in commands):
         return None
     keys, load, weights = read_keys(settings), load_of(arguments), [command.weight for command in commands]
     requests = math.ceil(len(keys) / load.clients / min(weights)) * sum(weights)

@@ -1,11 +1,12 @@
 """Chooses a server that has a plan's commands and takes its config, by asking each candidate."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from respmeter.errors import RunError, UsageError
+from respmeter.memtier.quoting import split_command
 from respmeter.results.model import SERVER
 from respmeter.rig.daemon import Daemon
 from respmeter.rig.host import Host
@@ -18,6 +19,7 @@ from respmeter.scenario.servers import AUTO, Config, Server
 CANDIDATES = ("redis", "redis@latest", "valkey@latest")
 # With these, a trial server would want a login or reach out to another.
 _NOT_FOR_A_TRIAL = ("requirepass", "user", "aclfile", "replicaof", "slaveof")
+_OWN_DUMP_VERSION = "redis.call('SET', KEYS[1], '') return redis.call('DUMP', KEYS[1]):byte(-10)"
 
 
 class _UnfitError(Exception):
@@ -55,12 +57,21 @@ def _unknown_words(host: Host, endpoint: Endpoint, needs: Mapping[str, set[str]]
     return unknown
 
 
-def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, set[str]]) -> int:
+def _dump_version(loads: Iterable[Load]) -> int:
+    """The newest format among the payloads of RESTORE, which end with it and a checksum of 8 bytes."""
+    texts = [text for load in loads for line in load.lines for text in flag_values(line, "--command")]
+    commands = [split_command(text.encode()) for text in texts if text.upper().startswith("RESTORE ")]
+    return max((int.from_bytes(b"".join(words[3:4])[-10:-8], "little") for words in commands), default=0)
+
+
+def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, set[str]], dump_version: int) -> int:
     """Starts it for a moment, and returns how many of the words it does not know as options."""
     folder, port = host.make_folder(), host.free_port()
     daemon = Daemon(host, folder, SERVER, config.recipe(program, directives, folder, port, None), [])
     try:
         daemon.await_port()
+        if dump_version and host.ask(Endpoint(port), "EVAL", _OWN_DUMP_VERSION, "1", "trial") < dump_version:
+            raise _UnfitError(f"cannot RESTORE a payload of version {dump_version}")
         return _unknown_words(host, Endpoint(port), needs)
     except RunError as error:
         refused = re.search(r"^>>> '([^\s']+)", daemon.log(), re.MULTILINE)
@@ -70,7 +81,7 @@ def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, s
         host.remove_folder(folder)
 
 
-def find_server(host: Host, place: str, server: Server, loads: Iterable[Load], commands: Iterable[str]) -> Program:
+def find_server(host: Host, place: str, server: Server, loads: Collection[Load], commands: Iterable[str]) -> Program:
     """`commands` are the names of all that will be sent."""
     if server.program != AUTO:
         return host.locate_server(server.program)
@@ -81,7 +92,7 @@ def find_server(host: Host, place: str, server: Server, loads: Iterable[Load], c
     for wanted in CANDIDATES:
         try:
             program = host.locate_server(wanted)
-            fit[program] = _try(host, program, directives, needs)
+            fit[program] = _try(host, program, directives, needs, _dump_version(loads))
         except UsageError as error:
             reasons[wanted] = f"is out of reach ({error})"
         except _UnfitError as error:

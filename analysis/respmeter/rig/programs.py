@@ -1,10 +1,12 @@
 """Finds programs on this machine, and fetches servers that it lacks."""
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +32,7 @@ class Program:
     path: str
     version: str
     module: str | None = None  # that nginx must load to proxy streams
+    digest: str = ""
 
     @property
     def major(self) -> int:
@@ -61,6 +64,13 @@ def _version(path: str, flag: str) -> str:
     return next((line.strip() for line in lines if re.search(r"\d\.\d", line)), "unknown version")
 
 
+def file_digest(path: str) -> str:
+    """Tells two builds apart that give the same version. Empty for a file that may be run but not read."""
+    with suppress(OSError), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
+
+
 def _which(name: str) -> str | None:
     """Debian puts daemons in sbin, which is not on an ordinary user's PATH."""
     search = os.environ.get("PATH", os.defpath).split(":")
@@ -83,12 +93,12 @@ def _stream_module(nginx: str) -> str | None:
 def locate(name: str) -> Program:
     if name == GENERATOR:
         path = generator_path()
-        return Program(path, _version(path, "--version"))
+        return Program(path, _version(path, "--version"), digest=file_digest(path))
     package, flag = _TOOLS[name]
     found = _which(name) or _which(package)
     if not found:
         raise UsageError(f"{name} is not installed; install it with: sudo apt-get install {package}")
-    return Program(found, _version(found, flag), _stream_module(found) if name == "nginx" else None)
+    return Program(found, _version(found, flag), _stream_module(found) if name == "nginx" else None, file_digest(found))
 
 
 def _fetch(kind: str, version: str) -> str:
@@ -123,4 +133,4 @@ def _server_path(wanted: str) -> str:
 def locate_server(wanted: str) -> Program:
     """`wanted` is a path, a name such as redis, or a version such as valkey@9.1 or redis@latest."""
     path = _server_path(wanted)
-    return Program(path, _version(path, "--version"))
+    return Program(path, _version(path, "--version"), digest=file_digest(path))

@@ -118,6 +118,14 @@ def _load_suite(path: Path, text: str) -> ScenarioFile:
     return ScenarioFile(path, tomli_w.dumps(table), table)
 
 
+def _toml_hint(text: str) -> str:
+    if text.lstrip().startswith("```"):
+        return "remove the ``` lines"
+    if "\xa0" in text:
+        return "replace the no-break spaces with plain ones"
+    return 'text needs straight quotes, as in key = "30s"'
+
+
 def load(name: str) -> ScenarioFile:
     """`name` is a path, or the name of a shipped scenario."""
     path = find(name)
@@ -127,5 +135,5 @@ def load(name: str) -> ScenarioFile:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-        raise UsageError(f'{path}: not valid TOML: {error}; text needs straight quotes, as in key = "30s"') from error
+        raise UsageError(f"{path}: not valid TOML: {error}; {_toml_hint(text)}") from error
     return ScenarioFile(path, text, table)

@@ -17,6 +17,7 @@ REPEATS = 3
 QUICK_SECONDS = 2
 QUICK_REQUESTS = 200_000
 PRELOAD_PIPELINE = 32
+PRELOAD_BYTES = 16 << 10  # in flight for each client: what Redis reads at once
 
 # Redis's runner ignores these directives too.
 _RUNNER_DIRECTIVES = ("port", "protected-mode", "dir", "requirepass", "logfile")
@@ -139,7 +140,8 @@ def _hastened(line: tuple[str, ...]) -> tuple[str, ...]:
     """Every run repeats the preload and none measures it, so it may make the same data sooner."""
     if first := memtier.repeated_pass(line):
         line = (*memtier.without(line, ["--requests"]), "--requests", str(first.requests))
-    return line if set(line) & _SETS_A_PACE else (*line, "--pipeline", str(PRELOAD_PIPELINE))
+    depth = min(PRELOAD_PIPELINE, PRELOAD_BYTES // memtier.request_bytes(line))
+    return line if depth < 2 or set(line) & _SETS_A_PACE else (*line, "--pipeline", str(depth))
 
 
 def _key_count(stated: int | None, preload: tuple[str, ...]) -> int | None:
