@@ -4,8 +4,6 @@ import re
 import time
 from collections.abc import Sequence
 
-from redis.exceptions import MovedError
-
 from respmeter.errors import RunError
 from respmeter.rig.deployment import Deployment
 from respmeter.rig.kit import CheckedLoad
@@ -14,6 +12,7 @@ from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import Backend
 
 PATIENCE = 3600  # for a command that builds a data set, or a replica that copies one
+_MOVED = re.compile(r": (MOVED )?\d+ \S+:\d+$")  # a slot, and its node
 
 
 def _send(backend: Backend, command: Sequence[str]) -> None:
@@ -23,7 +22,7 @@ def _send(backend: Backend, command: Sequence[str]) -> None:
         try:
             backend.host.ask(endpoint, *command, timeout=PATIENCE)
         except CommandRefusedError as error:
-            if not isinstance(error.__cause__, MovedError):
+            if not _MOVED.search(str(error)):
                 raise
             turned_away.append(error)
     if len(turned_away) == len(backend.primaries):

@@ -93,8 +93,6 @@ class Workload(Table):
             raise ValueError("expected one of steps, events and capacity; give each its own workload")
         if self.quick_beside and not self.beside:
             raise ValueError("quick_beside stands in for beside; give that too")
-        if self.beside and (self.rate_from or self.capacity):
-            raise ValueError("rate_from and capacity set the rate of one generator; remove them, or beside")
         if any(event.at is None for event in self.events):
             raise ValueError('each event needs its time, as in at = "10s"')
         return self
