@@ -19,6 +19,7 @@ class Command:
 
     def __init__(self, folder):
         self.folder = folder
+        self.wrapper = []
         self.temporary = folder / "tmp é"
         self.temporary.mkdir()
         self.environment = {name: value for name, value in os.environ.items() if name != "GITHUB_STEP_SUMMARY"}
@@ -26,7 +27,7 @@ class Command:
 
     def start(self, *arguments):
         return subprocess.Popen(
-            [RESPMETER, *map(str, arguments)],
+            [*self.wrapper, RESPMETER, *map(str, arguments)],
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,
@@ -75,9 +76,8 @@ def shared_respmeter(tmp_path_factory):
 def without_plots(monkeypatch):
     """Drawing takes most of a report's time, and changes none of its text."""
     from respmeter.report import canvas
-    from respmeter.report.document import Plot
 
-    monkeypatch.setattr(canvas, "draw", lambda _make, name, caption: Plot(name, caption, b"", b""))
+    monkeypatch.setattr(canvas, "_images", lambda _make: (b"", b""))
 
 
 @pytest.fixture

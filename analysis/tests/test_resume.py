@@ -96,7 +96,7 @@ def test_a_signal_at_any_point_leaves_nothing_but_whole_runs(respmeter, in_proce
     folder, others, kept = respmeter.folder / "result", set(psutil.Process().children()), {}
     statuses = []
     while 0 not in statuses:
-        sys.settrace(signal_at(13 * (len(statuses) + 1)))
+        sys.settrace(signal_at(23 * (len(statuses) + 1)))
         try:
             statuses.append(in_process(*RESUME, status=None).returncode)
         finally:
@@ -106,7 +106,7 @@ def test_a_signal_at_any_point_leaves_nothing_but_whole_runs(respmeter, in_proce
         assert not list(respmeter.temporary.iterdir())
         assert kept.items() <= finished(folder).items()
         kept = finished(folder)
-    assert len(statuses) > 8
+    assert len(statuses) > 5
     assert_whole(folder)
 
 

@@ -2,8 +2,11 @@
 
 import shutil
 import signal
+import socketserver
 import sys
+import threading
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -12,7 +15,7 @@ import redis
 
 from processes import is_gone, wait_for
 from respmeter.results.reader import read_study
-from respmeter.rig import sampling
+from respmeter.rig import probes, sampling
 from respmeter.rig.child import Child, Launch
 from respmeter.rig.generator import Generator
 from respmeter.rig.host import local_host
@@ -89,6 +92,23 @@ def test_a_port_that_was_taken_meanwhile_is_replaced(respmeter, plan_of):
     script = f"""[ "$1" = --version ] || [ -e tried ] || {{ touch tried; echo 'bind: Address already in use'; exit 1; }}
         exec {shutil.which("redis-server")} "$@\""""
     assert failure_of(plan_of(SHORT, programs=[str(respmeter.stand_in("server", script))])) is None
+
+
+@pytest.mark.parametrize("nth", [0], ids=["server"])
+def test_a_stranger_who_took_the_port_is_not_measured(plan_of, run_once, monkeypatch, nth):
+    """The stranger listens, so the port is open although our daemon could not bind it."""
+    with socketserver.TCPServer((probes.LOOPBACK, 0), socketserver.BaseRequestHandler) as stranger:
+        threading.Thread(target=stranger.serve_forever, args=(0.01,), daemon=True).start()
+        asked, free_port = count(), probes.free_port
+        monkeypatch.setattr(
+            probes, "free_port", lambda *where: stranger.server_address[1] if next(asked) == nth else free_port(*where)
+        )
+        try:
+            outcome = run_once(plan_of(f'setups = ["{"hitch" if nth else "plain"}"]\n{SHORT}'))
+        finally:
+            stranger.shutdown()
+    assert next(asked) > nth + 1
+    assert outcome.record.windows[0].server_counts["calls:SET"] == 2000
 
 
 def test_a_server_killed_under_load_is_blamed(respmeter):
