@@ -15,7 +15,8 @@ def show() -> None:
 
 def copy(name: str, target: Path | None) -> None:
     file = files.load(name)
-    target = target / file.path.name if target and target.is_dir() else target or Path(file.path.name)
+    own_name = file.path.with_suffix(".toml").name
+    target = target / own_name if target and target.is_dir() else target or Path(own_name)
     if target.exists():
         raise UsageError(f"{target} exists; give another name")
     write_whole(target, file.text)

@@ -48,9 +48,8 @@ class Deployment:
         if client_end != PLAIN and not self.server.uris:
             settings = kit.plan.tls.for_setup(run.setup)
             self._security = make_security(settings, kit.sites.server_name, kit.sites.server_address)
-        debug = any(
-            step.command and step.command[0].upper() == "DEBUG" for step in (*self.load.steps, *self.load.events)
-        )
+        sent = [*self.load.init, *(step.command for step in (*self.load.steps, *self.load.events))]
+        debug = any(command and command[0].upper() == "DEBUG" for command in sent)
         self.backend: Backend = (
             ExistingServer(kit.server, self.server, tls=client_end == NATIVE)
             if self.server.uris

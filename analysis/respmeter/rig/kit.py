@@ -9,7 +9,7 @@ from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR
 from respmeter.results.records import Start
-from respmeter.rig import consent, fit, posts, prefill
+from respmeter.rig import choice, consent, fit, posts, prefill
 from respmeter.rig.consent import Consent
 from respmeter.rig.generator import parse_tests
 from respmeter.rig.host import Host
@@ -136,10 +136,11 @@ def _check_load(
 
 def _find_server(post: Post, plan: Plan, name: str, loads: dict[str, CheckedLoad], allowed: Consent) -> Program:
     server = plan.servers[name]
-    if not server.uris:
-        return post.host.locate_server(server.program)
-    existing = ExistingServer(post, server, tls=not server.uri)
     commands = [command for load in loads.values() for test in load.all_tests for command in test.commands]
+    commands += [command[0].upper() for load in plan.workloads.values() for command in load.init]
+    if not server.uris:
+        return choice.find_server(post.host, f"servers.{name}", server, plan.workloads.values(), commands)
+    existing = ExistingServer(post, server, tls=not server.uri)
     steps = [step for load in plan.workloads.values() for step in (*load.steps, *load.events)]
     consent.check(f"servers.{name}", existing, commands, steps, allowed)
     versions = [
