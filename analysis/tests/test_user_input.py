@@ -17,7 +17,7 @@ from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides
 
-NAME = "=1+1 <b>\"é\"</b> ]]> '$HOME' `id` [/red] \\\nport 1\r\x01"
+NAME = "=1+1 <b>\"é\"</b> ]]> '$HOME' `id` [/red] \\\nport 1\r\n\x01"
 QUOTED = json.dumps(NAME)
 LOAD = f'[workloads.{QUOTED}]\nbench = ["-n", "200", "-c", "1", "set", {QUOTED}, "v"]\n'
 
