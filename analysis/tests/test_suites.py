@@ -154,7 +154,7 @@ def test_a_preload_that_only_repeats_itself_stops_after_one_pass(plan, host, com
 
 
 def test_a_count_that_overlooks_the_last_key_is_corrected_openly(plan):
-    preload = client("--command 'SET __key__ x' --command-key-pattern P --key-maximum 10 -t 1 -c 1 -n 90")
+    preload = client("--command 'RPUSH __key__ x' --command-key-pattern P --key-maximum 10 -t 1 -c 1 -n 90")
     made = plan(small(preload_tool=preload, check={"keyspacelen": 10}))
     assert made.workloads["shelves"].key_count == 11
     assert "states 10 keys, but its preload names one more" in made.description
@@ -244,6 +244,7 @@ def test_a_running_server_is_prepared_only_with_consent(plan, host):
         (small("XREADGROUP GROUP g c CLAIM 5 STREAMS s >"), "v=8."),
         (small(r'RESTORE k 0 "\x00\x01v\x0c\x00checksum"'), "v=7.4."),
         (small(r'RESTORE k 0 "\x00\x01v\x0d\x00checksum"'), "v=8."),
+        (small() | {"redis-topologies": ["oss-standalone-02-io-threads"]}, "v=8."),
         (small(init_commands="HGETDEL h FIELDS 1 f"), "v=8."),
         (small(**{"configuration-parameters": {"stream-idmp-duration": 100}}), "v=8."),
     ],

@@ -12,7 +12,6 @@ from scipy.stats import ks_2samp
 from respmeter import memtier
 from respmeter.errors import RunError, UsageError
 from respmeter.installed import generator_path
-from respmeter.memtier.quoting import split_command
 from respmeter.results.model import SERVER
 from respmeter.rig.daemon import Daemon
 from respmeter.rig.host import Host, local_host
@@ -24,6 +23,7 @@ from respmeter.scenario.values import parse_words
 REQUESTS_PER_CLIENT = 44  # whole rounds of the usual ratios
 LEAST_REQUESTS = 4400
 SIGNIFICANCE = 1e-5
+_QUOTED = re.compile(rb'"((?:[^"\\]++|\\.)*+)"')
 _END = b"end-of-capture"
 
 # By command, number of arguments and position: what was sent there.
@@ -42,7 +42,8 @@ def _capture(host: Host, port: int, argv: Sequence[str]) -> Columns:
         host.ask(Endpoint(port), "ECHO", _END.decode())
         while _END not in (line := monitor.read_response()):
             origin, _, text = line.partition(b"] ")
-            words = [] if origin.endswith(b" lua") else split_command(text)
+            quoted = [] if origin.endswith(b" lua") else _QUOTED.findall(text)
+            words = [word.decode("unicode_escape").encode("latin-1") for word in quoted]
             for position, word in enumerate(words):
                 columns[words[0].decode().upper(), len(words) - 1, position][word] += 1
     finally:

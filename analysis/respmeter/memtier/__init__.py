@@ -6,14 +6,14 @@ leaves a note.
 
 from respmeter.memtier.flags import HELP
 from respmeter.memtier.parsing import wants_help
-from respmeter.memtier.rewriting import load_of, repeated_pass, request_bytes, shortened, without
+from respmeter.memtier.rewriting import first_pass, load_of, request_bytes, shortened, without
 from respmeter.memtier.translation import Translation, translate
 
 __all__ = [
     "HELP",
     "Translation",
+    "first_pass",
     "load_of",
-    "repeated_pass",
     "request_bytes",
     "shortened",
     "translate",

@@ -11,11 +11,13 @@ from respmeter.memtier.load import STAIRCASE, Load, read_load
 from respmeter.memtier.mix import Command
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.parsing import scan
+from respmeter.memtier.set_get import read_set_get
 from respmeter.memtier.settings import read_settings
 from respmeter.memtier.values import add_values
 
-_OVERWRITES = re.compile(r"(SET|SETEX|SETBIT) __key__ ", re.IGNORECASE)
-_ADDS_ONCE = re.compile(r"(HSET|SADD|ZADD) __key__ (?!.*\bINCR\b)", re.IGNORECASE)
+_NAMES_KEY = re.compile(r"\S+ \S*__key__")
+_OVERWRITES = re.compile(r"(SET|SETEX|SETBIT) ", re.IGNORECASE)
+_ADDS_ONCE = re.compile(r"(HSET|SADD|ZADD) (?!.*\bINCR\b)", re.IGNORECASE)
 _VARIED_VALUES = ("--random-data", "--data-size-range", "--data-size-list")
 
 
@@ -67,25 +69,29 @@ def shortened(lines: Sequence[Sequence[str]], seconds: float, requests: int) -> 
 
 @dataclass(frozen=True)
 class Pass:
+    """A load's first time through its keys."""
+
     keys: int
     requests: int  # of each client
+    is_enough: bool  # since later passes only write again what this one wrote
 
 
 def _repeats_itself(command: Command, varied_values: bool) -> bool:
     """A value that varies may be a new member each time."""
     same_members = _ADDS_ONCE.match(command.template) and not (varied_values and "__data__" in command.template)
-    return (
-        command.pattern == "P" and command.key_count == 1 and bool(same_members or _OVERWRITES.match(command.template))
-    )
+    return bool(same_members or _OVERWRITES.match(command.template))
 
 
-def repeated_pass(arguments: Sequence[str]) -> Pass | None:
-    """The first pass through the keys, of a load whose later passes only write again what that one wrote."""
+def first_pass(arguments: Sequence[str]) -> Pass | None:
+    """None unless the load is sure to name every key of its range, each as the key of a command."""
     settings = read_settings(arguments)
-    commands = read_commands(settings, NativeLine()).commands if settings.commands else ()
-    varied = any(name in settings for name in _VARIED_VALUES)
-    if not commands or not all(_repeats_itself(command, varied) for command in commands):
+    commands = (read_commands if settings.commands else read_set_get)(settings, NativeLine()).commands
+    if not commands or not all(
+        command.pattern == "P" and command.key_count == 1 and _NAMES_KEY.match(command.template) for command in commands
+    ):
         return None
     keys, load, weights = read_keys(settings), load_of(arguments), [command.weight for command in commands]
     requests = math.ceil(len(keys) / load.clients / min(weights)) * sum(weights)
-    return Pass(len(keys), requests) if requests < load.requests else None
+    varied = any(name in settings for name in _VARIED_VALUES)
+    is_enough = all(_repeats_itself(command, varied) for command in commands)
+    return Pass(len(keys), requests, is_enough) if requests <= load.requests else None

@@ -87,12 +87,14 @@ def find_server(host: Host, place: str, server: Server, loads: Collection[Load],
         return host.locate_server(server.program)
     needs = _needs(loads, commands)
     directives = {name: value for name, value in server.config.items() if name not in _NOT_FOR_A_TRIAL}
-    fit: dict[Program, int] = {}
+    fit: dict[Program, int] = {}  # with the number of doubts about it
     reasons: dict[str, str] = {}
     for wanted in CANDIDATES:
         try:
             program = host.locate_server(wanted)
-            fit[program] = _try(host, program, directives, needs, _dump_version(loads))
+            # Before Redis 8, I/O threads spin as they wait, and on shared cores the server all but stops.
+            spins = program.major < 8 and directives.get("io-threads", "1") != "1"
+            fit[program] = _try(host, program, directives, needs, _dump_version(loads)) + spins
         except UsageError as error:
             reasons[wanted] = f"is out of reach ({error})"
         except _UnfitError as error:

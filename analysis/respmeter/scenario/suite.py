@@ -138,7 +138,7 @@ def _config(database: _Database) -> dict[str, bool | str]:
 
 def _hastened(line: tuple[str, ...]) -> tuple[str, ...]:
     """Every run repeats the preload and none measures it, so it may make the same data sooner."""
-    if first := memtier.repeated_pass(line):
+    if (first := memtier.first_pass(line)) and first.is_enough:
         line = (*memtier.without(line, ["--requests"]), "--requests", str(first.requests))
     depth = min(PRELOAD_PIPELINE, PRELOAD_BYTES // memtier.request_bytes(line))
     return line if depth < 2 or set(line) & _SETS_A_PACE else (*line, "--pipeline", str(depth))
@@ -146,7 +146,7 @@ def _hastened(line: tuple[str, ...]) -> tuple[str, ...]:
 
 def _key_count(stated: int | None, preload: tuple[str, ...]) -> int | None:
     """A suite may overlook that memtier's range of keys includes both its ends."""
-    first = memtier.repeated_pass(preload)
+    first = memtier.first_pass(preload)
     return first.keys if first and stated == first.keys - 1 else stated
 
 
