@@ -213,6 +213,12 @@ def test_the_key_count_is_that_of_the_preload_or_of_the_whole_preparation(plan, 
     assert f"should hold {stated} keys, and holds 104" in failure if fails else failure is None
 
 
+def test_several_clients_run_at_once_and_make_one_measurement(plan, host):
+    clients = [client(f"--command '{command}' -t 1 -c 2 -n 50") for command in ("BLPOP q 0", "LPUSH q x")]
+    [summary] = first_run(host, plan({"clientconfigs": clients}, setups=["native"])).summaries
+    assert {name: part.ops for name, part in summary.commands.items()} == {"BLPOP": 100, "LPUSH": 100}
+
+
 def test_a_failed_init_command_fails_the_run(plan, host):
     failure = first_run(host, plan(small(init_commands=["SET a b", "LPUSH a c"]))).record.failure
     assert "command 2 of init_commands" in failure
@@ -282,6 +288,7 @@ def test_a_suite_that_asks_for_more_memory_than_is_free_is_refused(plan, host):
         ({"exporter": {}}, "either clientconfig or clientconfigs"),
         ("name: a\n\tdbconfig: b", "not valid YAML: line 2"),
         ("name: !!python/name:os.getcwd", "not valid YAML"),
+        ("```yaml\nname: a\n```", "remove the ``` lines"),
         ("", "expected a benchmark suite"),
     ],
 )

@@ -45,7 +45,7 @@ def _run(file: ScenarioFile, overrides: Overrides) -> str:
     if not ops:
         raise RunError(f"no operation succeeded, and {errors:,} failed")
     keys = plan.workloads[run.workload].key_count
-    checked = "states no key count" if keys is None else f"{keys:,} keys as stated"
+    checked = "states no key count" if keys is None else f"{keys:,} keys as expected"
     return f"{checked}; {ops:,} operations, {errors:,} errors; {kit.servers[run.server].version.partition(' sha=')[0]}"
 
 

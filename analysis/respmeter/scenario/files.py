@@ -101,13 +101,20 @@ def validate(table: Mapping[str, Any], origin: str) -> Scenario:
     return _validate(Scenario, table, origin)
 
 
+def _syntax_hint(text: str, otherwise: str) -> str:
+    if text.lstrip().startswith("```"):
+        return "remove the ``` lines"
+    return "replace the no-break spaces with plain ones" if "\xa0" in text else otherwise
+
+
 def _load_suite(path: Path, text: str) -> ScenarioFile:
     try:
         document = yaml.safe_load(text)
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else " ".join(str(error).split())
-        raise UsageError(f"{path}: not valid YAML: {cause}; check the indentation and the quotes") from error
+        hint = _syntax_hint(text, "check the quotes, and indent with spaces")
+        raise UsageError(f"{path}: not valid YAML: {cause}; {hint}") from error
     if not isinstance(document, dict):
         raise UsageError(f"{path}: expected a benchmark suite, with keys such as dbconfig and clientconfig")
     suite = _validate(Suite, document, str(path))
@@ -116,14 +123,6 @@ def _load_suite(path: Path, text: str) -> ScenarioFile:
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
     return ScenarioFile(path, tomli_w.dumps(table), table)
-
-
-def _toml_hint(text: str) -> str:
-    if text.lstrip().startswith("```"):
-        return "remove the ``` lines"
-    if "\xa0" in text:
-        return "replace the no-break spaces with plain ones"
-    return 'text needs straight quotes, as in key = "30s"'
 
 
 def load(name: str) -> ScenarioFile:
@@ -135,5 +134,6 @@ def load(name: str) -> ScenarioFile:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
-        raise UsageError(f"{path}: not valid TOML: {error}; {_toml_hint(text)}") from error
+        hint = _syntax_hint(text, 'text needs straight quotes, as in key = "30s"')
+        raise UsageError(f"{path}: not valid TOML: {error}; {hint}") from error
     return ScenarioFile(path, text, table)
