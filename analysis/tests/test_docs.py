@@ -12,7 +12,7 @@ from bench_servers import Certificates, Server
 from manual import PAGES
 from manual_reader import INPUTS, AboutToMeasureError, Reader, check_flags
 from respmeter.cli import gate as gate_command
-from respmeter.rig import fit, programs
+from respmeter.rig import fit, probes, programs
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
 
@@ -31,14 +31,21 @@ def reader(server, in_process, monkeypatch):
     def stop(*_arguments, **_named):
         raise AboutToMeasureError
 
+    own_ports = [server.port, server.tls_port]
+
+    def free_port(*where, find=probes.free_port):
+        own_ports.append(find(*where))
+        return own_ports[-1]
+
     def look_up(host, port, *rest, find=socket.getaddrinfo, **named):
-        assert (host, port) in [("127.0.0.1", server.port), ("127.0.0.1", server.tls_port)]
+        assert (host, port) in [(probes.LOOPBACK, own) for own in own_ports]
         return find(host, port, *rest, **named)
 
     installed = programs.locate_server("redis")
     monkeypatch.setattr(programs, "locate_server", lambda _wanted: installed)  # nothing is fetched or built
     monkeypatch.setattr(fit, "check", lambda *_: None)  # a full size need not fit on this machine
     monkeypatch.setattr(gate_command, "run_gate", stop)
+    monkeypatch.setattr(probes, "free_port", free_port)
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     for name, text in INPUTS.items():
         Path(name).write_text(text)
