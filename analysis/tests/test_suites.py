@@ -196,7 +196,7 @@ def test_flags_cross_a_suite_with_servers_and_setups(plan):
     assert len(made.runs()) == 4
 
 
-def test_a_gate_gives_both_sides_the_suites_server(load):
+def test_a_gate_gives_both_sides_the_suites_server_and_short_rounds(load):
     sides = GateFlags({"baseline": Side("redis"), "candidate": Side("valkey")})
     made, gate = make_gate_plan(load(SUITE), Overrides(topology="oss-standalone-02-io-threads"), sides)
     assert [(server.program, server.config["io-threads"]) for server in made.servers.values()] == [
@@ -204,6 +204,7 @@ def test_a_gate_gives_both_sides_the_suites_server(load):
         ("valkey", "2"),
     ]
     assert [case.workload for case in gate.cases] == ["shelves"]
+    assert flag_value(made.workloads["shelves"].arguments, "--duration") == "2"
 
 
 @pytest.mark.parametrize(("stated", "fails"), [(100, False), (104, False), (101, True), (0, True)])

@@ -1,7 +1,7 @@
 """A scenario resolved for a gate: two sides, the cases that they are compared on, and the rules."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -154,6 +154,8 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags) -> list[Case]:
 
 
 def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -> tuple[Plan, GatePlan]:
+    if file.scenario(overrides.quick, overrides.axes).gate.quick:
+        overrides = replace(overrides, quick=True)
     plan = make_plan(file, overrides)
     if set(plan.servers) != set(SIDES):
         if all(side == Side() for side in flags.sides.values()):

@@ -106,6 +106,7 @@ class Gate(Table):
     metrics: Annotated[list[Metric], Field(min_length=1)] = [THROUGHPUT, CPU]
     tolerance: Annotated[dict[Metric, str | int | float], BeforeValidator(_for_every_metric)] = {}
     limits: dict[Metric, str | int | float] = {}
+    quick: bool = False  # for a file whose full size is too long for a round
     time_budget: Seconds = 600
     burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.01
 

@@ -184,6 +184,7 @@ def as_scenario(suite: Suite, stem: str) -> dict[str, Any]:
         "title": suite.name or stem,
         "description": description.strip(),
         "repeats": max(REPEATS, *runs),
+        "gate": {"quick": True},
         "servers": {"server": {"program": AUTO, **topology, "config": _config(suite.dbconfig)}},
         "workloads": {stem.removeprefix(f"{TOOL}-") or stem: workload},
     }
