@@ -14,11 +14,14 @@ from respmeter.results.model import Doubt
 
 TOOL = "redis-benchmark"
 
+Layout = tuple[str, list[str]]  # the delimiter, and the names of the columns
+
 _LATENCIES = {f"{name}_latency_ms": name.replace("avg", "mean") for name in ("avg", "min", "p50", "p95", "p99", "max")}
 _COLUMNS = ("test", "rps", *_LATENCIES)
 _DELIMITERS = ",;\t|"
 _SUMS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_LINES_IN_A_ROW = 200
+_BUILT_IN = re.compile(r"(PING|[MH]?[GS]ET|INCR|[LR]PUSH|[LRS]POP|[SZX]ADD|ZPOPMIN|LRANGE|EVAL)(\b|_)", re.IGNORECASE)
 # The tools double no quotes in a test's name, so their own rows are not always CSV.
 _OWN_ROW = re.compile(r'"(.*?)"((?:,"(?:[0-9]+\.[0-9]+|-?inf|-?nan)")+)', re.DOTALL)
 
@@ -42,33 +45,33 @@ class _Row:
 
 def _split(record: str, delimiter: str) -> list[str] | None:
     """None while a quote is open."""
-    own = _OWN_ROW.fullmatch(record.strip())
     unpadded = re.sub(rf'" +(?=[{delimiter}])', '"', record.strip(" "))
     try:
         cells = next(csv.reader([unpadded], delimiter=delimiter, skipinitialspace=True, strict=True), [])
     except csv.Error:
-        cells = None
-    if own and (cells is None or len(cells) != 1 + own[2].count(",")):
+        if delimiter != "," or not (own := _OWN_ROW.fullmatch(record.strip())):
+            return None
         cells = [own[1], *own[2].replace('"', "").split(",")[1:]]
-    return None if cells is None else [cell.strip() for cell in cells]
+    return [cell.strip() for cell in cells]
 
 
-def _header(line: str) -> tuple[str, list[str]] | None:
+def _header(line: str) -> Layout | None:
     for delimiter in _DELIMITERS:
         names = [re.sub(r"\W+", "_", name.lower()).strip("_") for name in _split(line, delimiter) or ()]
-        if "test" in names and "rps" in names:
+        if len(set(names) & set(_COLUMNS)) > 1:
             return delimiter, names
     return None
 
 
-def _bare_row(line: str) -> tuple[str, list[str]] | None:
-    """The layout that a row implies where no header came before it."""
+def _bare_row(line: str) -> Layout | None:
+    """The layout that a row implies without a header. Not every name with a number is one of these tools' rows."""
     for delimiter in reversed(_DELIMITERS):
         cells = _split(line, delimiter) or []
-        while cells and not cells[-1]:
-            cells.pop()
-        if len(cells) in (2, len(_COLUMNS)) and all(map(numbers.is_number, cells[1:])) and cells[0][:1].isalpha():
-            return delimiter, list(_COLUMNS[: len(cells)])
+        filled = [cell for cell in cells if cell]
+        fits = len(filled) in (2, len(_COLUMNS)) and all(map(numbers.is_number, filled[1:]))
+        if fits and (_OWN_ROW.fullmatch(line) or _BUILT_IN.match(filled[0])):
+            names = iter(_COLUMNS)
+            return delimiter, [next(names) if cell else "" for cell in cells]
     return None
 
 
@@ -87,7 +90,7 @@ def _record(lines: Sequence[str], at: int, delimiter: str) -> tuple[list[str], i
 
 
 def _row(line: int, cells: list[str], columns: list[str]) -> _Row:
-    if len(cells) < len(columns) - columns[::-1].index(next(filter(None, reversed(columns)))):
+    if any(name in _COLUMNS for name in columns[len(cells) :]):
         raise UnreadableError(f"line {line} has {len(cells)} of {len(columns)} columns; complete it or delete it")
     if any(cells[len(columns) :]):
         raise UnreadableError(
@@ -96,36 +99,48 @@ def _row(line: int, cells: list[str], columns: list[str]) -> _Row:
         )
     row = _Row(line, {name: cell for name, cell in zip(columns, cells, strict=False) if name in _COLUMNS})
     if not row.cells["test"]:
-        raise UnreadableError(f"line {line} has figures but names no test; name it or delete it")
+        raise UnreadableError(f"line {line} names no test; name it or delete it")
     return row
+
+
+def _check_header(line: int, columns: list[str]) -> None:
+    for name in _COLUMNS:
+        if columns.count(name) > 1:
+            raise UnreadableError(f"line {line} has the column {name} twice; keep one table in a file")
+        if name in ("test", "rps") and name not in columns:
+            raise UnreadableError(f"the header in line {line} has no column {name}; import the original file")
+
+
+def _is_row(line: str, cells: list[str], columns: list[str]) -> bool:
+    """Rather than a title or a message. A row that is damaged must be refused, not passed over."""
+    if any(map(numbers.is_number, cells)):
+        return True
+    filled = [cell for cell in cells if re.search(r"\w", cell)]
+    if len(cells) < len(columns) or len(filled) < 2:
+        return False
+    return len(columns) > 2 or line.startswith('"') or bool(_BUILT_IN.match(filled[0]))
 
 
 def _rows(lines: Sequence[str], others: list[int]) -> Iterator[_Row]:
     """Adds the numbers of the lines that are neither rows nor headers to `others`."""
-    headed = any(map(_header, lines))
-    layout, at = None, 0
+    layout = None if any(map(_header, lines)) else next(filter(None, map(_bare_row, lines)), None)
+    at = 0
     while at < len(lines):
         line, length = lines[at], 1
-        # Before a header only the tools' own rows count: a title such as "clients,50" is none.
-        layout = layout or (_bare_row(line) if not headed or _OWN_ROW.fullmatch(line) else None)
+        layout = layout or _bare_row(line)
         if header := _header(line):
-            layout = header
-            if twice := [name for name in _COLUMNS if header[1].count(name) > 1]:
-                raise UnreadableError(f"line {at + 1} has the column {twice[0]} twice; keep one table in a file")
-        elif layout and not line.startswith("#"):
+            _check_header(at + 1, (layout := header)[1])
+        elif layout and re.search(r"\w", line) and not line.startswith("#"):
             delimiter, columns = layout
             cells, length = _record(lines, at, delimiter)
-            if any(map(numbers.is_number, cells)) or (len(cells) >= len(columns) and sum(map(bool, cells)) > 1):
-                row = _row(at + 1, cells, columns)
-                if row.cells["test"].lower().rstrip(":") in _SUMS:
-                    others.append(at + 1)
-                else:
-                    yield row
-            elif _bare_row(line):
-                raise UnreadableError(f"line {at + 1} has another separator than the lines before it; make them agree")
-            elif any(cells):
+            row = _row(at + 1, cells, columns) if _is_row(line, cells, columns) else None
+            if row and row.cells["test"].lower().rstrip(":") not in _SUMS:
+                yield row
+            elif not row and _bare_row(line):
+                raise UnreadableError(f"line {at + 1} has another separator than the other lines; make them agree")
+            else:
                 others.append(at + 1)
-        elif line.strip(f'{_DELIMITERS} "'):
+        elif re.search(r"\w", line):
             others.append(at + 1)
         at += length
 

@@ -39,7 +39,8 @@ def _text(path: Path) -> str:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")  # what Excel saves
-    return re.sub(r"\r+\n?", "\n", text.replace("\ufeff", ""))
+    text = re.sub(r"\ufeff|\x1b\[[0-9;]*[A-Za-z]", "", text)  # joined files have several marks, and logs have colours
+    return re.sub(r"\r+\n|\r", "\n", text)
 
 
 def _read(path: Path, text: str) -> tuple[str, Reading]:
