@@ -10,12 +10,14 @@ from pathlib import Path
 
 import pytest
 import redis
+from hdrh.histogram import HdrHistogram
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from respmeter.memtier import translate
 
 GENERATOR = Path(__file__).parents[2] / "build" / "respmeter-bench"
+SAMPLES = Path(__file__).parent / "samples/imports"
 ONE_CLIENT = "-t 1 -c 1"
 
 
@@ -144,3 +146,57 @@ def test_the_command_repeats_runs_and_writes_the_asked_percentiles_to_a_file(mem
     respmeter("memtier", *flags.split(), "--command", "INCR n")
     assert memtier_server.client.get("n") == b"120"
     assert (respmeter.folder / "out.txt").read_text().count("p97.5") == 2
+
+
+def layout(value):
+    """The keys in order, and the types. What varies with the length of a run, or with a mix, is left out."""
+    if not isinstance(value, dict):
+        return type(value)
+    varying = ("Time-Serie", "KB/sec", "respmeter warnings")
+    return [(key, key.startswith(varying) or layout(inner)) for key, inner in value.items() if key != varying[-1]]
+
+
+@pytest.mark.parametrize(
+    ("sample", "flags"),
+    [
+        ("memtier.json", "--test-time 1 --key-maximum 100 --rate-limiting 500"),
+        ("memtier-3-runs.json", "-n 500 -x 3 --pipeline 4"),
+    ],
+)
+def test_the_json_file_has_the_layout_of_memtiers_own(memtier_server, in_process, sample, flags):
+    flags += f" -s 127.0.0.1 -p {memtier_server.port} -t 1 -c 2 --hide-histogram --json-out-file out.json"
+    in_process("memtier", *flags.split())
+    ours, theirs = (json.loads(path.read_text()) for path in (Path("out.json"), SAMPLES / sample))
+    assert layout(ours) == layout(theirs)
+    differing = {key for key, value in theirs["configuration"].items() if ours["configuration"][key] != value}
+    assert differing <= {"port", "test_time"}
+
+
+def test_memtiers_files_agree_with_the_server_and_can_be_imported(memtier_server, in_process):
+    memtier_server.client.config_resetstat()
+    flags = f"-u redis://default:hunter2@127.0.0.1:{memtier_server.port} -t 1 -c 2 -n 55 --expiry-range 9-9"
+    in_process("memtier", *flags.split(), "--json-out-file", "out.json", "--hdr-file-prefix", "h")
+    calls = {name: counts["calls"] for name, counts in memtier_server.client.info("commandstats").items()}
+    found = json.loads(Path("out.json").read_text())["ALL STATS"]
+    assert found["Sets"]["Count"] == calls["cmdstat_setex"] == 10
+    assert found["Gets"]["Count"] == calls["cmdstat_get"] == 100
+    assert sum(second["Count"] for second in found["Totals"]["Time-Serie"].values()) == 110
+    assert found["GET"][-1] == {"<=msec": found["Gets"]["Max Latency"], "percent": 100}
+    assert "hunter2" not in Path("out.json").read_text()
+
+    counts = {"FULL_RUN": 110, "SET_command_run": 10, "GET_command_run": 100}
+    assert len(list(Path().glob("h_*"))) == 6
+    for stem, count in counts.items():
+        assert Path(f"h_{stem}_1.txt").read_text().splitlines()[-4].split()[1:] == ["1.000000", str(count), "inf"]
+        assert HdrHistogram.decode(Path(f"h_{stem}_1.hgrm").read_text().split(",")[-1]).get_total_count() == count
+
+    in_process("import", "out.json", "--out", "back")
+    assert "SETEX+GET,1,110," in in_process("export", "back").out
+
+
+@pytest.mark.parametrize("flag", ["--json-out-file", "--hdr-file-prefix"])
+def test_a_file_that_cannot_be_written_is_refused_before_any_load(memtier_server, in_process, flag):
+    memtier_server.client.flushall()
+    flags = f"-s 127.0.0.1 -p {memtier_server.port} {ONE_CLIENT} -n 1 {flag} absent/out"
+    assert f"{flag}: cannot write" in in_process("memtier", *flags.split(), status=2).err
+    assert memtier_server.client.dbsize() == 0

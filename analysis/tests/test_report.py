@@ -150,12 +150,12 @@ def test_compare_gives_the_change_and_says_how_weak_it_is(study_of):
 @pytest.mark.parametrize(
     "sample", sorted(SAMPLES.glob("format-*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}"
 )
-def test_stored_results_of_every_format_still_open_whole(sample, respmeter):
-    shutil.copytree(sample, folder := respmeter.folder / "sample")
+def test_stored_results_of_every_format_still_open_whole(sample, in_process):
+    shutil.copytree(sample, folder := Path("sample"))
     expected = list(csv.DictReader(io.StringIO(sample.with_suffix(".csv").read_text())))
-    found = list(csv.DictReader(io.StringIO(respmeter("export", folder).out)))
+    found = list(csv.DictReader(io.StringIO(in_process("export", folder).out)))
     assert [{name: row[name] for name in expected[0]} for row in found] == expected
-    assert not respmeter("report", folder).err
+    assert not in_process("report", folder).err
     assert "<h1>" in (folder / "report.html").read_text()
 
-    assert files.load(str(folder / "scenario.toml")).scenario().workloads
+    assert sample.name == "import" or files.load(str(folder / "scenario.toml")).scenario().workloads

@@ -37,8 +37,12 @@ def _run_once(translation: Translation, output: TextIO, records: Path | None) ->
     extra = ["--json", str(records), "--slice", "1"] if records else []
     with subprocess.Popen([generator_path(), *extra, *translation.arguments], stdout=output) as generator:
         # The generator writes what it has measured, and its exit status then ends us.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda received, _frame: generator.send_signal(received))
+        before = {
+            number: signal.signal(number, lambda received, _frame: generator.send_signal(received))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+    for number, handler in before.items():
+        signal.signal(number, handler)
     if records and translation.percentiles:
         _print_percentiles(records, translation.percentiles, output)
     return generator.returncode if generator.returncode >= 0 else 1

@@ -12,7 +12,7 @@ from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results.imported import Figures
 from respmeter.results.model import Doubt
 
-TOOL = "redis-benchmark"
+TOOL = "redis-benchmark or valkey-benchmark"  # their files look alike
 
 Layout = tuple[str, list[str]]  # the delimiter, and the names of the columns
 

@@ -59,7 +59,7 @@ def _workload(figures: Figures, all_figures: Sequence[Figures], given: str | Non
     rivals = [other.settings for other in all_figures if other.test == figures.test]
     names = dict.fromkeys(name for settings in rivals for name in settings)
     differing = [name for name in names if len({settings.get(name) for settings in rivals}) > 1]
-    words = [given, *(f"{name}={figures.settings.get(name, 'unset')}" for name in differing)]
+    words = [given, *(f"{name}={figures.settings[name]}" for name in differing if name in figures.settings)]
     return " ".join(filter(None, words)) or UNNAMED
 
 

@@ -91,22 +91,20 @@ def _series(totals: Table) -> list[Second]:
     ]
 
 
-def _histogram(section: Table) -> str | None:
+def _histogram(section: Table) -> Histogram:
     """Totals has an empty one in an average of runs, so the commands' are merged where there are any."""
 
     def of(part: Table) -> str | None:
         return ((part.get("Percentile Latencies") or {}).get("Histogram log format") or {}).get("Compressed Histogram")
 
     texts = [of(part) for _, part in _sent(section)] or [of(section["Totals"])]
-    merged = hdr.merged(map(hdr.adopt, filter(None, texts))) if all(texts) else None
-    return merged if merged and Histogram.decode(merged).count else None
+    return Histogram.merge(map(hdr.adopt, filter(None, texts)) if all(texts) else ())
 
 
-def _overall_latency(totals: Table, commands: Sequence[Rate], histogram: str | None) -> dict[str, float]:
+def _overall_latency(totals: Table, commands: Sequence[Rate], histogram: Histogram) -> dict[str, float]:
     latency = _latency(totals)
-    if histogram:
-        decoded = Histogram.decode(histogram)
-        latency = {name: decoded.percentile_ms(percent) for name, percent in _PERCENTS.items()} | latency
+    if histogram.count:
+        latency = {name: histogram.percentile_ms(percent) for name, percent in _PERCENTS.items()} | latency
     if commands and all("mean" in part.latency_ms for part in commands):
         # Some versions print a mean of 0 for Totals. Each command's is right.
         means, rates = [part.latency_ms["mean"] for part in commands], [part.ops_per_sec or 0 for part in commands]
@@ -175,7 +173,7 @@ def _figures(section: Table, configuration: Table, averaged: bool, doubts: list[
         seconds=seconds,
         hit_ratio=hits / (hits + misses) if hits + misses else None,
         asked_rps=asked or None,
-        histogram=histogram,
+        histogram=histogram.encode() if histogram.count else None,
         series=_series(totals),
         commands=commands,
         settings=settings,
@@ -190,6 +188,7 @@ def _runs(document: Table) -> list[Figures]:
     single = [document[key] for key in document if re.fullmatch(r"ALL STATS|RUN #\d+ RESULTS", key)]
     average = [document[key] for key in document if key.startswith("AGGREGATED AVERAGE RESULTS")]
     extremes = [document.get(f"{which} RUN RESULTS") for which in ("BEST", "WORST")]
+    # Some versions write one run as both.
     if not single and configuration.get("run_count") == 2 and all(extremes) and extremes[0] != extremes[1]:
         single = extremes
     if not single and not average:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from respmeter.results.frames import Row, run_row
 from respmeter.results.histogram import Histogram
-from respmeter.results.reader import AnyMeasurement
+from respmeter.results.reader import AnyMeasurement, Measurement
 from respmeter.stats import intervals
 from respmeter.stats.intervals import Estimate
 
@@ -49,15 +49,15 @@ class Case:
         return intervals.positive_mean(self.values(column))
 
     def percentiles(self, percent: float) -> NDArray[np.float64]:
-        """Each run's own."""
-        if self.histogram.count:
+        """Each run's own. An imported one is as its file printed it: other tools round the rank differently."""
+        if self.histogram.count and isinstance(self.runs[0], Measurement):
             return np.array([run.histogram.percentile_ms(percent) for run in self.runs])
         return self.values(f"p{percent:g}_ms".replace(".", "_"))
 
     def percentile(self, percent: float) -> Estimate:
         """From the merged histograms. Percentiles cannot be averaged, so without them it is the runs' median."""
         own = self.percentiles(percent)
-        if self.histogram.count:
+        if self.histogram.count and len(own) > 1:
             return intervals.percentile(self.histogram.percentile_ms(percent), own)
         known = own[np.isfinite(own)]
         return intervals.percentile(float(np.median(known)), known) if len(known) else Estimate(np.nan)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
-from respmeter.report import answer, capacity, phrases, profiles, steps
+from respmeter.report import answer, capacity, machines, phrases, profiles, steps
 from respmeter.report.document import Block, Bullets, Heading, Paragraph
 from respmeter.report.grid import Grid, Variant, latency, server_cpu, throughput
 from respmeter.report.phrases import change, number, percent, span
@@ -163,6 +163,7 @@ def _caveats(grid: Grid) -> Iterator[str]:
         yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
     if any(warning.name == "count_mismatch" for run in study.measurements for warning in run.warnings):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."
+    yield from machines.limits(study.measurements)
     yield from _too_few_cores(grid)
     shared = [
         v.label

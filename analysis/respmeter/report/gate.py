@@ -79,7 +79,7 @@ def report(gate: Gate, judgement: Judgement) -> Document:
     blocks += provenance.troubles(
         gate.runs, gate.measurements, gate.damaged, lambda run: f"{run.workload}, {run.server}"
     )
-    blocks += provenance.environment(manifest.environment, gate.runs)
+    blocks += provenance.environment(manifest.environment, gate.runs, gate.measurements)
     blocks += [
         Heading("How to repeat this"),
         Paragraph(f"{SCENARIO} is in the folder of this report."),

@@ -27,10 +27,23 @@ def warning_lines(result: Imported) -> list[str]:
     return [f"{doubt.name}, in {', '.join(files)}. {doubt.message} {doubt.remedy}" for doubt, files in places.items()]
 
 
+def _workloads(result: Imported) -> dict[str, int]:
+    """Numbered where there are several, since a name made of settings is too long for a plot."""
+    names = sorted({run.workload for run in result.manifest.runs})
+    return {name: number for number, name in enumerate(names, 1)} if len(names) > 1 else {}
+
+
 def _labelled(result: Imported) -> list[tuple[str, Case]]:
-    cases = cases_of(result.measurements)
-    several = len({case.workload for case in cases}) > 1
-    return [(f"{case.test}, {case.workload}" if several else case.test, case) for case in cases]
+    numbers = _workloads(result)
+    return [
+        (f"{case.test}, workload {numbers[case.workload]}" if numbers else case.test, case)
+        for case in cases_of(result.measurements)
+    ]
+
+
+def _key(result: Imported) -> list[Block]:
+    lines = [f"Workload {number}: {name}" for name, number in _workloads(result).items()]
+    return [Bullets(lines)] if lines else []
 
 
 def _missing(cases: Sequence[Case]) -> str:
@@ -76,7 +89,7 @@ def _row(label: str, case: Case) -> list[Cell]:
         Cell(str(len(case.runs))),
         cell(case.mean("ops_per_sec")),
         cell(case.mean("cpu_us_per_op")),
-        cell(case.mean("mean_ms")),
+        Cell(number(case.mean("mean_ms").value)),
         *(cell(case.percentile(percent)) for percent in _PERCENTS),
         Cell(number(max(longest)) if longest else MISSING),
         Cell(phrases.ratio(case.mean("hit_ratio").value)),
@@ -100,10 +113,12 @@ def _commands(labelled: Sequence[tuple[str, Case]]) -> Iterator[Block]:
 
 
 def _plots(labelled: list[tuple[str, Case]]) -> Iterator[Block]:
-    for heading, name, has_data, draw, explanation in imported_plots.PLOTS:
+    for heading, name, has_data, draw, most, explanation in imported_plots.PLOTS:
         yield Heading(heading)
         if drawn := [(label, case) for label, case in labelled if has_data(case)]:
-            yield from (Paragraph(explanation, minor=True), canvas.draw(partial(draw, drawn), name, heading))
+            cut = f" Only the first {most} of {len(drawn)} tests are drawn." * (len(drawn) > most)
+            yield Paragraph(explanation + cut, minor=True)
+            yield canvas.draw(partial(draw, drawn[:most]), name, heading)
         else:
             yield Paragraph("Missing from the files.")
 
@@ -124,12 +139,13 @@ def report(result: Imported) -> Document:
         Bullets(list(_caveats(result, [case for _, case in labelled])), alarming=True),
         Heading("Results"),
         Paragraph(
-            "With each figure is its 95% interval; a dash marks what is missing. A percentile comes from the merged "
+            "Small figures are 95% intervals, and a dash marks what is missing. A percentile comes from the merged "
             "histograms where the files have them, and is otherwise the median of the runs' own. The other tool made "
             "these figures: its latency counts from the write, and its rate may count error replies.",
             minor=True,
         ),
         Table(headers, [_row(label, case) for label, case in labelled]),
+        *_key(result),
         *_commands(labelled),
         *_plots(labelled),
         Heading("Files"),
@@ -150,4 +166,4 @@ def summary(result: Imported) -> Document:
     ]
     caveats = Bullets(list(_caveats(result, [case for _, case in labelled])), alarming=True)
     table = Table(["Test", "Runs", "Ops/s (95% interval)", "p50 ms", "p99 ms"], rows)
-    return Document(_title(result), [_byline(result), table, caveats])
+    return Document(_title(result), [_byline(result), table, *_key(result), caveats])

@@ -26,7 +26,6 @@ def figures_of(case: Case) -> list[Figures]:
 
 
 def throughput(labelled: Labelled) -> Figure:
-    labelled = labelled[:MOST_BARS]
     figure = canvas.new_figure(0.3 * len(labelled) + 0.8)
     axes = figure.add_subplot()
     for row, (_, case) in enumerate(labelled):
@@ -44,7 +43,6 @@ def throughput(labelled: Labelled) -> Figure:
 
 
 def _panels(labelled: Labelled, x_label: str, y_label: str, draw: Callable[[Axes, Case], None]) -> Figure:
-    labelled = labelled[:MOST_PANELS]
     columns = min(len(labelled), MOST_COLUMNS)
     rows = math.ceil(len(labelled) / columns)
     figure = canvas.new_figure(2.1 * rows + 0.7)
@@ -101,11 +99,10 @@ def _has_series(case: Case) -> bool:
 
 
 PLOTS = (
-    ("Throughput", "throughput", _has_rate, throughput,
-     f"Bars are means, lines their 95% intervals, and dots the runs. At most {MOST_BARS} tests are drawn."),
-    ("Latency by percentile", "latency-percentiles", _has_percentiles, latency_by_percentile,
-     "A line comes from merged histograms. Dots are all that the files printed. "
-     f"At most {MOST_PANELS} tests are drawn."),
-    ("Throughput over time", "throughput-time", _has_series, throughput_over_time,
+    ("Throughput", "throughput", _has_rate, throughput, MOST_BARS,
+     "Bars are means, lines their 95% intervals, and dots the runs."),
+    ("Latency by percentile", "latency-percentiles", _has_percentiles, latency_by_percentile, MOST_PANELS,
+     "A line comes from merged histograms. Without them, dots are the percentiles that the files printed."),
+    ("Throughput over time", "throughput-time", _has_series, throughput_over_time, MOST_PANELS,
      "A line for each run, through its whole seconds."),
 )  # fmt: skip

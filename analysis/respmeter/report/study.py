@@ -101,7 +101,7 @@ def report(study: Study) -> Document:
         blocks += [*_results(grid), *_plots(grid)]
     blocks += profiles.details(grid)
     blocks += provenance.troubles(study.runs, study.measurements, study.damaged, _name_run(grid))
-    blocks += [*provenance.environment(study.manifest.environment, study.runs), *_repeating(study)]
+    blocks += [*provenance.environment(study.manifest.environment, study.runs, study.measurements), *_repeating(study)]
     return Document(grid.plan.title, blocks)
 
 

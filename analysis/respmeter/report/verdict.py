@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from respmeter.report import phrases, provenance
 from respmeter.report.document import Block, Bullets, Cell, Code, Document, Paragraph, Table
 from respmeter.report.phrases import change, number, percent
+from respmeter.results.model import SATURATED
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import SIDES
 from respmeter.scenario.metrics import CPU, MEMORY, P99, THROUGHPUT, UNITS
-from respmeter.stats.judgement import SATURATED, Comparison, Judgement
+from respmeter.stats.judgement import Comparison, Judgement
 from respmeter.stats.sequential import Verdict
 
 METRIC_NAMES = {THROUGHPUT: "throughput", CPU: "CPU per operation", MEMORY: "memory", P99: "p99 latency"}

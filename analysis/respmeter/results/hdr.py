@@ -4,7 +4,7 @@ import base64
 import math
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from hdrh import codec
@@ -37,8 +37,8 @@ def check(text: str) -> None:
         raise ValueError("a histogram is cut short")
 
 
-def adopt(text: str) -> str:
-    """Encodes a histogram of microseconds of any precision in the generator's. Raises ValueError for a damaged one.
+def adopt(text: str) -> Histogram:
+    """Decodes a histogram of microseconds of any precision. Raises ValueError for a damaged one.
 
     Each bucket's samples go to its highest value, so the percentiles stay those that its own tool printed.
     """
@@ -50,15 +50,7 @@ def adopt(text: str) -> str:
             ours.record_value(min(highest, DAY_US), theirs.get_count_at_index(index))
     except _DAMAGE as error:
         raise ValueError("a histogram is damaged") from error
-    return str(ours.encode().decode())
-
-
-def merged(texts: Iterable[str]) -> str:
-    """Of the generator's own histograms."""
-    total = HdrHistogram(1, DAY_US, 3)
-    for text in texts:
-        total.decode_and_add(text)
-    return str(total.encode().decode())
+    return Histogram.decode(ours.encode().decode())
 
 
 def buckets(histogram: Histogram) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

@@ -20,15 +20,15 @@ def _table(histogram: Histogram) -> str:
     return "\n".join([*lines, *hgrm.footer(histogram), ""])
 
 
-def _log(run: Run, name: str, encoded: str) -> str:
+def _log(run: Run, name: str, histogram: Histogram) -> str:
     """One interval, with the times of both its ends, and its maximum in microseconds."""
-    began, longest = run.total.began, 1000 * Histogram.decode(encoded).percentile_ms(100)
+    began, longest = run.total.began, 1000 * histogram.percentile_ms(100)
     lines = [
         f"#[{name}, in microseconds]",
         "#[Histogram log format version 1.2]",
         hlog.start_line(began),
         '"StartTimestamp","EndTimestamp","Interval_Max","Interval_Compressed_Histogram"',
-        f"{began:.3f},{began + run.total.seconds:.3f},{longest:.1f},{encoded}",
+        f"{began:.3f},{began + run.total.seconds:.3f},{longest:.1f},{histogram.encode()}",
     ]
     return "\n".join([*lines, ""])
 
@@ -43,5 +43,5 @@ def render(run: Run, number: int, own_commands: bool) -> dict[str, str]:
     for stem, texts in parts.items():
         if (histogram := Histogram.decode(*texts)).count:
             files[f"_{stem}_{number}.txt"] = _table(histogram)
-            files[f"_{stem}_{number}.hgrm"] = _log(run, stem, hdr.merged(texts))
+            files[f"_{stem}_{number}.hgrm"] = _log(run, stem, histogram)
     return files

@@ -88,7 +88,7 @@ def _statistics(runs: Sequence[Run], commands: list[str] | None, percents: Seque
         "Time-Serie": {str(at): _second(piece, percents) if parts else idle for at, piece in enumerate(slices)},
         "Percentile Latencies": {
             **_percentiles(histogram, percents, 3),
-            "Histogram log format": {"Compressed Histogram": hdr.merged(texts)},
+            "Histogram log format": {"Compressed Histogram": histogram.encode()},
         },
     }
 
