@@ -152,7 +152,7 @@ def layout(value):
     """The keys in order, and the types. What varies with the length of a run, or with a mix, is left out."""
     if not isinstance(value, dict):
         return type(value)
-    varying = ("Time-Serie", "KB/sec", "respmeter warnings")
+    varying = ("Time-Serie", "KB/sec", "respmeter_warnings")
     return [(key, key.startswith(varying) or layout(inner)) for key, inner in value.items() if key != varying[-1]]
 
 

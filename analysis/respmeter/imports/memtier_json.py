@@ -193,7 +193,7 @@ def _runs(document: Table) -> list[Figures]:
         single = extremes
     if not single and not average:
         raise UnreadableError("it holds settings but no results; memtier_benchmark may have failed, so run it again")
-    ours = [Doubt.model_validate(doubt) for doubt in document.get("respmeter warnings", ())]
+    ours = [Doubt.model_validate(doubt) for doubt in document.get("respmeter_warnings", ())]
     return [_figures(section, configuration, not single, ours) for section in single or average]
 
 

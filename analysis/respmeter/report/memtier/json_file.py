@@ -146,5 +146,5 @@ def render(settings: Settings, percents: Sequence[float], runs: Sequence[Run]) -
         # Not memtier's, but a warning travels with its result.
         doubts = {doubt.name: doubt for run in runs for doubt in run.total.warnings}
         if doubts:
-            document["respmeter warnings"] = [doubt.model_dump() for doubt in doubts.values()]
+            document["respmeter_warnings"] = [doubt.model_dump() for doubt in doubts.values()]
     return json.dumps(document, indent="\t", allow_nan=False) + "\n"
