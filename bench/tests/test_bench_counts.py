@@ -147,3 +147,11 @@ def test_a_timed_run_counts_every_request_that_the_server_ran(bench, server):
     assert summary["ops"] == int(server.client.get("k"))
     assert summary["seconds"] >= 0.2
     assert not summary["latency_is_lower_bound"]
+
+
+@pytest.mark.parametrize("pattern", ["sequential", "partitioned"])
+def test_the_parts_of_a_load_add_up_to_the_whole(bench, server, pattern):
+    flags = f"--threads 2 -c 7 -P 3 -n 1003 -r 1003 --key-pattern {pattern} -t set"
+    counts = [bench.run(server, f"--part {part}/3 {flags}").summary["ops"] for part in (1, 2, 3)]
+    assert counts == [430, 287, 286]  # three clients of seven, two and two
+    assert server.client.dbsize() == 1003

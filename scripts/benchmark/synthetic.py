@@ -42,15 +42,18 @@ def _histogram(median_us: int) -> str:
     return str(histogram.encode().decode())
 
 
-def _records(test: str, truth: Truth) -> list[dict[str, object]]:
+def records(test: str, truth: Truth) -> list[dict[str, object]]:
     slices, ops = round(truth.seconds / SLICE), round(truth.ops_per_sec * SLICE)
     part = {"errors": 0, "hits": 0, "misses": 0, "histogram": _histogram(truth.median_us)}
     start = {"type": "start", "clients": 50, "threads": 1, "pipeline": 1, "keys": 1, "value_max": 3, "commands": [test]}
     start |= {"paced": truth.rps > 0, "rps": truth.rps, "warmup": 0, "slice": SLICE, "allow_errors": False}
     rate = {"ops": ops, "seconds": SLICE, "ops_last_second": ops / SLICE}
-    total = part | {"ops": ops * slices, "ops_per_sec": ops / SLICE, "latency_ms": {"p50": truth.median_us / 1000}}
+    latency = dict.fromkeys(("min", "mean", "p50", "max"), truth.median_us / 1000)
+    total = part | {"ops": ops * slices, "ops_per_sec": ops / SLICE, "latency_ms": latency}
     summary = {"type": "summary", "seconds": truth.seconds, "jobs": ops * slices, "commands": {test: total}}
     summary |= dict.fromkeys(("unanswered", "unsent", "timed_out", "connects", "latency_is_lower_bound"), 0)
+    summary |= {"nodes": {}, "errors_by_kind": {}, "gaps": [], "interrupted": False, "failure": None}
+    summary |= {"generator": {"busy": 0.5}, "warmup": {"seconds": 0}}
     summary["warnings"] = [{"name": name, "message": "Made up.", "remedy": "None."} for name in truth.warnings]
     middle = [part | rate | {"type": "slice", "t": SLICE * (index + 1)} for index in range(slices)]
     return [{"test": test, **record} for record in (start, *middle, total | summary)]
@@ -61,7 +64,7 @@ def add_run(writer: Writer, run: PlannedRun, tests: Sequence[str], truth: Truth)
     seconds |= dict.fromkeys(terminators_of(run.setup), truth.terminator_cpu_seconds)
     usage = {role: Usage(user_seconds=used / 4, system_seconds=used * 3 / 4) for role, used in seconds.items()}
     record = RunRecord(**asdict(run), failure=truth.failure, windows=[Window(test=test, usage=usage) for test in tests])
-    lines = [json.dumps(line) + "\n" for test in tests for line in _records(test, truth)]
+    lines = [json.dumps(line) + "\n" for test in tests for line in records(test, truth)]
     writer.add_run(record, {RECORDS: "".join(lines)})
 
 

@@ -1,5 +1,6 @@
 """Opens the machines that the flags name. Dask is imported only if they name any."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,7 +17,8 @@ def open_sites(home: Host, flags: ClusterFlags) -> Iterator[Sites]:
         yield Sites.alone(home)
         return
     try:
-        from respmeter.rig.remote import cluster
+        with warnings.catch_warnings(action="ignore"):  # of deprecations within its libraries
+            from respmeter.rig.remote import cluster
     except ImportError as error:
         raise UsageError(
             f"several machines need Dask, and {error.name} is missing; install respmeter with the extra, as in: "
