@@ -108,7 +108,9 @@ class Network:
         self.folder = folder
         self._stack = stack
         self._add_namespace("controller")
-        self.ip("controller", "link add bridge type bridge", "address add 10.77.0.1/24 dev bridge", "link set bridge up")
+        self.ip(
+            "controller", "link add bridge type bridge", "address add 10.77.0.1/24 dev bridge", "link set bridge up"
+        )
         for key in ("user", "host"):
             _run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key)
         host_key = (folder / "host.pub").read_text()

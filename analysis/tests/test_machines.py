@@ -62,7 +62,9 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
 
 
 def test_the_gate_runs_unchanged(respmeter, cluster):
-    scenario = respmeter.scenario('[workloads.w]\nwhole_runs = false\nbench = "-t set --duration 0.3 --rps 2000 -r 100 -c 4"')
+    scenario = respmeter.scenario(
+        '[workloads.w]\nwhole_runs = false\nbench = "-t set --duration 0.3 --rps 2000 -r 100 -c 4"'
+    )
     flags = ["--baseline", "redis", "--candidate", "redis", "--time-budget", "2", "--out", "result"]
     respmeter("gate", scenario, *flags, *cluster.flags("db", "near", "ahead"))
     sides = read_gate(respmeter.folder / "result").measurements
@@ -102,7 +104,10 @@ def test_a_worker_is_checked_before_the_first_run(respmeter, cluster):
     (other / "METADATA").write_text("Name: respmeter\nVersion: 0.0.1\n")
     cluster.add_workers(old=["env", f"PYTHONPATH={other.parent}"], bare=["env", "PATH=/nowhere"])
     ca, pem = cluster.tls_flags[1:4:2]
-    for name, message in {"old": r"old has respmeter 0\.0\.1", "absent": "no worker 'absent'; it has ahead, bare, db"}.items():
+    for name, message in {
+        "old": r"old has respmeter 0\.0\.1",
+        "absent": "no worker 'absent'; it has ahead, bare, db",
+    }.items():
         with pytest.raises(UsageError, match=message):
             sites_of(ClusterFlags("db", [name], scheduler=cluster.address, tls_ca_file=ca, tls_cert=pem, tls_key=pem))
     flags = ["--setup", "hitch-native", "--out", "result", *cluster.flags("db", "bare")]

@@ -33,7 +33,9 @@ def await_load(lab):
 
 def test_the_tls_experiment_runs_between_two_machines(controller, lab):
     setups = ["plain", "native", "native-stunnel", "stunnel-hitch", "hitch-native", "haproxy-nginx", "nginx-haproxy"]
-    scenario = controller.scenario(f'repeats = 1\nsetups = {setups}\n[workloads.w]\nbench = "-t set -n 3000 -r 100 -c 5"')
+    scenario = controller.scenario(
+        f'repeats = 1\nsetups = {setups}\n[workloads.w]\nbench = "-t set -n 3000 -r 100 -c 5"'
+    )
     controller("run", scenario, "--out", "result", *lab.flags("load-1"))
     study = read_study(controller.folder / "result")
 
@@ -45,7 +47,9 @@ def test_the_tls_experiment_runs_between_two_machines(controller, lab):
         config = (one.path.parent / "server.conf").read_text()
         assert 'requirepass "<hidden>"' in config
         assert ("10.77.0.2" in config) == one.run.setup.endswith(("plain", "native"))
-    stored = "".join(path.read_text() for path in study.folder.glob("**/*") if path.suffix in (".json", ".conf", ".log"))
+    stored = "".join(
+        path.read_text() for path in study.folder.glob("**/*") if path.suffix in (".json", ".conf", ".log")
+    )
     assert not re.search(r"\b[0-9a-f]{32}\b|PRIVATE KEY", stored)
     eventually(lambda: not lab.leftovers())
 

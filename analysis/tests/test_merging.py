@@ -29,7 +29,13 @@ def slices_of(replies):
         within = [latency for at, latency in replies if end - SLICE_MS <= at < end]
         recent = round(sum(end - 1000 <= at < end for at, _ in replies) / min(end / 1000, 1))
         records.append(
-            {"t": end / 1000, "seconds": 0.25, "ops": len(within), "ops_last_second": recent, "histogram": encoded(within)}
+            {
+                "t": end / 1000,
+                "seconds": 0.25,
+                "ops": len(within),
+                "ops_last_second": recent,
+                "histogram": encoded(within),
+            }
         )
     return records
 
