@@ -38,12 +38,12 @@ class Meter:
         self._sites = kit.sites
         self._deployment = deployment
         self.counts_before = deployment.backend.counters()
-        self._links_before = self._links_after = links.read(kit.sites, deployment.entry.host)
         self._before = self._after = deployment.read_cpu()
+        self._links_before = self._links_after = links.read(kit.sites, deployment.entry.host)
 
     def stop(self) -> None:
-        self._after = self._deployment.read_cpu()
         self._links_after = links.read(self._sites, self._deployment.entry.host)
+        self._after = self._deployment.read_cpu()
 
     def machines(self, loaded_seconds: float) -> dict[str, MachineUse]:
         return {

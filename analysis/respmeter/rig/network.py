@@ -42,12 +42,17 @@ def own_address(name: str) -> str:
     return address
 
 
+def address_towards(peer: str) -> str:
+    """This machine's address on the way to a peer. Raises OSError if there is no way."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.connect((peer, 1))  # chooses a route, and sends nothing
+        return str(probe.getsockname()[0])
+
+
 def read_link(peer: str) -> LinkReading | None:
     """The counters of the interface that leads to a peer, if there is one other than loopback."""
     try:
-        with socket.socket(type=socket.SOCK_DGRAM) as probe:
-            probe.connect((peer, 1))  # chooses a route, and sends nothing
-            source = probe.getsockname()[0]
+        source = address_towards(peer)
         name = next(name for name, found in psutil.net_if_addrs().items() if any(a.address == source for a in found))
         counters, speed = psutil.net_io_counters(pernic=True)[name], psutil.net_if_stats()[name].speed
     except (OSError, StopIteration, KeyError):

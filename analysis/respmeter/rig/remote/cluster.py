@@ -65,6 +65,7 @@ def open_sites(flags: ClusterFlags) -> Iterator[Sites]:
         for library in ("distributed", "asyncssh", "asyncio", "tornado"):
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL + 1, library))
         stack.enter_context(warnings.catch_warnings(action="ignore", category=VersionMismatchWarning))
+        warnings.filterwarnings("ignore", module="distributed")
         client = stack.enter_context((ssh if flags.ssh else existing).connect(flags))
         addresses = _addresses(client, flags)
         for name, address in addresses.items():

@@ -8,8 +8,9 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from distributed import Client, Scheduler, Security, SpecCluster
 from distributed.deploy.ssh import Worker
 
 from respmeter.errors import UsageError
+from respmeter.rig import network
 from respmeter.rig.remote.flags import ClusterFlags
 
 START_SECONDS = 60
@@ -42,33 +44,44 @@ _NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 _TARGET = re.compile(r"(?:(\w[\w.-]*)@)?(\w[\w.-]*)")
 
 
-def _login(name: str, flags: ClusterFlags) -> tuple[str, dict[str, Any]]:
-    """The host, and asyncssh's options. Like ssh, it checks host keys against known_hosts."""
+@dataclass(frozen=True)
+class _Login:
+    name: str
+    host: str
+    options: dict[str, Any]  # asyncssh's. Like ssh, it checks host keys against known_hosts.
+    own_address: str  # this machine's, as that one sees it
+
+
+def _cannot_log_in(name: str, error: Exception) -> UsageError:
+    cause = str(error) or "no answer"
+    return UsageError(f"cannot log in to {name}: {cause}; check that `ssh {name}` works without a password")
+
+
+def _prepare_login(name: str, flags: ClusterFlags) -> _Login:
     if not (match := _TARGET.fullmatch(name)):
         raise UsageError(f"--ssh: {name!r} is not a host; expected NAME or USER@NAME")
     options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "username": match[1] or ()}
-    return match[2], options | ({"config": [flags.ssh_config]} if flags.ssh_config else {})
-
-
-@asynccontextmanager
-async def _connection(name: str, flags: ClusterFlags) -> AsyncIterator[asyncssh.SSHClientConnection]:
-    host, options = _login(name, flags)
+    options |= {"config": [flags.ssh_config]} if flags.ssh_config else {}
     try:
-        settings = asyncssh.SSHClientConnectionOptions(host=host, **options)
-        if settings.known_hosts is None:
-            raise UsageError(f"your SSH config keeps no host keys for {name}; give it a UserKnownHostsFile")
-        connection = await asyncssh.connect(host, **options)
+        settings = asyncssh.SSHClientConnectionOptions(host=match[2], **options)
+        own_address = network.address_towards(settings.host)
+    except (OSError, ValueError) as error:
+        raise _cannot_log_in(name, error) from error
+    if settings.known_hosts is None:
+        raise UsageError(f"your SSH config keeps no host keys for {name}; give it a UserKnownHostsFile")
+    return _Login(name, match[2], options, own_address)
+
+
+async def _log_in(login: _Login) -> asyncssh.SSHClientConnection:
+    try:
+        return await asyncssh.connect(login.host, **login.options)
     except asyncssh.HostKeyNotVerifiable as error:
         raise UsageError(
-            f"the host key of {name} is unknown or has changed; log in once with `ssh {name}`, and check its "
-            "fingerprint"
+            f"the host key of {login.name} is unknown or has changed; log in once with `ssh {login.name}`, and check "
+            "its fingerprint"
         ) from error
     except (OSError, ValueError, asyncssh.Error) as error:
-        raise UsageError(
-            f"cannot log in to {name}: {str(error) or 'no answer'}; check that `ssh {name}` works without a password"
-        ) from error
-    async with connection:
-        yield connection
+        raise _cannot_log_in(login.name, error) from error
 
 
 def _security(pem: str) -> dict[str, str]:
@@ -80,12 +93,13 @@ def _security(pem: str) -> dict[str, str]:
 class _KeyedWorker(Worker):
     """Dask's SSH worker, given its key over SSH first."""
 
-    def __init__(self, scheduler: str, name: str, flags: ClusterFlags, pem: str) -> None:
-        host, options = _login(name, flags)
+    def __init__(self, scheduler: str, name: str, login: _Login, python: str, pem: str) -> None:
+        scheduler = re.sub(r"//.*:", f"//{login.own_address}:", scheduler)
         settings = {"name": name, "nthreads": 1, "memory_limit": 0, "death_timeout": CONNECT_SECONDS, "protocol": "tls"}
-        python = shlex.quote(flags.remote_python or sys.executable)
-        super().__init__(scheduler, host, options, settings | _NO_DASHBOARD, "distributed.Worker", python, name=name)
-        self._flags, self._pem = flags, pem
+        super().__init__(
+            scheduler, login.host, login.options, settings | _NO_DASHBOARD, "distributed.Worker", python, name=name
+        )
+        self._login, self._pem = login, pem
 
     async def _deliver_key(self, connection: asyncssh.SSHClientConnection) -> str:
         # Importing the actor shows that Dask and respmeter are both there.
@@ -102,10 +116,8 @@ class _KeyedWorker(Worker):
         )
 
     async def _start(self) -> None:
-        async with _connection(self.name, self._flags) as connection:
+        async with await _log_in(self._login) as connection:
             self.kwargs["security"] = _security(await self._deliver_key(connection))
-            # This machine's address, as the worker's machine sees it.
-            self.scheduler = re.sub(r"//.*:", f"//{connection.get_extra_info('sockname')[0]}:", self.scheduler)
             try:
                 await super().start()  # type: ignore[no-untyped-call]
                 process: Any = self.proc
@@ -133,8 +145,11 @@ def connect(flags: ClusterFlags) -> Iterator[Client]:
     identity = authority.issue_cert("dask.invalid")
     pem = (identity.private_key_and_cert_chain_pem.bytes() + authority.cert_pem.bytes()).decode()
     security = Security(require_encryption=True, **_security(pem))
-    options = {"protocol": "tls", "host": "0.0.0.0", "port": 0, "security": security} | _NO_DASHBOARD
-    workers = {name: {"cls": _KeyedWorker, "options": {"flags": flags, "pem": pem}} for name in flags.names}
+    logins = [_prepare_login(name, flags) for name in flags.names]
+    own, *others = {login.own_address for login in logins}
+    options = {"protocol": "tls", "host": "0.0.0.0" if others else own, "port": 0, "security": security} | _NO_DASHBOARD
+    shared = {"python": shlex.quote(flags.remote_python or sys.executable), "pem": pem}
+    workers = {login.name: {"cls": _KeyedWorker, "options": shared | {"login": login}} for login in logins}
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
         cluster = SpecCluster(workers, {"cls": Scheduler, "options": options}, security=security)
