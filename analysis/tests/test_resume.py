@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import sys
 from itertools import count
@@ -119,6 +120,20 @@ def test_resume_makes_a_damaged_run_again_and_refuses_a_changed_scenario(respmet
     assert_whole(respmeter.folder / "result")
 
 
+def test_resume_refuses_a_rebuilt_program_of_the_same_version_and_an_edited_script(respmeter, in_process):
+    start = f'exec {shutil.which("redis-server")} "$@"'
+    server, script = respmeter.stand_in("server", start), respmeter.folder / "one.lua"
+    script.write_text("return 1")
+    load = "-n 10 -c 1 --script one.lua evalsha __sha__ 0"
+    respmeter.scenario(f'repeats = 1\nservers.s.program = "{server}"\nworkloads.w.bench = "{load}"')
+    in_process(*RESUME)
+    script.write_text("return 2")
+    assert "changed: one.lua;" in in_process(*RESUME, status=2).err
+    script.write_text("return 1")
+    respmeter.stand_in("server", f"# built again\n{start}")
+    assert "changed: server s;" in in_process(*RESUME, status=2).err
+
+
 def test_whichever_file_fills_the_disk_the_folder_holds_whole_runs_or_can_be_begun_again(plan_of, tmp_path, fill_disk):
     plan = plan_of(STUDY)
     for files in range(8):
@@ -145,6 +160,11 @@ def test_a_study_that_filled_either_disk_resumes_once_there_is_room(respmeter, i
     assert kept.items() < finished(folder).items()
     assert_whole(folder)
     assert not list(respmeter.temporary.iterdir())
+
+
+def test_a_full_disk_behind_standard_output_is_named(respmeter):
+    respmeter.wrapper = ["sh", "-c", 'exec "$@" > /dev/full', "-"]
+    assert "No space left on device; free some space" in respmeter("list", status=1).err
 
 
 @pytest.mark.parametrize("out", ["mine", "mine/scenario.toml", "mine/scenario.toml/below"])

@@ -94,7 +94,7 @@ def test_a_port_that_was_taken_meanwhile_is_replaced(respmeter, plan_of):
     assert failure_of(plan_of(SHORT, programs=[str(respmeter.stand_in("server", script))])) is None
 
 
-@pytest.mark.parametrize("nth", [0], ids=["server"])
+@pytest.mark.parametrize("nth", [0, 1], ids=["server", "terminator"])
 def test_a_stranger_who_took_the_port_is_not_measured(plan_of, run_once, monkeypatch, nth):
     """The stranger listens, so the port is open although our daemon could not bind it."""
     with socketserver.TCPServer((probes.LOOPBACK, 0), socketserver.BaseRequestHandler) as stranger:

@@ -38,7 +38,7 @@ def test_names_and_commands_stay_text_from_the_scenario_to_the_export(respmeter,
     scenario = respmeter.scenario(f"repeats = 1\n[servers.{QUOTED}]\n{LOAD}", "mon étude.toml")
     done = in_process("run", scenario, "--out", out := respmeter.folder / "mes résultats")
     assert "[/red]" in done.out
-    assert "\x01" not in done.out
+    assert "\x01" not in done.out + done.err
     (test,) = read_study(out).measurements
     assert (test.run.server, test.run.workload, test.test) == (NAME, NAME, f"set {NAME} v")
     in_process("export", out, "--out", "mes données.csv")

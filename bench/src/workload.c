@@ -60,15 +60,21 @@ static bool add_builtins(struct workload *workload, struct template_context cont
     return true;
 }
 
+/* A title goes into results, so these commands are named without their arguments. */
+static bool may_hold_password(const struct span *words, size_t count) {
+    if (count > 1 && span_is(words[0], "CONFIG")) return span_is(words[1], "SET");
+    return span_is(words[0], "AUTH") || span_is(words[0], "HELLO") || span_is(words[0], "ACL") ||
+           span_is(words[0], "MIGRATE");
+}
+
 static bool add_words(struct workload *workload, struct template_context context, struct failure *failure) {
     const struct options *options = context.options;
     struct test *test = add_test(workload, &context);
     size_t count = options->word_count;
     struct span *words = memory_new(count + 1, sizeof *words);
-    for (size_t i = 0; i < count; i++) {
-        words[i] = span_of(options->words[i]);
-        buffer_printf(&test->title, "%s%s", i ? " " : "", options->words[i]);
-    }
+    for (size_t i = 0; i < count; i++) words[i] = span_of(options->words[i]);
+    size_t named = count && may_hold_password(words, count) ? 1 : count;
+    for (size_t i = 0; i < named; i++) buffer_printf(&test->title, "%s%s", i ? " " : "", options->words[i]);
     struct buffer last = {0};
     bool fine = !options->last_from_stdin || buffer_read_file(&last, "-", failure);
     words[count] = (struct span){last.bytes, last.length};

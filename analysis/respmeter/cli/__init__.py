@@ -1,5 +1,6 @@
 """The `respmeter` command: it parses, calls and prints."""
 
+import errno
 import io
 import os
 import signal
@@ -29,7 +30,15 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an ASCII locale lacks µ
     try:
-        _dispatch(sys.argv[1:])
+        try:
+            _dispatch(sys.argv[1:])
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+        sys.exit(1 if error.errno == errno.EPIPE else f"respmeter: {error.strerror}; free some space")
     except RespmeterError as error:
         print(f"respmeter: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

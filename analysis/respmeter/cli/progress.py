@@ -15,7 +15,7 @@ class Meter:
 
     def show(self, done: int, total: int, seconds_left: float, doing: str) -> None:
         left = f"{timedelta(seconds=round(seconds_left))} left"
-        doing = " ".join(doing.split())
+        doing = "".join(filter(str.isprintable, " ".join(doing.split())))
         if self._bar.disable:
             self.say(f"[{done + 1}/{total}, {left}] {doing}")
         else:

@@ -62,6 +62,7 @@ class Station(Record):
 class Environment(Record):
     machine: Machine  # the server's
     programs: dict[str, str]  # name to version
+    digests: dict[str, str] = {}  # SHA-256 of the programs, and of the files that workloads name
     openssl_speed: CipherSpeed | None = None
     stations: list[Station] = []
 

@@ -103,7 +103,12 @@ class Deployment:
         self.round_trip_ms = {site.name: site.host.time_round_trip(entry.host, entry.port) for site in far}
         for end in self._ends if CLIENT_TERMINATOR in names else ():
             end.terminator = self._start_terminator(end.post, end.folder, CLIENT_TERMINATOR, entry)
-        self.check_path()
+        try:
+            self.check_path()
+        except RunError:
+            for terminator in self._terminators:
+                terminator.check_alive(wait=0.5)  # its port is open too if a stranger took it
+            raise
         if self._security:
             self.negotiated = kit.host.negotiate(entry, f"{self.folder}/{CLIENT_PEM}")
         for terminator in self._terminators:

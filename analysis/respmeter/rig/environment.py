@@ -4,11 +4,14 @@ import platform
 import re
 from contextlib import suppress
 from importlib.metadata import version
+from pathlib import Path
 
 from respmeter.errors import UsageError
 from respmeter.results.model import CipherSpeed, Environment, Station
 from respmeter.rig.kit import Kit
 from respmeter.rig.posts import Post
+from respmeter.rig.programs import file_digest
+from respmeter.scenario.plan import flag_values
 from respmeter.scenario.values import PLAIN
 
 BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
@@ -22,6 +25,18 @@ def program_versions(kit: Kit) -> dict[str, str]:
             if tools.setdefault(name, program.version) != program.version:
                 tools[f"{name} on {post.site.name}"] = program.version
     return servers | tools | {"respmeter": version("respmeter")}
+
+
+def digests(kit: Kit) -> dict[str, str]:
+    programs = {f"server {name}": program for name, program in kit.servers.items()}
+    for post in kit.posts:
+        programs |= {
+            f"{name} on {post.site.name}" if post.site.name else name: tool for name, tool in post.tools.items()
+        }
+    words = [word for load in kit.plan.workloads.values() for line in (load.arguments, *load.beside) for word in line]
+    files = [name for flag in ("--script", "--replay") for name in flag_values(words, flag)]
+    found = {name: file_digest(str(Path(kit.folder, name))) for name in files}
+    return found | {name: program.digest for name, program in programs.items()}
 
 
 def stations(kit: Kit) -> list[Station]:
@@ -58,4 +73,6 @@ def describe(kit: Kit, time_cipher: bool = True) -> Environment:
             openssl = kit.host.locate("openssl")
             programs["openssl"] = openssl.version
             speed = _cipher_speed(kit, openssl.path) if time_cipher else None
-    return Environment(machine=kit.server.machine, programs=programs, openssl_speed=speed, stations=stations(kit))
+    return Environment(
+        machine=kit.server.machine, programs=programs, digests=digests(kit), openssl_speed=speed, stations=stations(kit)
+    )

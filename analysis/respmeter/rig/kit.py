@@ -57,6 +57,7 @@ class Kit:
     loads: dict[str, CheckedLoad]
     footprints: list[fit.Footprint]
     secrets: Secrets
+    folder: str  # on this machine: what the workloads' file names are relative to
 
     @property
     def host(self) -> Host:
@@ -191,4 +192,5 @@ def gather(home: Host, plan: Plan, folder: str, allowed: Consent = NO_CONSENT, s
         loads=loads,
         footprints=footprints,
         secrets=Secrets(plan),
+        folder=folder,
     )

@@ -44,6 +44,12 @@ def _check_resumable(kit: Kit, stored: Manifest, folder: Path) -> None:
     changed = [key for key in wanted if key != "name" and before[key] != wanted[key]]
     versions = environment.program_versions(kit)
     changed += [name for name, version in versions.items() if stored.environment.programs.get(name) != version]
+    digests = environment.digests(kit).items()
+    changed += [name for name, digest in digests if stored.environment.digests.get(name, digest) != digest]
+    then, today = stored.environment.machine, kit.server.machine
+    changed += [
+        f"the machine's {key}" for key in ("cpu", "cores", "kernel") if getattr(then, key) != getattr(today, key)
+    ]
     hardware = [
         [(one.roles, one.machine.cpu, one.machine.cores) for one in found]
         for found in (stored.environment.stations, environment.stations(kit))
@@ -51,8 +57,8 @@ def _check_resumable(kit: Kit, stored: Manifest, folder: Path) -> None:
     changed += ["the machines"] * (hardware[0] != hardware[1])
     if changed:
         raise UsageError(
-            f"cannot resume {folder}, since these changed: {', '.join(changed)}; use the same scenario, flags and "
-            "programs, or another --out"
+            f"cannot resume {folder}, since these changed: {', '.join(dict.fromkeys(changed))}; use the same "
+            "scenario, flags and programs, or another --out"
         )
 
 

@@ -165,4 +165,5 @@ class OwnServer(Backend):
 
     def configs(self) -> dict[str, str]:
         hidden = self._kit.secrets.hide_within(self._server.config)
-        return {f"{node.daemon.file}.conf": node.recipe(hidden, ".", ".").config for node in self._nodes}
+        texts = {f"{node.daemon.file}.conf": node.recipe(hidden, ".", ".").config for node in self._nodes}
+        return {name: self._kit.secrets.hide(text) for name, text in texts.items()} if self._server.command else texts
