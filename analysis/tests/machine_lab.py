@@ -6,33 +6,21 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import trustme
 
+from processes import is_gone, wait_for
+
 DASK = Path(sys.executable).with_name("dask")
 # Dask's shortest wait for a silent peer.
 IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__TCP": "11s"}
 
 
-def eventually(find, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
-
-
 def living(processes):
-    def is_alive(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        return False
-
-    return [process for process in processes if is_alive(process)]
+    return [process for process in processes if not is_gone(process)]
 
 
 def named(processes, name):
@@ -56,7 +44,7 @@ class LoopbackCluster:
         self.tls_flags = ["--tls-ca-file", str(folder / "ca.crt"), "--tls-cert", pem, "--tls-key", pem]
         self._file = folder / "scheduler.json"
         self._start("scheduler", [DASK, "scheduler", "--port", "0"])
-        eventually(lambda: self._file.exists() and self._file.stat().st_size)
+        wait_for(lambda: self._file.exists() and self._file.stat().st_size)
 
     def _start(self, name, argv):
         argv += ["--host", "127.0.0.1", "--protocol", "tls", "--scheduler-file", self._file, *self.tls_flags]
@@ -73,7 +61,7 @@ class LoopbackCluster:
         worker = [DASK, "worker", "--no-nanny", "--nthreads", "1", "--name"]
         started = {name: self._start(name, [*wrapper, *worker, name]) for name, wrapper in wrappers.items()}
         for name in started:
-            eventually(lambda name=name: "Registered to" in (self.folder / f"{name}.log").read_text())
+            wait_for(lambda name=name: "Registered to" in (self.folder / f"{name}.log").read_text())
         return started
 
     @property
@@ -186,7 +174,7 @@ class Network:
         daemon = subprocess.Popen([*self.enter(name), sshd, "-D", "-E", own / "sshd.log", "-f", own / "sshd_config"])
         self._stack.callback(daemon.wait)
         self._stack.callback(daemon.kill)
-        eventually(lambda: self.run(name, "ss -Hltn"))
+        wait_for(lambda: self.run(name, "ss -Hltn"))
 
     def flags(self, *loaders):
         return ["--ssh", "--ssh-config", self.ssh_config, "--server-on", "server", "--load-from", ",".join(loaders)]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from machine_lab import eventually, living, loopback_cluster, named
+from machine_lab import living, loopback_cluster, named
+from processes import wait_for
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_gate, read_study
 from respmeter.rig.host import local_host
@@ -32,7 +33,7 @@ def sites_of(flags):
         return sites
 
 
-def test_two_generators_share_every_load_exactly_though_their_clocks_differ(respmeter, cluster):
+def test_two_generators_share_every_load_exactly_though_their_clocks_differ(respmeter, in_process, cluster):
     (respmeter.folder / "count.lua").write_text("return redis.call('incr', KEYS[1])")
     scenario = respmeter.scenario("""
         repeats = 1
@@ -43,7 +44,7 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
         [workloads.paced]
         bench = "--script count.lua --rps 1000 --duration 1 -c 4 evalsha __sha__ 1 n"
     """)
-    respmeter("run", scenario, "--out", "result", *cluster.flags("db", "near", "ahead"))
+    in_process("run", scenario, "--out", "result", *cluster.flags("db", "near", "ahead"))
     study = read_study(respmeter.folder / "result")
     fill, paced = sorted(study.measurements, key=lambda one: one.run.workload)
 
@@ -61,12 +62,12 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
     assert all(text in report for text in ("## Machines", "| ahead | a generator |", "The generators started within"))
 
 
-def test_the_gate_runs_unchanged(respmeter, cluster):
+def test_the_gate_runs_unchanged(respmeter, in_process, cluster):
     scenario = respmeter.scenario(
         '[workloads.w]\nwhole_runs = false\nbench = "-t set --duration 0.3 --rps 2000 -r 100 -c 4"'
     )
     flags = ["--baseline", "redis", "--candidate", "redis", "--time-budget", "2", "--out", "result"]
-    respmeter("gate", scenario, *flags, *cluster.flags("db", "near", "ahead"))
+    in_process("gate", scenario, *flags, *cluster.flags("db", "near", "ahead"))
     sides = read_gate(respmeter.folder / "result").measurements
     assert {side.run.server for side in sides} == {"baseline", "candidate"}
     assert all(side.summary.ops == side.window.server_counts["calls:SET"] > 0 for side in sides)
@@ -75,30 +76,30 @@ def test_the_gate_runs_unchanged(respmeter, cluster):
 
 def test_a_lost_worker_fails_its_run_and_keeps_the_finished_ones(respmeter, cluster):
     rig = respmeter.start("run", respmeter.scenario(LONG), "--out", "result", *cluster.flags("db", "doomed"))
-    eventually((respmeter.folder / "result/runs/0001").exists)
+    wait_for((respmeter.folder / "result/runs/0001").exists)
     doomed = cluster.workers["doomed"]
-    family = eventually(lambda: named(doomed.children(), "respmeter-bench") and doomed.children())
+    family = wait_for(lambda: named(doomed.children(), "respmeter-bench") and doomed.children())
     doomed.kill()
     assert "doomed was lost" in respmeter.finish(rig, status=1).err
     first, second = read_study(respmeter.folder / "result").runs
     assert first.failure is None
     assert "doomed was lost" in second.failure
     assert "This report is partial" in (respmeter.folder / "result/report.md").read_text()
-    eventually(lambda: not living(family) and not cluster.workers["db"].children())
+    wait_for(lambda: not living(family) and not cluster.workers["db"].children())
 
 
 def test_a_killed_controller_leaves_no_daemon_on_a_worker(respmeter, cluster):
     rig = respmeter.start("run", respmeter.scenario(LONG), *cluster.flags("db", "near"))
     workers = cluster.workers
-    eventually(lambda: named(workers["near"].children(), "respmeter-bench"))
+    wait_for(lambda: named(workers["near"].children(), "respmeter-bench"))
     family = [*workers["db"].children(), *workers["near"].children()]
     assert named(family, "redis")
     rig.kill()
     respmeter.finish(rig, status=-signal.SIGKILL)
-    eventually(lambda: not living(family) and not list(cluster.folder.glob("*/respmeter-*")))
+    wait_for(lambda: not living(family) and not list(cluster.folder.glob("*/respmeter-*")))
 
 
-def test_a_worker_is_checked_before_the_first_run(respmeter, cluster):
+def test_a_worker_is_checked_before_the_first_run(respmeter, in_process, cluster):
     other = cluster.folder / "other" / "respmeter-0.0.1.dist-info"
     other.mkdir(parents=True)
     (other / "METADATA").write_text("Name: respmeter\nVersion: 0.0.1\n")
@@ -111,7 +112,7 @@ def test_a_worker_is_checked_before_the_first_run(respmeter, cluster):
         with pytest.raises(UsageError, match=message):
             sites_of(ClusterFlags("db", [name], scheduler=cluster.address, tls_ca_file=ca, tls_cert=pem, tls_key=pem))
     flags = ["--setup", "hitch-native", "--out", "result", *cluster.flags("db", "bare")]
-    assert "on bare: hitch is not installed" in respmeter("run", respmeter.scenario(LONG), *flags, status=2).err
+    assert "on bare: hitch is not installed" in in_process("run", respmeter.scenario(LONG), *flags, status=2).err
     assert not (respmeter.folder / "result").exists()
 
 

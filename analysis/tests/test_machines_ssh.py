@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from machine_lab import IMPATIENT, eventually, named, network
+from machine_lab import IMPATIENT, named, network
+from processes import wait_for
 from respmeter.results.reader import read_study
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make network namespaces")
@@ -28,7 +29,7 @@ def controller(respmeter, lab):
 
 
 def await_load(lab):
-    eventually(lambda: named(lab.processes("load-1"), "respmeter-bench") and named(lab.processes("server"), "hitch"))
+    wait_for(lambda: named(lab.processes("load-1"), "respmeter-bench") and named(lab.processes("server"), "hitch"))
 
 
 def test_the_tls_experiment_runs_between_two_machines(controller, lab):
@@ -51,7 +52,7 @@ def test_the_tls_experiment_runs_between_two_machines(controller, lab):
         path.read_text() for path in study.folder.glob("**/*") if path.suffix in (".json", ".conf", ".log")
     )
     assert not re.search(r"\b[0-9a-f]{32}\b|PRIVATE KEY", stored)
-    eventually(lambda: not lab.leftovers())
+    wait_for(lambda: not lab.leftovers())
 
 
 def test_two_generators_fill_a_cluster_exactly_and_a_full_link_is_named(controller, lab):
@@ -81,7 +82,7 @@ def test_an_unknown_host_key_is_refused(controller, lab):
     (controller.folder / "known_hosts").write_text(f"{known[0]}\n10.77.0.3 {(lab.folder / 'user.pub').read_text()}")
     refused = controller("run", controller.scenario(LONG), *lab.flags("load-1"), "--ssh-config", strange, status=2)
     assert "the host key of load-1 is unknown or has changed" in refused.err
-    eventually(lambda: not lab.leftovers())
+    wait_for(lambda: not lab.leftovers())
 
 
 def test_a_killed_controller_leaves_nothing_on_any_machine(controller, lab):
@@ -90,7 +91,7 @@ def test_a_killed_controller_leaves_nothing_on_any_machine(controller, lab):
     assert not any("PRIVATE KEY" in " ".join(process.cmdline()) for process in named(lab.processes("server"), "python"))
     rig.kill()
     controller.finish(rig, status=-signal.SIGKILL)
-    eventually(lambda: not lab.leftovers())
+    wait_for(lambda: not lab.leftovers())
 
 
 def test_a_cut_link_fails_the_run_and_leaves_nothing_beyond_it(controller, lab):
@@ -100,4 +101,4 @@ def test_a_cut_link_fails_the_run_and_leaves_nothing_beyond_it(controller, lab):
     assert "load-1 was lost" in controller.finish(rig, status=1).err
     (run,) = read_study(controller.folder / "result").runs
     assert "load-1 was lost" in run.failure
-    eventually(lambda: not lab.leftovers())
+    wait_for(lambda: not lab.leftovers())
