@@ -220,6 +220,12 @@ def test_several_clients_run_at_once_and_make_one_measurement(plan, host):
     assert {name: part.ops for name, part in summary.commands.items()} == {"BLPOP": 100, "LPUSH": 100}
 
 
+def test_a_reply_that_comes_long_after_the_deadline_is_awaited(plan, host):
+    suite = {"clientconfig": client("--command 'BLPOP q 0.5' -t 1 -c 1 --test-time 0.1")}
+    [summary] = first_run(host, plan(suite, programs=["redis"])).summaries
+    assert (summary.ops, summary.latency_is_lower_bound) == (1, False)
+
+
 def test_a_failed_init_command_fails_the_run(plan, host):
     failure = first_run(host, plan(small(init_commands=["SET a b", "LPUSH a c"]))).record.failure
     assert "command 2 of init_commands" in failure

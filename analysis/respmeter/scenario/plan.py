@@ -19,6 +19,7 @@ from respmeter.scenario.values import NATIVE, PLAIN, ends_of
 
 MOST_RUNS = 100_000
 QUICK_REPEATS = 3
+MEMTIER_DRAIN = "30"
 
 # The rig adds the first group itself. The others never end, or take the output that the rig reads.
 RIG_FLAGS = frozenset(
@@ -173,6 +174,9 @@ def _resolve(workload: Workload, quick: bool, place: str) -> Load:
         raise UsageError(f"{place}.capacity: the search sets the rate, and needs --duration, the length of each trial")
     if workload.steps and not given & {"--duration", "-n"}:
         arguments = ("--duration", "24h", *arguments)  # the load ends with the last step
+    if in_memtier_flags and "--duration" in given and not workload.beside:
+        # memtier_benchmark awaits the replies to slow commands. Among several clients, some may be blocked for good.
+        arguments = ("--drain", MEMTIER_DRAIN, *arguments)
     others = "quick_beside" if quick and workload.quick_beside else "beside"
     kept = ("key_count", "memory", "rate_from", "rate_share", "lua", "steps", "events", "probes", "capacity")
     return Load(
