@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from PIL import Image
 
 from respmeter.report.document import Plot
 
@@ -88,13 +89,21 @@ def new_figure(height: float) -> Figure:
     return _Figure(figsize=(WIDTH, height), layout="constrained")
 
 
+def _shrunk(png: bytes) -> bytes:
+    """A plot has few colours, and with a palette takes about a third of the space. This method keeps white white."""
+    small = io.BytesIO()
+    with Image.open(io.BytesIO(png)) as image:
+        image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
+    return small.getvalue()
+
+
 def _images(make: Callable[[], Figure]) -> tuple[bytes, bytes]:
     with styled():
         figure, svg = make(), io.BytesIO()
         png = _png(figure)
         figure.set_layout_engine("none")  # the first layout serves both
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
-    return svg.getvalue(), png
+    return svg.getvalue(), _shrunk(png)
 
 
 def _figure(make: Callable[[], Figure]) -> Figure:
