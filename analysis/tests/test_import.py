@@ -219,7 +219,7 @@ def test_the_command_imports_all_files_or_none_and_never_overwrites(in_process):
     sample = SAMPLES / "redis-benchmark.csv"
     assert "cannot read absent" in in_process("import", sample, "absent", "--out", "a", status=2).err
     assert not Path("a").exists()
-    assert "32,300" in in_process("import", sample, "--out", "a", "--server", "<b>").out
+    assert "32,300" in in_process("import", sample, "--out", "a", "--server", "<b>", "--workload", "\udcff").out
     assert "<h1>Imported results: &lt;b&gt;</h1>" in Path("a/report.html").read_text()
     assert "already holds results" in in_process("import", sample, "--out", "a", status=2).err
     assert "no latency histograms" in in_process("export", "a", "--format", "hlog", status=2).err

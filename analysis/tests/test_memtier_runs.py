@@ -175,6 +175,7 @@ def test_the_json_file_has_the_layout_of_memtiers_own(memtier_server, in_process
 def test_memtiers_files_agree_with_the_server_and_can_be_imported(memtier_server, in_process):
     memtier_server.client.config_resetstat()
     flags = f"-u redis://default:hunter2@127.0.0.1:{memtier_server.port} -t 1 -c 2 -n 55 --expiry-range 9-9"
+    flags += " --key-median 0"
     in_process("memtier", *flags.split(), "--json-out-file", "out.json", "--hdr-file-prefix", "h")
     calls = {name: counts["calls"] for name, counts in memtier_server.client.info("commandstats").items()}
     found = json.loads(Path("out.json").read_text())["ALL STATS"]

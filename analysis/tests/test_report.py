@@ -1,6 +1,7 @@
 """Reports of made-up results, whose right figures are known."""
 
 import csv
+import gzip
 import io
 import json
 import re
@@ -128,6 +129,18 @@ def test_a_damaged_run_is_named_and_the_rest_is_read(study_of):
     assert [run.number for run in study.runs] == [1, 4, 5]
     assert [text.split(":")[0] for text in study.damaged] == ["runs/0002/generator.jsonl", "runs/0003/run.json"]
     assert "partial: 1 of 6 runs" in opening(study)
+
+
+def test_compressed_records_are_read_and_damaged_ones_named(study_of):
+    study = study_of(PAIR, lambda run: Truth(1000 * run.repeat))
+    expected = FORMATS["slices"](study.measurements[:-1])
+    for path in sorted(study.folder.glob("runs/*/generator.jsonl")):
+        (packed := path.with_suffix(".jsonl.gz")).write_bytes(gzip.compress(path.read_bytes()))
+        path.unlink()
+    packed.write_bytes(packed.read_bytes()[:-20])
+    study = read_study(study.folder)
+    assert FORMATS["slices"](study.measurements) == expected
+    assert [text.split(":")[0] for text in study.damaged] == ["runs/0006/generator.jsonl"]
 
 
 def test_a_newer_format_and_a_folder_without_results_are_refused(respmeter):

@@ -64,6 +64,8 @@ def _run_with_files(translation: Translation, settings: Settings, output: TextIO
     prefix, json_path = translation.hdr_file_prefix, translation.json_out_file
     if prefix and not os.access(Path(f"{prefix}_").parent, os.W_OK | os.X_OK):
         raise UsageError(f"--hdr-file-prefix: cannot write in {Path(f'{prefix}_').parent}; make that folder first")
+    if json_path:
+        json_file.render(settings, (), [])  # a malformed flag that only this file reads must not cost a run
     runs: list[Run] = []
     status = 0
     with _create("--json-out-file", json_path or os.devnull) as json_output:

@@ -49,9 +49,9 @@ def import_(files: Sequence[Path], out: Path | None, server: str | None, workloa
     from respmeter.results.reader import read_imported
 
     import_files(files, folder := out or new_folder("imported"), server, workload)
-    result = read_imported(folder)
+    page = publish(result := read_imported(folder))
     terminal.show(imported.summary(result))
-    print(f"\nReport: {publish(result)}")
+    print(f"\nReport: {page}")
 
 
 def _select(measurements: Sequence[AnyMeasurement], wanted: Mapping[str, str | None]) -> Sequence[AnyMeasurement]:

@@ -1,6 +1,7 @@
 """Recognises each file's format, sorts its tests into workloads and repeats, and writes the result folder."""
 
 import codecs
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -98,4 +99,6 @@ def import_files(paths: Sequence[Path], folder: Path, server: str | None = None,
         )
     manifest = ImportManifest(created=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", tools=tools, notes=notes, runs=runs)
     with writer.claim(folder):
-        writer.write_whole(folder / writer.MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+        # pydantic's own writer fails on a name that is not UTF-8, as a file's may be.
+        text = json.dumps(manifest.model_dump(), indent=1, ensure_ascii=False)
+        writer.write_whole(folder / writer.MANIFEST, text + "\n")

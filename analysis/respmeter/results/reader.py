@@ -1,6 +1,8 @@
 """Reads a result folder. A damaged run is named and left out; the rest is read."""
 
+import gzip
 import json
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,13 +32,16 @@ from respmeter.results.records import Start, Summary
 from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 
 SLICE_FIELDS = ("t", "seconds", "ops", "errors", "hits", "misses", "ops_last_second")
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError)
+_DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError, EOFError, zlib.error)
 
 M = TypeVar("M", bound=Record)
 
 
 def read_records(path: Path) -> Iterator[dict[str, Any]]:
-    with path.open(encoding="utf-8-sig") as file:
+    """A file that is absent may have been compressed."""
+    packed = path.with_name(f"{path.name}.gz")
+    is_packed = not path.exists() and packed.exists()
+    with gzip.open(packed, "rt", encoding="utf-8-sig") if is_packed else path.open(encoding="utf-8-sig") as file:
         yield from (json.loads(line) for line in file if line.strip())
 
 
@@ -117,7 +122,7 @@ class Gate:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError):
-        return str(error.strerror)
+        return str(error.strerror or error)
     if isinstance(error, ValidationError):
         problem = error.errors()[0]
         return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")

@@ -1,5 +1,6 @@
 """The `configuration` and `run information` of memtier's JSON: the command line, with memtier's defaults."""
 
+import math
 import re
 from typing import Any
 
@@ -13,6 +14,14 @@ _SHAPES = ("stddev", "median", "zipf_exp")
 
 def _switch(given: bool) -> str:
     return "true" if given else "false"
+
+
+def _real(text: str) -> float:
+    """A flag without effect may hold anything."""
+    try:
+        return number if math.isfinite(number := float(text)) else 0.0
+    except ValueError:
+        return 0.0
 
 
 def _pair(ends: tuple[int, int], between: str = ":") -> str:
@@ -70,7 +79,7 @@ def configuration(settings: Settings) -> dict[str, Any]:
         "key_minimum": keys[0],
         "key_maximum": keys[-1],
         "key_pattern": text("--key-pattern", "R:R"),
-        **{f"key_{name}": settings.real(f"--key-{name.replace('_', '-')}", 0.0) for name in _SHAPES},
+        **{f"key_{name}": _real(text(f"--key-{name.replace('_', '-')}")) for name in _SHAPES},
         **numbers("reconnect_interval", "connection_timeout"),
         **numbers("thread_conn_start_min_jitter_micros", "thread_conn_start_max_jitter_micros", "multi_key_get"),
         "authenticate": HIDDEN if "--authenticate" in settings else "",
