@@ -59,6 +59,8 @@ def test_every_command_works(reader, page):
     for shown in manual.mentions(page.read_text()):
         placeholders = {word for word in shown.words if re.match("[A-Z.<]", word)} - set(INPUTS)
         (reader.follow if set(INPUTS) & set(shown.words) and not placeholders else check_flags)(shown)
+    for code in manual.fenced(page.read_text(), "python") if page.name != "python.md" else ():  # test_api.py runs that
+        exec(code, {})
 
 
 @pytest.mark.parametrize(

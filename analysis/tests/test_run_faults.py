@@ -17,7 +17,6 @@ from processes import is_gone, wait_for
 from respmeter.results.reader import read_study
 from respmeter.rig import probes, sampling
 from respmeter.rig.child import Child, Launch
-from respmeter.rig.generator import Generator
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
 from respmeter.rig.measure import measure
@@ -163,26 +162,24 @@ def test_nor_does_a_server_that_daemonizes(respmeter, plan_of):
     ],
 )
 def test_a_process_that_crashes_or_hangs_mid_run_fails_it(plan_of, monkeypatch, role, number, expected):
-    family, follow = [], Generator.follow
-
-    def follow_and_strike(generator):
-        for index, moment in enumerate(follow(generator)):
-            if not index:
-                family.extend(psutil.Process().children(recursive=True))
-                word = "--driven" if role == "generator" else f"{role}.conf"
-                (victim,) = [pid for pid, argv in started.items() if word in " ".join(argv) and psutil.pid_exists(pid)]
-                for process in sampling.family(victim):
-                    process.send_signal(number)
-            yield moment
-
-    started, begin = {}, Child.__init__
+    family, victims, begin, receive = [], [], Child.__init__, Child.receive
+    others = set(psutil.Process().children(recursive=True))
 
     def begin_and_note(child, launch, group):
         begin(child, launch, group)
-        started[child.pid] = launch.argv
+        if ("--driven" if role == "generator" else f"{role}.conf") in " ".join(launch.argv):
+            victims.append(child.pid)
+
+    def strike_at_the_first_slice(child, timeout):
+        line = receive(child, timeout)
+        if line and '"type":"slice"' in line and not family:
+            family.extend(set(psutil.Process().children(recursive=True)) - others)
+            for process in sampling.family(victims[-1]):
+                process.send_signal(number)
+        return line
 
     monkeypatch.setattr(Child, "__init__", begin_and_note)
-    monkeypatch.setattr(Generator, "follow", follow_and_strike)
+    monkeypatch.setattr(Child, "receive", strike_at_the_first_slice)
     load = '[workloads.w]\nbench = "-t set --duration 20 --slice 20ms --timeout 0.5 -c 2 --rps 500"'
     assert expected in failure_of(plan_of(f'setups = ["stunnel-hitch"]\n{load}'))
     wait_for(lambda: all(map(is_gone, family)))
