@@ -25,8 +25,8 @@ include(bench/libraries.cmake)
 add_subdirectory(bench)
 if(NOT SKBUILD)
   add_subdirectory(scripts/benchmark)
-  # The calibration compiles this itself; it is here for the linter.
-  add_library(slowdown OBJECT EXCLUDE_FROM_ALL scripts/calibration/slowdown.c)
+  # The calibration and a test compile these themselves; they are here for the linter.
+  add_library(preloads OBJECT EXCLUDE_FROM_ALL scripts/calibration/slowdown.c analysis/tests/clock_ahead.c)
 endif()
 
 if(SKBUILD)

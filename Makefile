@@ -1,13 +1,13 @@
 BIN := .venv/bin
 JOBS := $(shell nproc)
-C_FILES = $(shell find bench scripts -name '*.[ch]')
+C_FILES = $(shell find analysis bench scripts -name '*.[ch]')
 BUILD = cmake --build build --parallel $(JOBS) --target
 FUZZ_SECONDS ?= 15
 # Some tests bound a latency, so more workers than cores would fail them. 0 runs the tests in one process.
 TEST_WORKERS ?= 2
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test wheel test-install reports benchmark calibration fuzz lint format clean
+.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -57,6 +57,9 @@ wheel: packages .venv/.installed
 test-install: wheel
 	@scripts/install-packages.sh test-install
 	scripts/test-install.sh dist/respmeter-*.whl
+
+references: all
+	PYTHONPATH=scripts $(BIN)/python -m reference $(ARGS)
 
 reports: all
 	$(BIN)/respmeter report results/*/
