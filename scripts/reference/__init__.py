@@ -1,0 +1,1 @@
+"""Measures the reference results under results/."""

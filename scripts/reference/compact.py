@@ -1,0 +1,47 @@
+"""Copies a result folder in a form small enough to commit."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from respmeter.results.histogram import Histogram
+from respmeter.results.reader import read_records
+from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
+
+KEPT_BITS = 5  # so a latency grows by a sixteenth at most
+
+
+def coarsen(text: str) -> str:
+    """Moves each sample up to the end of a wider bucket."""
+    counts = Histogram.decode(text).counts
+    index = np.arange(len(counts))
+    # Past 2048, every 1024 buckets span a doubling, as those from 1024 do.
+    spare_bits = np.maximum(np.log2(np.clip(index, 1, 2047)).astype(int) + 1 - KEPT_BITS, 0)
+    targets = np.minimum(index | ((1 << spare_bits) - 1), len(counts) - 1)
+    return Histogram(np.bincount(targets, counts).astype(np.int64)).encode()
+
+
+def _slim(record: dict[str, Any]) -> dict[str, Any]:
+    """Every count and each test's own histograms stay exact."""
+    if record["type"] == "slice":
+        return record | {"histogram": coarsen(record["histogram"])}
+    if record["type"] == "start":
+        return record | {"setup": {"seconds": record["setup"]["seconds"]}}
+    return {name: value for name, value in record.items() if name not in ("send_delay", "connect", "handshake", "job")}
+
+
+def compact(source: Path, target: Path) -> None:
+    """Leaves out the daemons' configs and logs."""
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    for name in (MANIFEST, SCENARIO):
+        shutil.copyfile(source / name, target / name)
+    for run in sorted((source / RUNS).iterdir()):
+        (copy := target / RUNS / run.name).mkdir(parents=True)
+        (copy / RUN).write_text(json.dumps(json.loads((run / RUN).read_bytes()), separators=(",", ":")) + "\n")
+        lines = (json.dumps(_slim(record), separators=(",", ":")) + "\n" for record in read_records(run / RECORDS))
+        (copy / f"{RECORDS}.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
