@@ -9,6 +9,7 @@ import sys
 from respmeter.errors import RespmeterError
 
 INTERRUPTED = 130
+UNMEASURED = 4  # for the gate, whose 1 means a regression
 
 
 def _dispatch(arguments: list[str]) -> None:
@@ -38,7 +39,9 @@ def main() -> None:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EPIPE):
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
-        sys.exit(1 if error.errno == errno.EPIPE else f"respmeter: {error.strerror}; free some space")
+        if error.errno != errno.EPIPE:
+            print(f"respmeter: {error.strerror}; free some space", file=sys.stderr)
+        sys.exit(UNMEASURED if sys.argv[1:2] == ["gate"] else 1)
     except RespmeterError as error:
         print(f"respmeter: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

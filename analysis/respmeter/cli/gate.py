@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from respmeter.cli import progress
+from respmeter.cli import UNMEASURED, progress
 from respmeter.cli.study import new_folder
 from respmeter.errors import RespmeterError, UsageError
 from respmeter.gate import Progress, run_gate
@@ -20,7 +20,7 @@ from respmeter.scenario.plan import Overrides
 from respmeter.stats.judgement import judge_stored
 from respmeter.stats.sequential import Verdict
 
-EXIT_STATUS = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3, Verdict.UNMEASURED: 4}
+EXIT_STATUS = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3, Verdict.UNMEASURED: UNMEASURED}
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,6 @@ def run(
     try:
         return _run(scenario, overrides, flags, cluster, outputs, strict)
     except RespmeterError as error:
-        # Here 1 means a regression, which a full disk is not.
         if not isinstance(error, UsageError):
-            error.exit_status = EXIT_STATUS[Verdict.UNMEASURED]
+            error.exit_status = UNMEASURED
         raise

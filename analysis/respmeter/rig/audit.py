@@ -11,6 +11,13 @@ _ALSO_UNCOUNTED = {"INFO", "AUTH"}
 _IN_GREETINGS = {"HELLO", "SELECT", "CLIENT", "SCRIPT", "PING"}
 
 
+COMPANY = Doubt(
+    name="other_study",
+    message="Another respmeter was running on this machine, perhaps on the same cores.",
+    remedy="Run one at a time, or give each its own --cores.",
+)
+
+
 def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, int]:
     changed = {name: count - before.get(name, 0) for name, count in after.items()}
     return {name: count for name, count in changed.items() if count or not name.startswith("calls:")}

@@ -4,6 +4,7 @@ Its methods take and return plain values, and name processes by id, so that a st
 machine.
 """
 
+import fcntl
 import os
 import resource
 import shutil
@@ -23,6 +24,24 @@ from respmeter.rig import disk, guardian, machine, network, probes, programs, sa
 from respmeter.rig.child import Child, Launch
 
 LOG_TAIL_BYTES = 64 << 10
+
+
+def _is_locked(folder: Path) -> bool:
+    try:
+        with _locked(folder, fcntl.LOCK_SH | fcntl.LOCK_NB):
+            return False
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+
+
+@contextmanager
+def _locked(folder: Path, how: int) -> Iterator[None]:
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(handle, how)
+        yield
+    finally:
+        os.close(handle)
 
 
 class Host:
@@ -47,6 +66,11 @@ class Host:
     def own_cpu(self) -> float:
         """The seconds that the process of this Host has used."""
         return time.process_time()
+
+    def has_company(self) -> bool:
+        """Whether another respmeter is at work here. Each keeps its private folder locked."""
+        own = Path(self._folder)
+        return any(_is_locked(folder) for folder in own.parent.glob("respmeter-*/") if folder != own)
 
     def is_root(self) -> bool:
         return os.geteuid() == 0
@@ -181,6 +205,7 @@ def local_host() -> Iterator[Host]:
     argv = [sys.executable, "-I", "-S", guardian.__file__, folder]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0) as watcher:
         try:
-            yield Host(folder, watcher)
+            with _locked(Path(folder), fcntl.LOCK_EX):
+                yield Host(folder, watcher)
         finally:
             shutil.rmtree(folder, ignore_errors=True)

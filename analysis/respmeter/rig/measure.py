@@ -37,6 +37,8 @@ class Meter:
     def __init__(self, kit: Kit, deployment: Deployment) -> None:
         self._sites = kit.sites
         self._deployment = deployment
+        # Workers on one machine would take each other for strangers.
+        self.had_company = not kit.server.site.name and kit.host.has_company()
         self.counts_before = deployment.backend.counters()
         self._before = self._after = deployment.read_cpu()
         self._links_before = self._links_after = links.read(kit.sites, deployment.entry.host)
@@ -106,6 +108,7 @@ def close_window(
     also_sent = {step.command[0].upper() for step in done if step.command}
     machines = meter.machines(summary.seconds + seen.others_seconds)
     doubts = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
+    doubts += [audit.COMPANY] * meter.had_company
     window = Window(
         test=summary.test,
         usage=usage,
