@@ -62,6 +62,14 @@ class Command:
         return program
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_temporary_folder(tmp_path_factory):
+    """So that the rigs of tests that run side by side do not warn of each other."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(tmp_path_factory.mktemp("temporary")))
+        yield
+
+
 @pytest.fixture
 def respmeter(tmp_path):
     return Command(tmp_path)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from respmeter.results.model import LINK_SATURATED, SERVER_SIDE, GateManifest, RunRecord
-from respmeter.results.model import SATURATED as SATURATED
+from respmeter.results.model import LINK_SATURATED, SATURATED, SERVER_SIDE, GateManifest, RunRecord
 from respmeter.results.reader import Gate, Measurement
 from respmeter.scenario.gate import BASELINE, CANDIDATE, SIDES, Case
 from respmeter.scenario.metrics import CPU, MEMORY, P99, THROUGHPUT
