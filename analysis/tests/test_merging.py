@@ -67,6 +67,7 @@ def test_a_late_start_lengthens_the_window_so_that_the_rate_is_not_overstated():
         (9, 800, 0.5, []),
         (11, 800, 0.5, ["start_skew"]),
         (0, 900, 0.5, ["link_saturated"]),
+        (0, 2000, 0.5, []),
         (0, 800, 0.9, ["round_trip_limit"]),
     ],
 )

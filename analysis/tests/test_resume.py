@@ -63,6 +63,7 @@ def test_a_study_shares_the_machine_but_not_its_folder_and_when_killed_is_partia
         assert "another respmeter is writing" in in_process(*RESUME, status=2).err
         in_process("run", respmeter.scenario(STUDY, "second.toml"), "--out", "second")
         assert_whole(respmeter.folder / "second")
+        assert "other_study" in (respmeter.folder / "second/report.md").read_text()
         rig.send_signal(signal.SIGCONT)
         assert "repeat 2" in rig.stderr.readline()
     finally:

@@ -20,7 +20,8 @@ SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
 SATURATED = "generator_saturated"
 LINK_SATURATED = "link_saturated"
 # Preambles and gaps between frames are not counted, so a full link shows less than its speed.
-FULL_LINK = 0.85
+# One that carries clearly more is faster than it was said to be.
+FULL_LINK = (0.85, 1.1)
 
 
 class Record(BaseModel):
@@ -161,7 +162,7 @@ class MachineUse(Record):
 
     @property
     def is_full(self) -> bool:
-        return self.link_share > FULL_LINK
+        return FULL_LINK[0] < self.link_share < FULL_LINK[1]
 
 
 class Window(Record):

@@ -9,7 +9,7 @@ from pathlib import Path
 from respmeter.errors import UsageError
 from respmeter.results.model import CipherSpeed, Environment, Station
 from respmeter.rig.kit import Kit
-from respmeter.rig.posts import Post
+from respmeter.rig.posts import CLIENT_SIDE, Post
 from respmeter.rig.programs import file_digest
 from respmeter.scenario.plan import flag_values
 from respmeter.scenario.values import PLAIN
@@ -47,8 +47,12 @@ def stations(kit: Kit) -> list[Station]:
             generators
         )
 
+    def cores(post: Post) -> dict[str, list[int]]:
+        runs = {False: post is kit.server, True: post.site in kit.sites.loaders}
+        return {role: used for role, used in post.placement.cores.items() if runs[role in CLIENT_SIDE]}
+
     return [
-        Station(name=post.site.name, roles=roles(post), machine=post.machine, cores=post.placement.cores)
+        Station(name=post.site.name, roles=roles(post), machine=post.machine, cores=cores(post))
         for post in kit.posts
         if post.site.name
     ]

@@ -57,13 +57,12 @@ def doubts(
             message=f"The generators started {skew.ms:.0f} ms apart, so the load was lighter at the window's edges.",
             remedy="Give them idle machines, or run for longer.",
         )
-    for name, use in machines.items():
-        if use.is_full:
-            yield Doubt(
-                name=LINK_SATURATED,
-                message=f"The link of {name} was {use.link_share:.0%} full: this may be its limit, not the server's.",
-                remedy="Use a faster link or smaller values, or add machines if it is a generator's.",
-            )
+    if full := [f"{name} ({use.link_share:.0%})" for name, use in machines.items() if use.is_full]:
+        yield Doubt(
+            name=LINK_SATURATED,
+            message=f"The link was full at {', '.join(full)}: this may be its limit, not the server's.",
+            remedy="Use a faster link or smaller values, or add machines if it is a generator's.",
+        )
     nearest = min(round_trip_ms.values(), default=0)
     most = 1000 * start.clients * start.pipeline / nearest if nearest > LEAST_DISTANCE_MS and not start.paced else None
     if most and summary.jobs / summary.seconds > MOSTLY_TRAVELLING * most:
