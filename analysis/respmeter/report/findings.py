@@ -196,8 +196,12 @@ def findings(grid: Grid) -> list[Block]:
     if not grid.tests:
         return blocks
     quick = " This is the quick size: short runs, so expect wide intervals." if grid.plan.quick else ""
+    ranges = (
+        f"Ranges in brackets are 95% intervals over {grid.plan.repeats} repeats."
+        if grid.plan.repeats > 1
+        else "One repeat gives no intervals, so any change may be noise."
+    )
     method = (
-        f"Ranges in brackets are 95% intervals over {phrases.count(grid.plan.repeats, 'repeat')}, with the tests of a "
-        f"workload taken together. CPU is that of the server and its terminator.{quick}"
+        f"{ranges} The tests of a workload are taken together. CPU is that of the server and its terminator.{quick}"
     )
     return [*blocks, Paragraph(method, minor=True)]

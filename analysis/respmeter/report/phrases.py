@@ -53,7 +53,7 @@ def cell(estimate: Estimate, write: Callable[[float], str] = number) -> Cell:
 
 
 def change_cell(estimate: Estimate, write: Callable[[float], str] = change) -> Cell:
-    return Cell(write(estimate.value), span(estimate, write), faint=estimate.known and not estimate.excludes(0))
+    return Cell(write(estimate.value), span(estimate, write), faint=estimate.bounded and not estimate.excludes(0))
 
 
 def listing(items: Sequence[str]) -> str:
