@@ -68,7 +68,7 @@ def _rows(pair: matching.Pair) -> Iterator[list[Cell]]:
                 Cell("" if index else pair.name),
                 Cell(name),
                 *(Cell(phrases.number(mean.value)) for mean in means),
-                phrases.change_cell(change) if change.bounded else Cell(phrases.change(change.value)),
+                phrases.change_cell(change),
                 Cell(f"{len(before)}, {len(after)}"),
             ]
 
