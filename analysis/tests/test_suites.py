@@ -273,6 +273,12 @@ def test_a_command_that_no_server_has_is_named(plan, host, monkeypatch):
         gather(host, plan(small("SHELVE __key__")), ".")
 
 
+def test_a_directive_that_no_server_takes_is_named(plan, host, monkeypatch):
+    monkeypatch.setattr(choice, "CANDIDATES", ("redis@7.4", "redis@8"))
+    with pytest.raises(UsageError, match=r"(Redis [\d.]+ refuses the directive shelves[;.] ){2}"):
+        gather(host, plan(small(**{"configuration-parameters": {"shelves": 1}})), ".")
+
+
 def test_a_suite_that_asks_for_more_memory_than_is_free_is_refused(plan, host):
     suite = small(preload_tool=client("-n 1"), resources={"requests": {"memory": "900t"}})
     with pytest.raises(UsageError, match=r"asks for 989,560\.5 GB of memory"):

@@ -74,7 +74,7 @@ def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, s
             raise _UnfitError(f"cannot RESTORE a payload of version {dump_version}")
         return _unknown_words(host, Endpoint(port), needs)
     except RunError as error:
-        refused = re.search(r"^>>> '([^\s']+)", daemon.log(), re.MULTILINE)
+        refused = re.search(r">>> '([^\s']+)", daemon.log())
         raise _UnfitError(f"refuses the directive {refused[1]}" if refused else f"failed: {error}") from error
     finally:
         daemon.kill()
