@@ -226,6 +226,12 @@ def test_a_reply_that_comes_long_after_the_deadline_is_awaited(plan, host):
     assert (summary.ops, summary.latency_is_lower_bound) == (1, False)
 
 
+def test_keys_that_expire_during_the_preparation_are_counted(plan, host):
+    commands = ["SET brief 1 PX 1", "SET lasting 1", "DEBUG SLEEP 0.01", "GET brief"]
+    suite = small(init_commands=commands, check={"keyspacelen": 2})
+    assert first_run(host, plan(suite, programs=["redis"])).record.failure is None
+
+
 def test_a_failed_init_command_fails_the_run(plan, host):
     failure = first_run(host, plan(small(init_commands=["SET a b", "LPUSH a c"]))).record.failure
     assert "command 2 of init_commands" in failure

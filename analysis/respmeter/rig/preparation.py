@@ -29,8 +29,22 @@ def _send(backend: Backend, command: Sequence[str]) -> None:
         raise RunError(f"the key of {command[0]} belongs to another node of a cluster")
 
 
-def _count_keys(backend: Backend) -> int:
-    return sum(info.key_count(backend.info("keyspace", endpoint)) for endpoint in backend.primaries)
+def _count_keys(backend: Backend) -> tuple[int, int]:
+    """Those that are there, and those that have expired."""
+    told = [backend.info("", endpoint) for endpoint in backend.primaries]
+    return sum(map(info.key_count, told)), sum(int(fields.get("expired_keys", 0)) for fields in told)
+
+
+def _check_key_count(deployment: Deployment, expired_before: int, counts: Sequence[tuple[int, int]]) -> None:
+    """Keys with a short life may expire while the rest are still being written."""
+    wanted = deployment.load.key_count
+    if not any(wanted in (keys, keys + expired - expired_before) for keys, expired in counts):
+        remedy = (
+            "a server given by URI is not emptied between runs, so empty it and add --repeats 1"
+            if deployment.server.uris
+            else "correct the prefill, or key_count (in a suite, check.keyspacelen)"
+        )
+        raise RunError(f"the prepared server should hold {wanted:,} keys, and holds {counts[-1][0]:,}; {remedy}")
 
 
 def _await_replicas(deployment: Deployment) -> None:
@@ -56,19 +70,16 @@ def _initialize(deployment: Deployment) -> None:
 
 
 def prepare(deployment: Deployment, checked: CheckedLoad) -> None:
-    load = deployment.load
+    load, backend = deployment.load, deployment.backend
+    counted = load.key_count is not None
+    expired_before = _count_keys(backend)[1] if counted else 0
     for line in checked.prefills:
         deployment.prefill(line)
     # Some of Redis's suites count the keys of the preload alone, and others those of their init commands too.
-    counts = [_count_keys(deployment.backend)] if load.key_count is not None and checked.prefills else []
+    counts = [_count_keys(backend)] if counted and checked.prefills else []
     if load.init:
         _initialize(deployment)
-    if load.key_count is not None and load.key_count not in (*counts, found := _count_keys(deployment.backend)):
-        remedy = (
-            "a server given by URI is not emptied between runs, so empty it and add --repeats 1"
-            if deployment.server.uris
-            else "correct the prefill, or key_count (in a suite, check.keyspacelen)"
-        )
-        raise RunError(f"the prepared server should hold {load.key_count:,} keys, and holds {found:,}; {remedy}")
+    if counted:
+        _check_key_count(deployment, expired_before, [*counts, _count_keys(backend)])
     if deployment.server.replicas and (checked.prefills or load.init):
         _await_replicas(deployment)
