@@ -153,6 +153,12 @@ def test_a_preload_that_only_repeats_itself_stops_after_one_pass(plan, host, com
     assert first_run(host, made).record.failure is None
 
 
+def test_a_timed_preload_that_only_repeats_itself_becomes_one_pass(plan):
+    preload = client("--ratio 1:0 --key-pattern P:P --key-maximum 99 -t 1 -c 4 --test-time 90")
+    line = plan(small(preload_tool=preload)).workloads["shelves"].prefill
+    assert (flag_value(line, "-n"), flag_value(line, "--duration")) == ("25", None)
+
+
 def test_a_count_that_overlooks_the_last_key_is_corrected_openly(plan):
     preload = client("--command 'RPUSH __key__ x' --command-key-pattern P --key-maximum 10 -t 1 -c 1 -n 90")
     made = plan(small(preload_tool=preload, check={"keyspacelen": 10}))

@@ -83,7 +83,10 @@ def _repeats_itself(command: Command, varied_values: bool) -> bool:
 
 
 def first_pass(arguments: Sequence[str]) -> Pass | None:
-    """None unless the load is sure to name every key of its range, each as the key of a command."""
+    """None unless the load names every key of its range, each as the key of a command.
+
+    A timed load that only repeats itself is taken to mean that, though a slow machine might not get so far.
+    """
     settings = read_settings(arguments)
     commands = (read_commands if settings.commands else read_set_get)(settings, NativeLine()).commands
     if not commands or not all(
@@ -94,4 +97,4 @@ def first_pass(arguments: Sequence[str]) -> Pass | None:
     requests = math.ceil(len(keys) / load.clients / min(weights)) * sum(weights)
     varied = any(name in settings for name in _VARIED_VALUES)
     is_enough = all(_repeats_itself(command, varied) for command in commands)
-    return Pass(len(keys), requests, is_enough) if requests <= load.requests else None
+    return Pass(len(keys), requests, is_enough) if requests <= load.requests or (load.seconds and is_enough) else None

@@ -139,7 +139,7 @@ def _config(database: _Database) -> dict[str, bool | str]:
 def _hastened(line: tuple[str, ...]) -> tuple[str, ...]:
     """Every run repeats the preload and none measures it, so it may make the same data sooner."""
     if (first := memtier.first_pass(line)) and first.is_enough:
-        line = (*memtier.without(line, ["--requests"]), "--requests", str(first.requests))
+        line = (*memtier.without(line, ["--requests", "--test-time"]), "--requests", str(first.requests))
     depth = min(PRELOAD_PIPELINE, PRELOAD_BYTES // memtier.request_bytes(line))
     return line if depth < 2 or set(line) & _SETS_A_PACE else (*line, "--pipeline", str(depth))
 
