@@ -32,8 +32,9 @@ def _workload_differences(a: Study, b: Study) -> Iterator[str]:
     def facts(study: Study) -> dict[str, str]:
         rates = {run.run.workload: f" at {run.start.rps:g} requests/s" for run in study.measurements if run.start.rps}
         return {
-            name: f"{' '.join(load.arguments)}{rates.get(name, '')}"
+            name: f"{' beside '.join(map(' '.join, (load.arguments, *load.beside)))}{rates.get(name, '')}"
             + ("" if load.prefill is None else f" (prefill {load.prefill})")
+            + "".join(f" (after {' '.join(command):.80})" for command in load.init)
             for name, load in study.manifest.plan.workloads.items()
         }
 
