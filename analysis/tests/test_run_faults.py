@@ -210,3 +210,23 @@ def test_cpu_counts_ended_threads_and_children_both_ended_and_alive(tmp_path):
         assert host.receive(pid, 30)
         usage = sampling.usage_between(before, host.read_cpu(pid), None)
     assert usage.cpu_seconds == pytest.approx(0.6, abs=0.06)
+
+
+def test_memory_counts_a_child_that_is_forked_during_the_reading(tmp_path, monkeypatch):
+    program = (
+        "import os; data = b'x' * 100_000_000; print(flush=True); input(); os.fork() or print(flush=True); input()"
+    )
+    family = sampling.family
+    with local_host() as host:
+        pid = host.spawn(Launch([sys.executable, "-c", program], str(tmp_path), str(tmp_path / "log"), converses=True))
+        assert host.receive(pid, 30)
+
+        def fork_once_listed(root):
+            monkeypatch.undo()
+            listed = family(root)
+            host.send(pid, "fork")
+            assert host.receive(pid, 30)
+            return listed
+
+        monkeypatch.setattr(sampling, "family", fork_once_listed)
+        assert 100e6 < sampling.read_memory(pid) < 130e6

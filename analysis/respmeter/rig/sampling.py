@@ -74,16 +74,27 @@ def read_cpu(pid: int) -> CpuReading:
     return reading
 
 
-def read_memory(pid: int) -> int | None:
+def _total_size(processes: list[psutil.Process]) -> int | None:
     """Proportional set size, so that pages shared with a fork count once. Where that is forbidden, resident size."""
     sizes = []
-    for process in family(pid):
+    for process in processes:
         with suppress(psutil.Error):
             try:
                 sizes.append(process.memory_full_info().pss)
             except psutil.AccessDenied:
                 sizes.append(process.memory_info().rss)
     return sum(sizes) if sizes else None
+
+
+def read_memory(pid: int) -> int | None:
+    """A fork during the reading halves the parent's share while its child is not counted, so then it is read again."""
+    processes = family(pid)
+    for _ in range(3):
+        size = _total_size(processes)
+        before, processes = processes, family(pid)
+        if set(processes) == set(before):
+            break
+    return size
 
 
 def usage_between(before: CpuReading, after: CpuReading, memory: int | None) -> Usage:
