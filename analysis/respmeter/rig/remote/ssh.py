@@ -8,13 +8,13 @@ import json
 import re
 import shlex
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import asyncssh
 import dask
 import trustme
 from distributed import Client, Scheduler, Security, SpecCluster
@@ -23,6 +23,9 @@ from distributed.deploy.ssh import Worker
 from respmeter.errors import UsageError
 from respmeter.rig import network
 from respmeter.rig.remote.flags import ClusterFlags
+
+with warnings.catch_warnings(action="ignore"):  # cryptography warns of asyncssh's support for old kinds of key
+    import asyncssh
 
 START_SECONDS = 60
 CONNECT_SECONDS = 15
