@@ -88,6 +88,23 @@ def test_added_latency_is_claimed_only_at_a_fixed_rate_that_was_held(study_of):
         assert "Added p50 ms" not in tables.results(Grid(study), "w", "GET").headers
 
 
+def test_a_saturated_generator_is_told_of_the_variant_that_had_it(study_of):
+    study = study_of(PAIR, lambda run: Truth(1000, warnings=["generator_saturated"] * ("plain" in run.setup)))
+    (line,) = [line for line in opening(study).splitlines() if "saturated" in line]
+    assert "The baseline, plain" in line
+    assert "saturated in some runs of plain" in line
+
+
+def test_a_legend_of_long_names_fits_the_plot(study_of):
+    servers = "".join(f'[servers."a server with a long name, {number}"]\n' for number in range(9))
+    study = study_of(f"repeats = 1\n{servers}[workloads.w]\nbench = ''", lambda run: Truth(1000))
+    with canvas.styled():
+        figure = plots.latency_by_percentile(Grid(study), "w")
+        figure.draw_without_rendering()
+        box = figure.legends[0].get_window_extent()
+    assert 0 <= box.x0 < box.x1 <= figure.bbox.x1
+
+
 def test_a_failed_run_leaves_a_visible_hole(study_of):
     study = study_of(PAIR, lambda run: Truth(1000, failure="It broke." if run.setup == "native-native" else None))
     assert "3 of 6 runs failed" in opening(study)

@@ -18,6 +18,8 @@ from respmeter.results.model import SERVER
 from respmeter.results.reader import Measurement
 from respmeter.stats import intervals
 
+MOST_NAMED = 6
+
 
 def _hit_percent(run: Measurement) -> float:
     lookups = run.summary.hits + run.summary.misses
@@ -126,11 +128,14 @@ def ranking(contest: Contest) -> str:
         if level
         else f"{best.label} is best, with {amount(best)}"
     )
-    last, gap = next((entry, gap) for entry, gap in reversed([*zip(rest, gaps, strict=True)]) if gap.excludes(0))
-    return (
-        f"{contest.title}: {lead}. Against that, {last.label} has {amount(last)}, or {change(gap.value)} "
-        f"({phrases.span(gap, change)})."
-    )
+    behind = [
+        f"{entry.label} has {amount(entry)}, or {change(gap.value)} ({phrases.span(gap, change)})"
+        for entry, gap in zip(rest, gaps, strict=True)
+        if gap.excludes(0)
+    ]
+    if len(behind) > MOST_NAMED:
+        behind[2:-1] = [f"{len(behind) - 3} more follow"]
+    return f"{contest.title}: {lead}. Against the leader, {'; '.join(behind)}."
 
 
 def opening(grid: Grid) -> list[Block]:

@@ -1,6 +1,7 @@
 """The look of every plot, and its rendering to the same bytes each time."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,8 +9,11 @@ from functools import cache, partial
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
 
@@ -17,6 +21,7 @@ from respmeter.report.document import Plot
 
 WIDTH = 10.5
 INK = "#222222"
+LEGEND_KEY_POINTS = 45  # a swatch, and the gaps around it
 
 _STYLE = {
     "axes.edgecolor": "#888888",
@@ -62,6 +67,17 @@ def label(text: str, longest: int = 32) -> str:
     """One printable line that fits beside a plot."""
     line = "".join(character if character.isprintable() else " " for character in text)
     return line if len(line) <= longest else line[: longest - 1] + "…"
+
+
+def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
+    """Below the panels, in as few even rows as fit the width."""
+    # The blank keeps matplotlib from hiding a name that starts with an underscore.
+    names = [f" {label(name)}" for _, name in entries]
+    widths = [text_to_path.get_text_width_height_descent(name, FontProperties(), False)[0] for name in names]
+    if widths:
+        rows = math.ceil(len(names) / (72 * WIDTH // (max(widths) + LEGEND_KEY_POINTS)))
+        handles = [handle for handle, _ in entries]
+        figure.legend(handles, names, loc="outside lower center", ncols=math.ceil(len(names) / rows))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from respmeter.report import canvas, phrases
 from respmeter.report.document import Block, Bullets, Heading, Paragraph
 from respmeter.report.grid import Grid, Variant, throughput
 from respmeter.report.phrases import change, number
+from respmeter.report.plots import variant_keys
 from respmeter.results.reader import Measurement
 from respmeter.scenario.actions import Capacity
 from respmeter.stats import intervals
@@ -76,14 +77,12 @@ def _curve(grid: Grid, workload: str, target: Capacity) -> Figure:
         )
         if len(points):
             axes.plot(*points.T, "o", color=grid.colour(variant), alpha=0.35, markersize=4, markeredgewidth=0)
-            axes.plot(
-                *_medians(points).T, color=grid.colour(variant), linewidth=2, label=f" {canvas.label(variant.label)}"
-            )
-    axes.axhline(1000 * target.latency, color=canvas.INK, linestyle="--", linewidth=1, label="target")
+            axes.plot(*_medians(points).T, color=grid.colour(variant), linewidth=2)
+    limit = axes.axhline(1000 * target.latency, color=canvas.INK, linestyle="--", linewidth=1)
     axes.set(xlabel="requests per second", ylabel=f"p{target.percentile:g} latency (ms)", xlim=(0, None))
     axes.xaxis.set_major_formatter(canvas.short_numbers())
     canvas.use_log_scale([axes])
-    figure.legend(loc="outside lower center", ncols=6)
+    canvas.legend(figure, [*variant_keys(grid), (limit, "target")])
     return figure
 
 

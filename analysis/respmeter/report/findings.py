@@ -69,6 +69,11 @@ def latency_clause(estimate: Estimate, name: str) -> str:
     return f"changes {name} by {phrases.signed(estimate.value)} ms{doubt}"
 
 
+def _saturation(grid: Grid, variants: list[Variant], workload: str) -> str:
+    names = [variant.label for variant in variants if grid.has_warning(variant, workload, "generator_saturated")]
+    return f" The generator was saturated in some runs of {phrases.listing(names)}, which may do more." * bool(names)
+
+
 def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
     baseline = grid.baseline(variant)
     assert baseline
@@ -77,12 +82,9 @@ def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
     if not speed.known:
         return f"{name} cannot be compared with {baseline.label}: no repeat has a result for both."
 
-    def either_has(warning: str) -> bool:
-        return any(grid.has_warning(side, workload, warning) for side in (variant, baseline))
-
     if not grid.is_paced(workload):
         clauses = [throughput_clause(speed)]
-    elif either_has("rate_not_reached"):
+    elif any(grid.has_warning(side, workload, "rate_not_reached") for side in (variant, baseline)):
         return f"{name}: the rate was not held in every run, so nothing is claimed about added latency."
     else:
         added = [
@@ -92,9 +94,10 @@ def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
         clauses = [latency_clause(*pair) for pair in added]
     if (cpu := grid.against_baseline(variant, workload, tests, server_cpu)).known:
         clauses.append(cpu_clause(cpu))
-    against = f", against {baseline.label}," if baseline != grid.variants[0] else ""
-    caveat = " The generator was saturated in some of these runs." if either_has("generator_saturated") else ""
-    return f"{name}{against} {'. It '.join(clauses)}.{caveat}"
+    # The first variant has a sentence of its own.
+    sides = [variant] if baseline == grid.variants[0] else [variant, baseline]
+    against = f", against {baseline.label}," if baseline in sides else ""
+    return f"{name}{against} {'. It '.join(clauses)}.{_saturation(grid, sides, workload)}"
 
 
 def _with_interval(estimate: Estimate, unit: str) -> str:
@@ -110,7 +113,8 @@ def _reference(grid: Grid, workload: str) -> str:
     cost = f" at {number(cpu.value)} µs of CPU each" if cpu.known else " (the server does not tell its CPU time)"
     subject = f"The baseline, {first.label}," if len(grid.variants) > 1 else first.label
     if not grid.is_paced(workload):
-        return f"{subject} does {_with_interval(speed, 'operations per second')}{cost}."
+        caveat = _saturation(grid, [first], workload)
+        return f"{subject} does {_with_interval(speed, 'operations per second')}{cost}.{caveat}"
     medians = [f"{number(grid.percentile(first, workload, test, 50).value)} ms for {test}" for test in tests]
     return (
         f"{subject} does {number(speed.value)} operations per second{cost}, with a median latency "
@@ -132,7 +136,7 @@ def _too_few_cores(grid: Grid) -> Iterator[str]:
 
 def _conditions(grid: Grid) -> Iterator[str]:
     """What the probes found."""
-    runs = grid.study.runs
+    runs, measured = grid.study.runs, grid.study.measurements
     disks: dict[tuple[str, str], list[float]] = {}
     for run in runs:
         if run.fsync_ms is not None:
@@ -143,6 +147,8 @@ def _conditions(grid: Grid) -> Iterator[str]:
         place = "the current folder" if folder == "." else folder
         in_memory = " That is memory, not a disk; choose another folder." * (file_system in ("tmpfs", "ramfs"))
         yield f"An fsync in {place} ({file_system}) takes {number(median(times))} ms.{in_memory}"
+    if groups := sorted({run.run.tls_group for run in measured if run.run.tls_group and run.summary.connects}):
+        yield f"The handshakes exchange keys on {phrases.listing(groups)}. Another group would change their cost."
     for variant in grid.variants:
         if times := [
             run.idle_rtt_ms
@@ -163,6 +169,16 @@ def _caveats(grid: Grid) -> Iterator[str]:
         yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
     if any(warning.name == "count_mismatch" for run in study.measurements for warning in run.warnings):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."
+    # Otherwise each variant's sentence says so.
+    if grid.plan.report.across == "workloads" and (
+        saturated := sum(
+            any(found.name == "generator_saturated" for found in run.warnings) for run in study.measurements
+        )
+    ):
+        yield (
+            f"The generator was saturated in {saturated} of {len(study.measurements)} tests, so their rates may be "
+            "its limit, not the server's."
+        )
     yield from machines.limits(study.measurements)
     yield from _too_few_cores(grid)
     shared = [

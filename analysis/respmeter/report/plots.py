@@ -46,6 +46,10 @@ def _groups(grid: Grid) -> list[tuple[str, list[Variant]]]:
     return list(groups.items())
 
 
+def variant_keys(grid: Grid) -> list[tuple[Line2D, str]]:
+    return [(Line2D([], [], color=grid.colour(variant), linewidth=2.5), variant.label) for variant in grid.variants]
+
+
 def _panels(
     grid: Grid, workload: str, x_label: str, y_label: str, draw: Callable[[Axes, Variant, str], None]
 ) -> Figure:
@@ -67,10 +71,7 @@ def _panels(
             axes.set_ylabel(y_label)
         if index >= len(cells) - columns:
             axes.set_xlabel(x_label)
-    lines = [Line2D([], [], color=grid.colour(variant), linewidth=2.5) for variant in grid.variants]
-    # The blank keeps matplotlib from hiding a name that starts with an underscore.
-    names = [f" {canvas.label(variant.label, 24)}" for variant in grid.variants]
-    figure.legend(lines, names, loc="outside lower center", ncols=min(len(lines), 5))
+    canvas.legend(figure, variant_keys(grid))
     return figure
 
 
@@ -151,8 +152,11 @@ def latency_over_time(grid: Grid, workload: str) -> Figure:
 
     figure = _panels(grid, workload, "seconds since the start", "p99 latency (ms)", draw)
     canvas.use_log_scale(figure.axes)
-    for axes in figure.axes:
+    room = 0.15 if any(run.window.forks for run in grid.workload_runs(workload)) else 0  # for their marks
+    for axes, (low, high) in [(axes, axes.get_ylim()) for axes in figure.axes]:
         axes.set_xlim(left=0)
+        if low > 0:
+            axes.set_ylim(low, high * (high / low) ** room)
     return figure
 
 
@@ -193,6 +197,7 @@ def cpu_by_process(grid: Grid, workload: str) -> Figure:
         drawn |= _draw_cpu(axes, grid, workload, test)
         names = [canvas.label(variant.label) if index % columns == 0 else "" for variant in grid.variants]
         axes.set_yticks(range(len(names)), names)
-    patches = [Patch(color=ROLE_COLOURS[role], label=role.replace("_", " ")) for role in ROLES if role in drawn]
-    figure.legend(handles=patches, loc="outside lower center", ncols=len(ROLES))
+    canvas.legend(
+        figure, [(Patch(color=ROLE_COLOURS[role]), role.replace("_", " ")) for role in ROLES if role in drawn]
+    )
     return figure

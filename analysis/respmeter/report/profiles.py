@@ -96,11 +96,7 @@ def flame_graph(stacks: Mapping[str, int]) -> Figure:
     figure.set_figheight(0.125 * height + 0.5)
     axes.set(xlim=(0, 1), ylim=(0, max(height, 1)))
     axes.set_axis_off()
-    figure.legend(
-        handles=[Patch(color=colour, label=kind) for kind, colour in COLOURS.items()],
-        loc="outside lower center",
-        ncols=3,
-    )
+    canvas.legend(figure, [(Patch(color=colour), kind) for kind, colour in COLOURS.items()])
     return figure
 
 

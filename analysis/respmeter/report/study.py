@@ -16,13 +16,14 @@ _PLOTS = (
     ("Throughput over time", "throughput", plots.throughput_over_time,
      "Lines are the mean of the repeats, and bands one standard deviation. Both end when the first repeat ends."),
     ("CPU per operation", "cpu", plots.cpu_by_process,
-     "Each percentage is the overhead of the server and its terminator (the blue parts) against the baseline. "
+     "Each percentage is the overhead of the server and its terminator (the blue parts), as in the results. "
      "At a fixed rate, CPU per operation is higher, since every request wakes a process, and the generator may spin."),
     ("Latency by percentile", "latency-percentiles", plots.latency_by_percentile,
      "From the merged histograms of all repeats. A line ends early where there are too few samples."),
     ("Latency over time", "latency-time", plots.latency_over_time,
      "The p99 of each time slice, from the merged histograms of all repeats."),
 )  # fmt: skip
+_BASELINES_NOTE = " The baseline of a setup is the first setup on its server, and that one's is the first server."
 _FORK_NOTE = " Bars along the top mark the first repeat's snapshots and AOF rewrites."
 
 
@@ -31,10 +32,12 @@ def _results(grid: Grid) -> Iterator[Block]:
     setups = (
         "A setup is CLIENT-SERVER, each end plain, native TLS or a terminator. " if len(grid.plan.setups) > 1 else ""
     )
+    baselines = _BASELINES_NOTE * (len(grid.plan.setups) > 1 and len(grid.plan.servers) > 1)
     yield Paragraph(
         f"{setups}With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; "
-        "one whose interval includes zero is within the noise, and is marked ~. At full load latency only restates "
-        "throughput, so added latency is given only at a fixed rate, where it counts from when each request was due.",
+        f"one whose interval includes zero is within the noise, and is marked ~.{baselines} At full load latency only "
+        "restates throughput, so added latency is given only at a fixed rate, where it counts from when each request "
+        "was due.",
         minor=True,
     )
     for workload in grid.steady:

@@ -61,12 +61,8 @@ def _figure(grid: Grid, runs: list[tuple[Variant, Measurement]]) -> Figure:
     for axes, title in zip(table[:, 0], titles, strict=True):
         axes.set_ylabel(title)
         if axes.get_yscale() != "log":
-            axes.set_ylim(bottom=0)
-    if marks:
-        patches = [Patch(color=colour, alpha=0.45) for colour in marks.values()]
-        figure.legend(
-            patches, [f" {canvas.label(name)}" for name in marks], loc="outside lower center", ncols=min(len(marks), 6)
-        )
+            axes.set_ylim(0, 1.08 * axes.get_ylim()[1])
+    canvas.legend(figure, [(Patch(color=colour, alpha=0.45), name) for name, colour in marks.items()])
     return figure
 
 
