@@ -92,7 +92,6 @@ def test_a_saturated_generator_is_told_of_the_variant_that_had_it(study_of):
     study = study_of(PAIR, lambda run: Truth(1000, warnings=["generator_saturated"] * ("plain" in run.setup)))
     (line,) = [line for line in opening(study).splitlines() if "saturated" in line]
     assert "The baseline, plain" in line
-    assert "saturated in some runs of plain" in line
 
 
 def test_a_legend_of_long_names_fits_the_plot(study_of):

@@ -27,6 +27,15 @@ def test_an_overheads_interval_covers_the_truth_at_three_repeats_despite_drift()
     assert np.median([estimate.high - estimate.low for estimate in estimates]) < 0.3  # pairing removed the drift
 
 
+def test_seven_alike_are_told_apart_one_time_in_twenty_and_one_that_differs_is_found():
+    random = np.random.default_rng(1)
+    tables = random.lognormal(0, 0.3, (TRIALS, 1, 4)) * random.lognormal(0, 0.05, (TRIALS, 7, 4))
+    tables[:, 0, 0] = np.nan
+    assert np.mean(list(map(intervals.all_alike, tables))) == pytest.approx(0.95, abs=0.015)
+    tables[:, 3] *= 1.3
+    assert np.mean(list(map(intervals.all_alike, tables))) < 0.01
+
+
 def test_the_intervals_of_a_mean_and_a_percentile_cover_the_truth_at_three_repeats():
     runs = np.random.default_rng(2).normal(100, 8, (TRIALS, 3))
     assert coverage(map(intervals.positive_mean, runs), 100) == pytest.approx(0.95, abs=0.015)

@@ -99,8 +99,11 @@ def test_the_search_finds_the_knee_despite_one_hiccup():
 @pytest.mark.parametrize(
     ("rates", "expected"),
     [
-        ({"a": 100, "b": 150, "c": 120}, "b is best, with 150,000 ops/s. Against the leader, c has 120,000 ops/s"),
-        ({"a": 100, "b": 150, "c": 120}, "); a has 100,000 ops/s, or −33%"),
+        (
+            {"a": 100, "b": 150, "c": 120},
+            "b is best, with 150,000 ops/s. Against the leader, c has 120,000 ops/s, or −20%",
+        ),
+        ({"a": 100, "b": 150, "c": 120}, "). Also behind it: a (100,000 ops/s)."),
         ({"a": 100, "b": 150, "c": 149}, "b leads with 150,000 ops/s, but within the noise of c."),
         ({"a": 149, "b": 150, "c": 151}, "no difference stands out from the noise"),
     ],

@@ -105,7 +105,7 @@ def _contests(grid: Grid) -> Iterator[Contest]:
 
 
 def ranking(contest: Contest) -> str:
-    """Names a best only if it is clearly ahead of the next."""
+    """Names a best only if the entries differ at all, and it is clearly ahead of the next."""
     sign = -1 if contest.measure.more_is_better else 1
     best, *rest = sorted(contest.entries, key=lambda entry: sign * entry.estimate.value)
 
@@ -116,7 +116,7 @@ def ranking(contest: Contest) -> str:
         return f"{contest.title}: {amount(best)} for {best.label}."
     gaps = [intervals.overhead(entry.values, best.values) for entry in rest]
     level = [entry.label for entry, gap in zip(rest, gaps, strict=True) if not gap.excludes(0)]
-    if len(level) == len(rest):
+    if len(level) == len(rest) or intervals.all_alike([entry.values for entry in contest.entries]):
         verdict = "no difference stands out from the noise" if gaps[0].bounded else "one repeat cannot rank them"
         return (
             f"{contest.title}: {verdict}. It runs from {amount(best)} ({best.label}) to {amount(rest[-1])} "
@@ -128,14 +128,14 @@ def ranking(contest: Contest) -> str:
         if level
         else f"{best.label} is best, with {amount(best)}"
     )
-    behind = [
-        f"{entry.label} has {amount(entry)}, or {change(gap.value)} ({phrases.span(gap, change)})"
-        for entry, gap in zip(rest, gaps, strict=True)
-        if gap.excludes(0)
-    ]
-    if len(behind) > MOST_NAMED:
-        behind[2:-1] = [f"{len(behind) - 3} more follow"]
-    return f"{contest.title}: {lead}. Against the leader, {'; '.join(behind)}."
+    (nearest, gap), *further = [(entry, gap) for entry, gap in zip(rest, gaps, strict=True) if gap.excludes(0)]
+    others = [f"{entry.label} ({amount(entry)})" for entry, _ in further]
+    if len(others) > MOST_NAMED:
+        others[MOST_NAMED - 1 :] = [f"{len(others) - MOST_NAMED + 1} more"]
+    return (
+        f"{contest.title}: {lead}. Against the leader, {nearest.label} has {amount(nearest)}, or {change(gap.value)} "
+        f"({phrases.span(gap, change)})." + f" Also behind it: {phrases.listing(others)}." * bool(others)
+    )
 
 
 def opening(grid: Grid) -> list[Block]:

@@ -69,9 +69,9 @@ def latency_clause(estimate: Estimate, name: str) -> str:
     return f"changes {name} by {phrases.signed(estimate.value)} ms{doubt}"
 
 
-def _saturation(grid: Grid, variants: list[Variant], workload: str) -> str:
-    names = [variant.label for variant in variants if grid.has_warning(variant, workload, "generator_saturated")]
-    return f" The generator was saturated in some runs of {phrases.listing(names)}, which may do more." * bool(names)
+def _saturation(grid: Grid, variant: Variant, workload: str, whose: str = "its") -> str:
+    saturated = grid.has_warning(variant, workload, "generator_saturated")
+    return f" The generator was saturated in some of {whose} runs, and may have been the limit." * saturated
 
 
 def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
@@ -94,14 +94,10 @@ def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
         clauses = [latency_clause(*pair) for pair in added]
     if (cpu := grid.against_baseline(variant, workload, tests, server_cpu)).known:
         clauses.append(cpu_clause(cpu))
-    # The first variant has a sentence of its own.
-    sides = [variant] if baseline == grid.variants[0] else [variant, baseline]
-    against = f", against {baseline.label}," if baseline in sides else ""
-    return f"{name}{against} {'. It '.join(clauses)}.{_saturation(grid, sides, workload)}"
-
-
-def _with_interval(estimate: Estimate, unit: str) -> str:
-    return f"{number(estimate.value)} {unit}" + (f" ({span(estimate, number)})" if estimate.bounded else "")
+    claims = f"{'. It '.join(clauses)}.{_saturation(grid, variant, workload)}"
+    if baseline == grid.variants[0]:  # which has a sentence of its own
+        return f"{name} {claims}"
+    return f"{name}, against {baseline.label}, {claims}" + _saturation(grid, baseline, workload, "that baseline's")
 
 
 def _reference(grid: Grid, workload: str) -> str:
@@ -113,8 +109,8 @@ def _reference(grid: Grid, workload: str) -> str:
     cost = f" at {number(cpu.value)} µs of CPU each" if cpu.known else " (the server does not tell its CPU time)"
     subject = f"The baseline, {first.label}," if len(grid.variants) > 1 else first.label
     if not grid.is_paced(workload):
-        caveat = _saturation(grid, [first], workload)
-        return f"{subject} does {_with_interval(speed, 'operations per second')}{cost}.{caveat}"
+        caveat = _saturation(grid, first, workload)
+        return f"{subject} does {phrases.with_interval(speed, 'operations per second')}{cost}.{caveat}"
     medians = [f"{number(grid.percentile(first, workload, test, 50).value)} ms for {test}" for test in tests]
     return (
         f"{subject} does {number(speed.value)} operations per second{cost}, with a median latency "

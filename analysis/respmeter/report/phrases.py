@@ -48,6 +48,10 @@ def span(estimate: Estimate, write: Callable[[float], str]) -> str:
     return f"{write(estimate.low)} to {write(estimate.high)}" if estimate.bounded else ""
 
 
+def with_interval(estimate: Estimate, unit: str) -> str:
+    return f"{number(estimate.value)} {unit}" + (f" ({span(estimate, number)})" if estimate.bounded else "")
+
+
 def cell(estimate: Estimate, write: Callable[[float], str] = number) -> Cell:
     return Cell(write(estimate.value), span(estimate, write))
 

@@ -89,14 +89,11 @@ def _sentence(row: Row, named: bool) -> str:
     seconds = row.mean(lambda effect: effect.seconds)
     if not seconds.known:
         return f"{subject}: missing, since {row.step.missing}."
-    facts = [
-        f"{subject} takes {number(seconds.value)} s"
-        + (f" ({phrases.span(seconds, number)})" if seconds.bounded else "")
-    ]
+    facts = [f"{subject} takes {phrases.with_interval(seconds, 's')}"]
     if (rate := row.mean(lambda effect: effect.megabytes_per_second)).known:
         facts[0] += f", or {number(rate.value)} MB of memory a second"
     if (stall := row.mean(lambda effect: effect.stall_ms)).known:
-        facts.append(f"A client waits up to {number(stall.value)} ms")
+        facts.append(f"A client's longest wait is {phrases.with_interval(stall, 'ms')}")
     if (per_key := row.mean(lambda effect: effect.bytes_per_key)).known:
         facts.append(f"A key takes {number(per_key.value)} bytes")
     elif (growth := row.mean(lambda effect: effect.growth)).value >= 0.1:

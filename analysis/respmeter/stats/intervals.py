@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+from scipy.special import fdtri, stdtrit
 
 CONFIDENCE = 0.95
 
@@ -89,6 +89,22 @@ def unpaired_overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
     variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
     spread = sum(variance**2 / (len(sample) - 1) for variance, sample in zip(variances, samples, strict=True))
     return _around(shift, math.sqrt(sum(variances)), sum(variances) ** 2 / spread if spread else 1).map(_change)
+
+
+def all_alike(by_block: ArrayLike) -> bool:
+    """Whether rows of values differ no more than chance would have them, by an F test on the logs of whole blocks.
+
+    Among many rows that are alike, the interval of the best against some other one often excludes zero.
+    """
+    logs = _logs(by_block)
+    logs = logs[:, np.isfinite(logs).all(axis=0)]
+    rows, blocks = logs.shape
+    if min(rows, blocks) < 2:
+        return False
+    logs = logs - logs.mean(axis=0)
+    effects = logs.mean(axis=1, keepdims=True)
+    noise = np.sum((logs - effects) ** 2) / (blocks - 1)
+    return bool(blocks * np.sum(effects**2) <= noise * fdtri(rows - 1, (rows - 1) * (blocks - 1), CONFIDENCE))
 
 
 def difference(values: ArrayLike, baseline: ArrayLike) -> Estimate:
