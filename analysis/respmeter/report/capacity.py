@@ -38,8 +38,7 @@ def _sentence(grid: Grid, variant: Variant, workload: str) -> str:
     if not found.value:
         lowest = min(trial.rps for run in runs for trial in run.run.trials)
         return f"{variant.label} did not keep it at any rate, down to {number(lowest)} requests per second."
-    text = f"{variant.label} keeps it up to {number(found.value)} requests per second"
-    text += f" ({phrases.span(found, number)})" * found.bounded
+    text = f"{variant.label} keeps it up to {phrases.with_interval(found, 'requests per second')}"
     text += f", {phrases.percent(found.value / grid.mean(*where, throughput).value)} of its peak."
     if missed := sum(not capacity(run) for run in runs):
         text += f" In {phrases.count(missed, 'repeat')} no rate kept it, which counts as 0."
