@@ -8,8 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from respmeter.imports.reading import Reading, UnreadableError
-from respmeter.results import hdr
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, adopt
 from respmeter.results.imported import Figures, Rate, Second
 from respmeter.results.model import Doubt
 
@@ -98,7 +97,7 @@ def _histogram(section: Table) -> Histogram:
         return ((part.get("Percentile Latencies") or {}).get("Histogram log format") or {}).get("Compressed Histogram")
 
     texts = [of(part) for _, part in _sent(section)] or [of(section["Totals"])]
-    return Histogram.merge(map(hdr.adopt, filter(None, texts)) if all(texts) else ())
+    return Histogram.merge(map(adopt, filter(None, texts)) if all(texts) else ())
 
 
 def _overall_latency(totals: Table, commands: Sequence[Rate], histogram: Histogram) -> dict[str, float]:

@@ -1,20 +1,36 @@
-"""Latency histograms as the generator writes them: HdrHistogram, microseconds, three significant digits."""
+"""Latency histograms as the generator writes them: HdrHistogram, microseconds, three significant digits.
+
+Those of other HdrHistogram tools are adopted into the same form.
+"""
 
 import base64
+import math
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyhdrh
+from hdrh import codec
+from hdrh.histogram import HdrHistogram
 from numpy.typing import ArrayLike, NDArray
 
 _HEADER = struct.Struct(">IIIIQQd")
 _COMPRESSION_HEADER = 8
 _MOST_COUNTS = 1 << 15
 _COOKIE = 0x1C849313  # of version 2; the compressed form has the next number
-_A_DAY = 86_400_000_000
+DAY_US = 86_400_000_000
+_DAMAGE = (
+    zlib.error,
+    struct.error,
+    IndexError,
+    OverflowError,
+    TypeError,
+    codec.HdrCookieException,
+    codec.HdrLengthException,
+    codec.HdrHistogramSettingsException,
+)
 
 
 def _highest_values(count: int) -> NDArray[np.int64]:
@@ -68,7 +84,7 @@ class Histogram:
         counts = np.ascontiguousarray(self.counts if len(self.counts) else [0], dtype=np.int64)
         varints = np.zeros(9 * len(counts), dtype=np.uint8)
         length = pyhdrh.encode(counts.ctypes.data, len(counts), 8, varints.ctypes.data, len(varints))
-        payload = zlib.compress(_HEADER.pack(_COOKIE, length, 0, 3, 1, _A_DAY, 1.0) + varints[:length].tobytes())
+        payload = zlib.compress(_HEADER.pack(_COOKIE, length, 0, 3, 1, DAY_US, 1.0) + varints[:length].tobytes())
         return base64.b64encode(struct.pack(">II", _COOKIE + 1, len(payload)) + payload).decode()
 
     @property
@@ -85,3 +101,56 @@ class Histogram:
 
     def percentile_ms(self, percent: float) -> float:
         return float(self.percentiles_ms(percent))
+
+
+def check(text: str) -> None:
+    """Raises ValueError unless the histogram's checksum holds. This is far cheaper than decoding it."""
+    stream = zlib.decompressobj()
+    try:
+        stream.decompress(base64.b64decode(text)[8:], 1 << 20)
+    except zlib.error as error:
+        raise ValueError(f"a histogram is damaged: {error}") from error
+    if not stream.eof:
+        raise ValueError("a histogram is cut short")
+
+
+def adopt(text: str) -> Histogram:
+    """Decodes a histogram of microseconds of any precision. Raises ValueError for a damaged one.
+
+    Each bucket's samples go to its highest value, so the percentiles stay those that its own tool printed.
+    """
+    ours = HdrHistogram(1, DAY_US, 3)
+    try:
+        theirs = HdrHistogram.decode(text)
+        for index in np.flatnonzero(np.ctypeslib.as_array(theirs.counts)).tolist():
+            highest = theirs.get_highest_equivalent_value(theirs.get_value_from_index(index))
+            ours.record_value(min(highest, DAY_US), theirs.get_count_at_index(index))
+    except _DAMAGE as error:
+        raise ValueError("a histogram is damaged") from error
+    return Histogram.decode(ours.encode().decode())
+
+
+def buckets(histogram: Histogram) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The highest value in ms, and the count, of each bucket that has samples."""
+    counts = histogram.counts[histogram.counts > 0]
+    return histogram.percentiles_ms(100 * (np.cumsum(counts) - 0.5) / max(histogram.count, 1)), counts
+
+
+def mean_ms(histogram: Histogram) -> float:
+    values, counts = buckets(histogram)
+    return float(np.average(values, weights=counts)) if len(counts) else math.nan
+
+
+def distribution(histogram: Histogram, ticks: int) -> Iterator[tuple[float, float, int]]:
+    """Latency in ms, percent, and samples so far, at `ticks` steps for each halving of the distance to 100%."""
+    values, counts = buckets(histogram)
+    if not len(counts):
+        return
+    totals = np.cumsum(counts)
+    reached = 100 * totals / totals[-1]
+    percent, index = 0.0, -1
+    while index < len(counts) - 1:
+        index = int(np.searchsorted(reached, percent))
+        yield float(values[index]), percent, int(totals[index])
+        percent += 100 / (ticks * 2 ** (int(math.log2(100 / (100 - percent))) + 1))
+    yield float(values[-1]), 100.0, int(totals[-1])

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from respmeter.errors import UsageError
-from respmeter.results import hdr
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, check
 from respmeter.results.imported import Imported, ImportedMeasurement, ImportManifest
 from respmeter.results.model import (
     FORMAT,
@@ -166,14 +165,14 @@ def read_measurements(run: RunRecord, path: Path) -> list[Measurement]:
             rows = []
         elif record["type"] == "slice":
             rows.append([record[name] for name in SLICE_FIELDS])
-            hdr.check(record["histogram"])
+            check(record["histogram"])
         elif record["type"] == "summary" and len(measurements) < min(len(run.windows), len(starts)):
             summary = Summary.model_validate(record)
             slices = np.array(rows, dtype=float).reshape(-1, len(SLICE_FIELDS))
             if slices[:, SLICE_FIELDS.index("ops")].sum() != summary.ops:
                 raise ValueError(f"the slices of {summary.test} do not add up to its total")
             for part in filter(None, (summary, *summary.commands.values(), summary.from_write)):
-                hdr.check(part.histogram)
+                check(part.histogram)
             window = run.windows[len(measurements)]
             measurements.append(
                 Measurement(run, window, starts[-1], summary, Histogram.decode(summary.histogram), slices, path)

@@ -7,15 +7,14 @@ import numpy as np
 from respmeter.errors import UsageError
 from respmeter.report.cases import named
 from respmeter.report.exports.hlog import NO_HISTOGRAMS, tag_of
-from respmeter.results import hdr
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, buckets, distribution, mean_ms
 from respmeter.results.reader import AnyMeasurement
 
 _BUCKETS, _SUB_BUCKETS = 27, 2048  # of a day in microseconds at three digits
 
 
 def footer(histogram: Histogram) -> list[str]:
-    (values, counts), mean = hdr.buckets(histogram), hdr.mean_ms(histogram)
+    (values, counts), mean = buckets(histogram), mean_ms(histogram)
     deviation = np.sqrt(np.average((values - mean) ** 2, weights=counts))
     return [
         f"#[Mean    = {mean:12.3f}, StdDeviation   = {deviation:12.3f}]",
@@ -26,7 +25,7 @@ def footer(histogram: Histogram) -> list[str]:
 
 def _table(histogram: Histogram) -> str:
     lines = [f"{'Value':>12} {'Percentile':>14} {'TotalCount':>10} {'1/(1-Percentile)':>14}", ""]
-    for value, percent, total in hdr.distribution(histogram, ticks=5):
+    for value, percent, total in distribution(histogram, ticks=5):
         rarity = f" {100 / (100 - percent):14.2f}" if percent < 100 else ""
         lines.append(f"{value:12.3f} {percent / 100:2.12f} {total:10d}{rarity}")
     return "\n".join([*lines, *footer(histogram), ""])

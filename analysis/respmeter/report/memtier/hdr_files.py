@@ -5,8 +5,7 @@ import re
 
 from respmeter.report.exports import hgrm, hlog
 from respmeter.report.memtier.runs import Run, groups
-from respmeter.results import hdr
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, distribution
 
 TICKS = 10
 
@@ -14,7 +13,7 @@ TICKS = 10
 def _table(histogram: Histogram) -> str:
     """As HdrHistogram's C library prints it, which unlike the Java one fills the last row."""
     lines = [f"{'Value':>12} {'Percentile':>12} {'TotalCount':>12} {'1/(1-Percentile)':>12}", ""]
-    for value, percent, total in hdr.distribution(histogram, TICKS):
+    for value, percent, total in distribution(histogram, TICKS):
         rarity = 100 / (100 - percent) if percent < 100 else math.inf
         lines.append(f"{value:12.3f} {percent / 100:12f} {total:12d} {rarity:12.2f}")
     return "\n".join([*lines, *hgrm.footer(histogram), ""])

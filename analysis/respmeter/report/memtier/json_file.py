@@ -9,8 +9,7 @@ from respmeter.memtier.settings import Settings
 from respmeter.report.memtier.configuration import configuration, run_information
 from respmeter.report.memtier.hdr_files import TICKS
 from respmeter.report.memtier.runs import Run, Slice, groups
-from respmeter.results import hdr
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, distribution, mean_ms
 from respmeter.results.records import Part
 
 Table = dict[str, Any]
@@ -41,7 +40,7 @@ def _second(piece: Slice, percents: Sequence[float]) -> Table:
     entry = {"Bytes RX": piece.bytes_received, "Bytes TX": piece.bytes_sent, "Count": piece.ops}
     if not (histogram := Histogram.decode(piece.histogram)).count:
         return entry
-    return entry | _latency(histogram, hdr.mean_ms(histogram)) | _percentiles(histogram, percents, 2)
+    return entry | _latency(histogram, mean_ms(histogram)) | _percentiles(histogram, percents, 2)
 
 
 def _parts(run: Run, commands: list[str] | None) -> list[Part]:
@@ -120,7 +119,7 @@ def _section(runs: Sequence[Run], settings: Settings, percents: Sequence[float])
     distributions = {}
     for name, group in () if "--hide-histogram" in settings else named.items():
         histogram = Histogram.decode(*(part.histogram for run in runs for part in _parts(run, group)))
-        steps = hdr.distribution(histogram, TICKS)
+        steps = distribution(histogram, TICKS)
         distributions[name] = [{"<=msec": value, "percent": round(percent, 3)} for value, percent, _ in steps]
     return section | distributions
 
