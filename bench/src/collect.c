@@ -54,9 +54,11 @@ static inline void count_in_detail(struct worker *worker, const struct link *lin
     if (worker->options->cluster) add_outcome(findings_node(findings, &worker->topology, link->node), outcome, latency);
     if (!worker->paced && request->step == request->flight->job->steps) request->flight->began = since;
     if (worker->paced && outcome.kind != COUNT_ERRORS) {
-        histogram_record(histogram_needed(&findings->from_write), clock_between(request->written, worker->now), 1);
+        histogram_record(histogram_needed(&findings->timings[TIMING_FROM_WRITE]),
+                         clock_between(request->written, worker->now), 1);
         if (request->step == request->flight->job->steps)
-            histogram_record(histogram_needed(&findings->send_delay), clock_between(since, request->written), 1);
+            histogram_record(histogram_needed(&findings->timings[TIMING_SEND_DELAY]),
+                             clock_between(since, request->written), 1);
     }
 }
 
@@ -65,7 +67,7 @@ static inline void release_request(struct worker *worker, struct client *client,
     if (!flight->failed) {
         worker_count(worker, COUNT_JOBS, 1);
         if (worker->test->has_sequences)
-            histogram_record(histogram_needed(&worker->findings.job_latency), worker->now - flight->began, 1);
+            histogram_record(histogram_needed(&worker->findings.timings[TIMING_JOB]), worker->now - flight->began, 1);
     }
     flight->next_free = worker->free_flights;
     worker->free_flights = flight;

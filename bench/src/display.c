@@ -66,9 +66,9 @@ static void print_counts(const struct result *result) {
     if (counts[COUNT_CONNECTS])
         printf("  %" PRIu64 " connections opened, %.2f per second\n", counts[COUNT_CONNECTS],
                result_rate(result, counts[COUNT_CONNECTS]));
-    if (findings->handshake)
+    if (findings->timings[TIMING_HANDSHAKE])
         printf("  %" PRIu64 " full and %" PRIu64 " resumed TLS handshakes\n",
-               histogram_count(findings->handshake) - findings->resumed, findings->resumed);
+               histogram_count(findings->timings[TIMING_HANDSHAKE]) - findings->resumed, findings->resumed);
     for (size_t i = 0; i < findings->error_kind_count; i++)
         printf("  %" PRIu64 " errors of kind %s\n", findings->errors[i].count, findings->errors[i].kind);
     for (size_t i = 0; i < findings->gaps.count; i++)
@@ -89,17 +89,18 @@ static void print_breakdown(const struct result *result) {
     const struct command_names *commands = &result->test->commands;
     uint64_t ops = result->total.counts[COUNT_OPS];
     printf("\n  %-22s %12s %9s %9s %9s %9s\n", "latency (msec)", "per second", "p50", "p99", "p99.9", "max");
-    print_row(result, findings->from_write ? "from the due time" : "all requests", result->total.latency, ops);
-    print_row(result, "from the write", findings->from_write, ops);
+    print_row(result, findings->timings[TIMING_FROM_WRITE] ? "from the due time" : "all requests",
+              result->total.latency, ops);
+    print_row(result, "from the write", findings->timings[TIMING_FROM_WRITE], ops);
     for (size_t i = 0; commands->count > 1 && i < commands->count; i++) {
         const struct tally *command = result_command(result, i);
         print_row(result, commands->names[i], command->latency, command->counts[COUNT_OPS]);
     }
     for (const struct node_tally *node = findings->nodes; node && node < findings->nodes + findings->node_count; node++)
         print_row(result, node->name, node->tally.latency, node->tally.counts[COUNT_OPS]);
-    print_row(result, "whole job", findings->job_latency, histogram_count(findings->job_latency));
-    print_row(result, "connect", findings->connect, histogram_count(findings->connect));
-    print_row(result, "TLS handshake", findings->handshake, histogram_count(findings->handshake));
+    for (int i = 0; i < TIMING_KINDS; i++)
+        if (timing_labels[i])
+            print_row(result, timing_labels[i], findings->timings[i], histogram_count(findings->timings[i]));
 }
 
 /* The heading, the first line and the summary keep redis-benchmark's wording, which scripts look for. */

@@ -57,11 +57,7 @@ static void move_nodes(struct findings *sum, const struct findings *part) {
 void findings_move(struct findings *sum, struct findings *part) {
     for (size_t i = 0; i < part->command_count; i++) tally_add(findings_command(sum, i), &part->commands[i]);
     move_nodes(sum, part);
-    histogram_add(&sum->job_latency, part->job_latency);
-    histogram_add(&sum->from_write, part->from_write);
-    histogram_add(&sum->send_delay, part->send_delay);
-    histogram_add(&sum->connect, part->connect);
-    histogram_add(&sum->handshake, part->handshake);
+    for (int i = 0; i < TIMING_KINDS; i++) histogram_add(&sum->timings[i], part->timings[i]);
     for (size_t i = 0; i < part->error_kind_count; i++)
         findings_note_error(sum, part->errors[i].example, part->errors[i].count);
     if (part->tls.version) sum->tls = part->tls;
@@ -83,10 +79,6 @@ void findings_free(struct findings *findings) {
     for (size_t i = 0; i < findings->node_count; i++) tally_free(&findings->nodes[i].tally);
     free(findings->commands);
     free(findings->nodes);
-    hdr_close(findings->job_latency);
-    hdr_close(findings->from_write);
-    hdr_close(findings->send_delay);
-    hdr_close(findings->connect);
-    hdr_close(findings->handshake);
+    for (int i = 0; i < TIMING_KINDS; i++) hdr_close(findings->timings[i]);
     *findings = (struct findings){0};
 }

@@ -28,7 +28,7 @@ struct findings {
     size_t command_count;
     struct node_tally *nodes; /* kept only in a cluster */
     size_t node_count;
-    struct hdr_histogram *job_latency, *from_write, *send_delay, *connect, *handshake;
+    struct hdr_histogram *timings[TIMING_KINDS];
     uint64_t resumed;
     struct tls_facts tls;
     bool wrong_name, ended_in_gap;
@@ -47,6 +47,10 @@ struct findings {
     uint64_t cpu, spin;
     uint64_t late, blocked; /* under pacing: time with a job overdue, and the part with no client free */
 };
+
+static inline void findings_time(struct findings *findings, enum timing timing, uint64_t nanoseconds) {
+    histogram_record(histogram_needed(&findings->timings[timing]), nanoseconds, 1);
+}
 
 struct tally *findings_command(struct findings *findings, size_t command);
 struct tally *findings_node(struct findings *findings, const struct topology *topology, size_t node);

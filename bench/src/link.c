@@ -232,14 +232,14 @@ static void advance_opening(struct worker *worker, struct link *link) {
             return;
         }
         worker->topology.nodes[link->node].good_address = link->address;
-        end_stage(worker, link, &findings->connect, tls->context ? LINK_HANDSHAKE : LINK_GREETING);
+        end_stage(worker, link, &findings->timings[TIMING_CONNECT], tls->context ? LINK_HANDSHAKE : LINK_GREETING);
         if (tls->context) tls_begin(tls, transport, worker->topology.nodes[link->node].host);
     }
     if (link->state == LINK_HANDSHAKE) {
         enum io io = tls_handshake(transport);
         if (io == IO_ERROR) fail_on_io(worker, link);
         if (io != IO_OK) return;
-        end_stage(worker, link, &findings->handshake, LINK_GREETING);
+        end_stage(worker, link, &findings->timings[TIMING_HANDSHAKE], LINK_GREETING);
         findings->tls = tls_describe(transport);
         findings->resumed += findings->tls.resumed && !is_between_windows(worker);
         findings->wrong_name |= transport->wrong_name;

@@ -73,11 +73,16 @@ static void add_timing(struct buffer *out, const char *key, struct hdr_histogram
     json_close(out, '}');
 }
 
-static void add_connections(struct buffer *out, const struct findings *findings) {
-    add_timing(out, "connect", findings->connect);
-    add_timing(out, "handshake", findings->handshake);
-    json_count(out, "full_handshakes", histogram_count(findings->handshake) - findings->resumed);
+static void add_timings(struct buffer *out, const struct findings *findings) {
+    for (int i = 0; i < TIMING_KINDS; i++) add_timing(out, timing_names[i], findings->timings[i]);
+    json_count(out, "full_handshakes", histogram_count(findings->timings[TIMING_HANDSHAKE]) - findings->resumed);
     json_count(out, "resumed_handshakes", findings->resumed);
+}
+
+static void add_names(struct buffer *out, const char *key, const char *const *names, size_t count) {
+    json_open(out, key, '[');
+    for (size_t i = 0; i < count; i++) json_text(out, NULL, names[i]);
+    json_close(out, ']');
 }
 
 static void add_options(struct buffer *out, const struct plan *plan, const struct test *test) {
@@ -103,6 +108,8 @@ static void add_options(struct buffer *out, const struct plan *plan, const struc
     json_count(out, "resp", options->resp3 ? 3 : 2);
     json_bool(out, "cluster", options->cluster);
     json_bool(out, "allow_errors", options->allow_errors);
+    add_names(out, "counters", count_names, COUNT_KINDS);
+    add_names(out, "timings", timing_names, TIMING_KINDS);
     json_open(out, "commands", '[');
     for (size_t i = 0; i < test->commands.count; i++) json_text(out, NULL, test->commands.names[i]);
     json_close(out, ']');
@@ -124,7 +131,7 @@ void records_start(struct records *records, const struct result *result) {
     json_text(&out, "tls_group", setup->tls.group);
     json_open(&out, "setup", '{');
     json_real(&out, "seconds", clock_seconds(result->setup.length));
-    add_connections(&out, setup);
+    add_timings(&out, setup);
     json_close(&out, '}');
     finish(records, &out);
 }
@@ -202,10 +209,7 @@ void records_summary(struct records *records, const struct result *result) {
     json_real(&out, "jobs_per_sec", result_rate(result, result->total.counts[COUNT_JOBS]));
     add_latency(&out, result->total.latency);
     json_bool(&out, "latency_is_lower_bound", tally_abandoned(&result->total) > 0);
-    add_timing(&out, "from_write", findings->from_write);
-    add_timing(&out, "send_delay", findings->send_delay);
-    add_timing(&out, "job", findings->job_latency);
-    add_connections(&out, findings);
+    add_timings(&out, findings);
     add_parts(&out, result);
     json_open(&out, "warmup", '{');
     json_real(&out, "seconds", clock_seconds(result->warmup.length));

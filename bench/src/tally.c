@@ -5,9 +5,12 @@
 
 #include "memory.h"
 
-const char *const count_names[COUNT_KINDS] = {"ops",        "errors",         "hits",       "misses",     "jobs",
-                                              "bytes_sent", "bytes_received", "redirects",  "unanswered", "unsent",
-                                              "timed_out",  "connects",       "disconnects"};
+#define COUNTER_NAME(constant, name) name,
+#define TIMING_NAME(constant, name, label) name,
+#define TIMING_LABEL(constant, name, label) label,
+const char *const count_names[COUNT_KINDS] = {COUNTERS(COUNTER_NAME)};
+const char *const timing_names[TIMING_KINDS] = {TIMINGS(TIMING_NAME)};
+const char *const timing_labels[TIMING_KINDS] = {TIMINGS(TIMING_LABEL)};
 
 void tally_add(struct tally *sum, const struct tally *part) {
     for (int i = 0; i < COUNT_KINDS; i++) sum->counts[i] += part->counts[i];

@@ -3,24 +3,36 @@
 
 #include "histogram.h"
 
-enum count {
-    COUNT_OPS,
-    COUNT_ERRORS,
-    COUNT_HITS,
-    COUNT_MISSES,
-    COUNT_JOBS, /* that met no error */
-    COUNT_BYTES_SENT,
-    COUNT_BYTES_RECEIVED,
-    COUNT_REDIRECTS,
-    COUNT_UNANSWERED, /* at the end, or when their connection was lost */
-    COUNT_UNSENT,
-    COUNT_TIMED_OUT,
-    COUNT_CONNECTS,
-    COUNT_DISCONNECTS, /* not planned */
-    COUNT_KINDS
-};
+/* An entry here is a field of every slice, summary and done record, and is listed in the start record. */
+#define COUNTERS(ENTRY)                                                                                                \
+    ENTRY(COUNT_OPS, "ops")                                                                                            \
+    ENTRY(COUNT_ERRORS, "errors")                                                                                      \
+    ENTRY(COUNT_HITS, "hits")                                                                                          \
+    ENTRY(COUNT_MISSES, "misses")                                                                                      \
+    ENTRY(COUNT_JOBS, "jobs") /* that met no error */                                                                  \
+    ENTRY(COUNT_BYTES_SENT, "bytes_sent")                                                                              \
+    ENTRY(COUNT_BYTES_RECEIVED, "bytes_received")                                                                      \
+    ENTRY(COUNT_REDIRECTS, "redirects")                                                                                \
+    ENTRY(COUNT_UNANSWERED, "unanswered") /* at the end, or when their connection was lost */                          \
+    ENTRY(COUNT_UNSENT, "unsent")                                                                                      \
+    ENTRY(COUNT_TIMED_OUT, "timed_out")                                                                                \
+    ENTRY(COUNT_CONNECTS, "connects")                                                                                  \
+    ENTRY(COUNT_DISCONNECTS, "disconnects") /* not planned */
 
-extern const char *const count_names[COUNT_KINDS];
+/* The same for the summary's named histograms. One with a label also ends the table on the terminal. */
+#define TIMINGS(ENTRY)                                                                                                 \
+    ENTRY(TIMING_FROM_WRITE, "from_write", NULL)                                                                       \
+    ENTRY(TIMING_SEND_DELAY, "send_delay", NULL)                                                                       \
+    ENTRY(TIMING_JOB, "job", "whole job")                                                                              \
+    ENTRY(TIMING_CONNECT, "connect", "connect")                                                                        \
+    ENTRY(TIMING_HANDSHAKE, "handshake", "TLS handshake")
+
+#define AS_CONSTANT(constant, ...) constant,
+enum count { COUNTERS(AS_CONSTANT) COUNT_KINDS };
+enum timing { TIMINGS(AS_CONSTANT) TIMING_KINDS };
+
+extern const char *const count_names[COUNT_KINDS], *const timing_names[TIMING_KINDS],
+                                                       *const timing_labels[TIMING_KINDS];
 
 struct tally {
     uint64_t counts[COUNT_KINDS];

@@ -155,3 +155,13 @@ def test_the_parts_of_a_load_add_up_to_the_whole(bench, server, pattern):
     counts = [bench.run(server, f"--part {part}/3 {flags}").summary["ops"] for part in (1, 2, 3)]
     assert counts == [430, 287, 286]  # three clients of seven, two and two
     assert server.client.dbsize() == 1003
+
+
+def test_the_start_record_names_every_counter_and_timing(bench, server):
+    run = bench.run(server.tls_flags, "-c 2 -n 40 -k 0 --rps 2000 PING ';' PING")
+    (start,), summary = run.records("start"), run.summary
+    timings = {name for name, value in summary.items() if isinstance(value, dict) and "histogram" in value}
+    assert set(start["timings"]) == timings == {"from_write", "send_delay", "job", "connect", "handshake"}
+    assert {"ops", "disconnects"} < set(start["counters"])
+    for name in start["counters"]:
+        assert summary[name] == sum(record[name] for record in run.records("slice"))
