@@ -204,11 +204,11 @@ os.wait()
 def test_cpu_counts_ended_threads_and_children_both_ended_and_alive(tmp_path):
     with local_host() as host:
         pid = host.spawn(Launch([sys.executable, "-c", BURNER], str(tmp_path), str(tmp_path / "log"), converses=True))
-        assert host.receive(pid, 30)
-        before = host.read_cpu(pid)
+        assert host.receive_until(pid, "", 30)[0]
+        before = sampling.read_cpu(pid)
         host.send(pid, "go")
-        assert host.receive(pid, 30)
-        usage = sampling.usage_between(before, host.read_cpu(pid), None)
+        assert host.receive_until(pid, "", 30)[0]
+        usage = sampling.usage_between(before, sampling.read_cpu(pid), None)
     assert usage.cpu_seconds == pytest.approx(0.6, abs=0.06)
 
 
@@ -219,13 +219,13 @@ def test_memory_counts_a_child_that_is_forked_during_the_reading(tmp_path, monke
     family = sampling.family
     with local_host() as host:
         pid = host.spawn(Launch([sys.executable, "-c", program], str(tmp_path), str(tmp_path / "log"), converses=True))
-        assert host.receive(pid, 30)
+        assert host.receive_until(pid, "", 30)[0]
 
         def fork_once_listed(root):
             monkeypatch.undo()
             listed = family(root)
             host.send(pid, "fork")
-            assert host.receive(pid, 30)
+            assert host.receive_until(pid, "", 30)[0]
             return listed
 
         monkeypatch.setattr(sampling, "family", fork_once_listed)

@@ -1,7 +1,6 @@
 """Finds what this machine has, what it lacks, and what will make its results noisy. It fetches and changes nothing."""
 
 import shutil
-import tempfile
 from dataclasses import dataclass
 from importlib import metadata
 
@@ -167,5 +166,5 @@ def examine() -> Checkup:
         described,
         [part for part in parts if isinstance(part, Present)],
         [part for part in parts if isinstance(part, Missing)],
-        find_doubts(described, activity, disk.describe(tempfile.gettempdir()).file_system),
+        find_doubts(described, activity, disk.describe().file_system),
     )

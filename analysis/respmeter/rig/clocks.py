@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from respmeter.rig.host import Host
+from respmeter.rig.host import Functions
 
 PROBES = 5
 
@@ -14,13 +14,13 @@ class Offset:
     error: float  # at most: half of the question's round trip
 
 
-def _probe(host: Host) -> Offset:
+def _probe(host: Functions) -> Offset:
     asked, began = time.time(), time.monotonic()
-    told = host.clock()
+    told = host.call(time.time)
     half = (time.monotonic() - began) / 2
     return Offset(told - asked - half, half)
 
 
-def measure(host: Host) -> Offset:
+def measure(host: Functions) -> Offset:
     """As NTP does, it trusts the quickest answer."""
     return min((_probe(host) for _ in range(PROBES)), key=lambda offset: offset.error)

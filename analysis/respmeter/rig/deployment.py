@@ -1,5 +1,6 @@
 """The path of one run: a server, the terminators of its setup, and generators that load it."""
 
+import os
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -11,7 +12,7 @@ from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, SERVER_TERMINATOR
 from respmeter.results.records import Summary
 from respmeter.results.writer import RECORDS
-from respmeter.rig import sampling
+from respmeter.rig import network, probes, sampling
 from respmeter.rig.certificates import CLIENT_PEM, make_security
 from respmeter.rig.client_end import ClientEnd, address_flags, spawn_generator
 from respmeter.rig.daemon import Daemon, PortTakenError
@@ -100,7 +101,9 @@ class Deployment:
         if kit.sites.exposed and not self.server.uris:
             self._check_locked()
         far = [site for site in kit.sites.all if site in kit.sites.loaders and site.name]
-        self.round_trip_ms = {site.name: site.host.time_round_trip(entry.host, entry.port) for site in far}
+        self.round_trip_ms = {
+            site.name: site.host.call(network.time_round_trip, entry.host, entry.port) for site in far
+        }
         for end in self._ends if CLIENT_TERMINATOR in names else ():
             end.terminator = self._start_terminator(end.post, end.folder, CLIENT_TERMINATOR, entry)
         try:
@@ -110,7 +113,7 @@ class Deployment:
                 terminator.check_alive(wait=0.5)  # its port is open too if a stranger took it
             raise
         if self._security:
-            self.negotiated = kit.host.negotiate(entry, f"{self.folder}/{CLIENT_PEM}")
+            self.negotiated = kit.host.call(probes.negotiate, entry, f"{self.folder}/{CLIENT_PEM}")
         for terminator in self._terminators:
             terminator.note_children()
 
@@ -133,7 +136,7 @@ class Deployment:
             target_port=target.port,
             security=self._security,
             workers=self._kit.plan.cores.terminator_workers,
-            as_root=post.host.is_root(),
+            as_root=post.host.call(os.geteuid) == 0,
         )
         others = sum(one.role == role for one in self._terminators)
         file = f"{role}-{others + 1}" if others else role
@@ -223,12 +226,13 @@ class Deployment:
 
     def read_cpu(self) -> dict[str, CpuReading]:
         return self.backend.read_cpu() | {
-            role: sampling.total(host.read_cpu(pid) for host, pid in found) for role, found in self._others().items()
+            role: sampling.total(host.call(sampling.read_cpu, pid) for host, pid in found)
+            for role, found in self._others().items()
         }
 
     def read_memory(self) -> dict[str, int | None]:
         return self.backend.read_memory() | {
-            role: sum(host.read_memory(pid) or 0 for host, pid in found) or None
+            role: sum(host.call(sampling.read_memory, pid) or 0 for host, pid in found) or None
             for role, found in self._others().items()
         }
 

@@ -22,7 +22,9 @@ class Disk:
     free_bytes: int
 
 
-def describe(folder: str) -> Disk:
+def describe(folder: str | None = None) -> Disk:
+    """By default, of the temporary folder."""
+    folder = folder or tempfile.gettempdir()
     path = Path(folder).expanduser().resolve()
     if not path.is_dir() or not os.access(path, os.W_OK):
         raise UsageError(f"{folder} is not a folder that can be written to; give the server another `folder`")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from respmeter.errors import UsageError
 from respmeter.results.records import Start
-from respmeter.rig.host import Host
+from respmeter.rig import disk, machine
+from respmeter.rig.host import Functions
 from respmeter.rig.servers import config
 from respmeter.scenario.metrics import MEMORY, parse_limit
 from respmeter.scenario.plan import Load
@@ -67,16 +68,16 @@ def estimate(server: Server, load: Load, tests: Sequence[Start]) -> Footprint:
     return Footprint(keys, data * (1 + max(replicas, saves)), data * (2 + replicas) * saves)
 
 
-def check(host: Host, place: str, server: Server, footprint: Footprint) -> None:
-    if footprint.stated and footprint.memory_bytes > (memory := host.free_memory()):
+def check(host: Functions, place: str, server: Server, footprint: Footprint) -> None:
+    if footprint.stated and footprint.memory_bytes > (memory := host.call(machine.free_memory)):
         raise UsageError(
             f"{place}: it asks for {footprint.memory_bytes / 1e9:,.1f} GB of memory, and {memory / 1e9:,.1f} GB is "
             "free; use a larger machine, or lower `memory` in the file if it needs less"
         )
-    disk = host.describe_disk(server.folder)
+    drive = host.call(disk.describe, server.folder)
     for what, needed, free in (
-        ("memory", footprint.memory_bytes, host.free_memory()),
-        (f"disk in {server.folder or 'the temporary folder'}", footprint.disk_bytes, disk.free_bytes),
+        ("memory", footprint.memory_bytes, host.call(machine.free_memory)),
+        (f"disk in {server.folder or 'the temporary folder'}", footprint.disk_bytes, drive.free_bytes),
     ):
         if needed > free:
             fitting = float(f"{0.9 * footprint.keys * free / needed:.2g}")

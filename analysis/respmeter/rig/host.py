@@ -1,29 +1,77 @@
-"""The rig's only way to processes and files.
+"""The rig's only way to a machine: five small interfaces, and this machine's implementation of them.
 
-Its methods take and return plain values, and name processes by id, so that a stand-in can forward them to another
-machine.
+They take and return plain values, and name processes by id, so that `remote` can implement them on another machine.
 """
 
 import fcntl
 import os
 import resource
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from respmeter.errors import RespmeterError, RunError
-from respmeter.results.model import Machine
-from respmeter.rig import disk, guardian, machine, network, probes, programs, sampling, stacks
+from respmeter.rig import guardian, probes, programs
 from respmeter.rig.child import Child, Launch
 
 LOG_TAIL_BYTES = 64 << 10
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Processes(Protocol):
+    def spawn(self, launch: Launch) -> int: ...
+    def exit_status(self, pid: int, wait: float = 0) -> int | None: ...
+    def send(self, pid: int, line: str) -> None: ...
+    def receive_until(self, pid: int, prefix: str, seconds: float) -> tuple[list[str], bool]: ...
+    def close_input(self, pid: int) -> None: ...
+    def interrupt(self, pid: int) -> None: ...
+    def kill(self, pid: int) -> None: ...
+
+
+class Files(Protocol):
+    def make_folder(self, parent: str | None = None) -> str: ...
+    def remove_folder(self, folder: str) -> None: ...
+    def write(self, path: str, content: str | bytes) -> None: ...
+    def read_tail(self, path: str, most_bytes: int = LOG_TAIL_BYTES) -> str: ...
+    def has_company(self) -> bool: ...
+
+
+class Functions(Protocol):
+    def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Calls a module's function on the machine, as in `host.call(sampling.read_cpu, pid)`."""
+
+
+class Programs(Functions, Protocol):
+    def locate(self, name: str) -> programs.Program:
+        return self.call(programs.locate, name)
+
+    def locate_server(self, wanted: str) -> programs.Program:
+        return self.call(programs.locate_server, wanted)
+
+    def run(self, argv: Sequence[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
+        return self.call(programs.run, argv, folder)
+
+
+class Network(Functions, Protocol):
+    def free_port(self) -> int:
+        return self.call(probes.free_port)
+
+    def is_listening(self, port: int, address: str = probes.LOOPBACK) -> bool:
+        return self.call(probes.is_listening, port, address)
+
+    def ask(self, endpoint: probes.Endpoint, *command: str, timeout: float = 10) -> Any:
+        return self.call(probes.ask, endpoint, command, timeout)
+
+
+class Host(Processes, Files, Programs, Network, Protocol):
+    """A whole machine, for what needs several of its parts."""
 
 
 def _is_locked(folder: Path) -> bool:
@@ -44,45 +92,19 @@ def _locked(folder: Path, how: int) -> Iterator[None]:
         os.close(handle)
 
 
-class Host:
+class LocalHost(Host):
     def __init__(self, folder: str, watcher: subprocess.Popen[bytes]) -> None:
         self._folder = folder
         self._watcher = watcher
         self._children: dict[int, Child] = {}
 
-    def describe(self) -> Machine:
-        return machine.describe()
-
-    def boot_id(self) -> str:
-        """The same for all that runs on one kernel."""
-        return machine.boot_id()
-
-    def host_name(self) -> str:
-        return socket.gethostname()
-
-    def clock(self) -> float:
-        return time.time()
-
-    def own_cpu(self) -> float:
-        """The seconds that the process of this Host has used."""
-        return time.process_time()
+    def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return function(*arguments, **keywords)
 
     def has_company(self) -> bool:
         """Whether another respmeter is at work here. Each keeps its private folder locked."""
         own = Path(self._folder)
         return any(_is_locked(folder) for folder in own.parent.glob("respmeter-*/") if folder != own)
-
-    def is_root(self) -> bool:
-        return os.geteuid() == 0
-
-    def locate(self, name: str) -> programs.Program:
-        return programs.locate(name)
-
-    def locate_server(self, wanted: str) -> programs.Program:
-        return programs.locate_server(wanted)
-
-    def run(self, argv: Sequence[str], folder: str | None = None) -> subprocess.CompletedProcess[str]:
-        return programs.run(argv, folder)
 
     def make_folder(self, parent: str | None = None) -> str:
         """A private folder. One outside the host's own is removed with that too."""
@@ -130,14 +152,11 @@ class Host:
     def send(self, pid: int, line: str) -> None:
         self._children[pid].send(line)
 
-    def receive(self, pid: int, timeout: float) -> str | None:
-        return self._children[pid].receive(timeout)
-
     def receive_until(self, pid: int, prefix: str, seconds: float) -> tuple[list[str], bool]:
         """The lines that come in time, up to the first that begins so, and whether the output ended before that."""
         deadline = time.monotonic() + seconds
         lines = []
-        while line := self.receive(pid, deadline - time.monotonic()):
+        while line := self._children[pid].receive(deadline - time.monotonic()):
             lines.append(line)
             if line.startswith(prefix):
                 break
@@ -153,48 +172,9 @@ class Host:
     def close_input(self, pid: int) -> None:
         self._children[pid].close_input()
 
-    def free_memory(self) -> int:
-        return machine.free_memory()
-
-    def describe_disk(self, folder: str | None) -> disk.Disk:
-        return disk.describe(folder or self._folder)
-
-    def time_fsync(self, folder: str) -> float:
-        return disk.time_fsync(folder)
-
-    def fold_stacks(self, perf: str, recording: str) -> str:
-        return stacks.fold(perf, recording)
-
-    def read_cpu(self, pid: int) -> sampling.CpuReading:
-        return sampling.read_cpu(pid)
-
-    def read_memory(self, pid: int) -> int | None:
-        return sampling.read_memory(pid)
-
-    def free_port(self) -> int:
-        return probes.free_port()
-
-    def is_listening(self, port: int, address: str = probes.LOOPBACK) -> bool:
-        return probes.is_listening(port, address)
-
-    def own_address(self, name: str) -> str:
-        return network.own_address(name)
-
-    def read_link(self, peer: str) -> network.LinkReading | None:
-        return network.read_link(peer)
-
-    def time_round_trip(self, address: str, port: int) -> float:
-        return network.time_round_trip(address, port)
-
-    def ask(self, endpoint: probes.Endpoint, *command: str, timeout: float = 10) -> Any:
-        return probes.ask(endpoint, command, timeout)
-
-    def negotiate(self, endpoint: probes.Endpoint, identity: str) -> tuple[str, str]:
-        return probes.negotiate(endpoint, identity)
-
 
 @contextmanager
-def local_host() -> Iterator[Host]:
+def local_host() -> Iterator[LocalHost]:
     """This machine, with a private folder. Whatever it starts ends with it."""
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 1 << 17), most_files))  # for the terminators
@@ -206,6 +186,6 @@ def local_host() -> Iterator[Host]:
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0) as watcher:
         try:
             with _locked(Path(folder), fcntl.LOCK_EX):
-                yield Host(folder, watcher)
+                yield LocalHost(folder, watcher)
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from respmeter.results.model import LINK_SATURATED, Doubt, MachineUse, Skew
 from respmeter.results.records import Start, Summary
+from respmeter.rig import network
 from respmeter.rig.network import LinkReading
 from respmeter.rig.sites import Sites
 
@@ -25,7 +26,9 @@ class Reading:
 def read(sites: Sites, server_address: str) -> dict[str, Reading]:
     """By machine. Empty for a run on this machine alone."""
     return {
-        site.name: Reading(time.monotonic(), site.host.own_cpu(), site.host.read_link(server_address))
+        site.name: Reading(
+            time.monotonic(), site.host.call(time.process_time), site.host.call(network.read_link, server_address)
+        )
         for site in sites.all
         if site.name
     }

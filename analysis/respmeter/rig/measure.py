@@ -8,7 +8,7 @@ from typing import Any
 from respmeter.errors import RunError
 from respmeter.results.model import SERVER, MachineUse, RunRecord, Span, Usage, Window
 from respmeter.results.records import Start, Summary
-from respmeter.rig import audit, capacity, links, preparation, steps
+from respmeter.rig import audit, capacity, disk, links, preparation, steps
 from respmeter.rig.deployment import Deployment, deploy
 from respmeter.rig.fleet import Fleet
 from respmeter.rig.generator import check_summary
@@ -179,7 +179,10 @@ def _probe_idle(kit: Kit, deployment: Deployment) -> dict[str, Any]:
     if actions.FSYNC not in deployment.load.probes:
         return {}
     folder = backend.data_folder
-    return {"fsync_ms": kit.host.time_fsync(folder), "file_system": kit.host.describe_disk(folder).file_system}
+    return {
+        "fsync_ms": kit.host.call(disk.time_fsync, folder),
+        "file_system": kit.host.call(disk.describe, folder).file_system,
+    }
 
 
 def measure(kit: Kit, run: PlannedRun, extra_flags: Sequence[str] = ()) -> Outcome:

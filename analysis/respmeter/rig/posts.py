@@ -8,7 +8,7 @@ from pathlib import Path
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, Machine
-from respmeter.rig import cores
+from respmeter.rig import cores, machine
 from respmeter.rig.host import Host
 from respmeter.rig.programs import Program
 from respmeter.rig.sites import Site, Sites
@@ -84,8 +84,8 @@ def equip(
     """`generator` and `folder` are this machine's. `lines` are all the generator's command lines."""
     files = {name for line in lines for flag in _FILE_FLAGS for name in flag_values(line, flag)}
     files |= {server.cacert for server in plan.servers.values() if server.cacert}
-    machines = {site: site.host.describe() for site in sites.all}
-    metal = {site: (site.host.boot_id(), *machines[site].usable_cores) for site in sites.all}
+    machines = {site: site.host.call(machine.describe) for site in sites.all}
+    metal = {site: (site.host.call(machine.boot_id), *machines[site].usable_cores) for site in sites.all}
     generators = Counter(metal[site] for site in sites.loaders)
     posts = {}
     for site in sites.all:

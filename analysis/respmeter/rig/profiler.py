@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from respmeter.errors import RunError, UsageError
+from respmeter.rig import sampling, stacks
 from respmeter.rig.child import Launch
 from respmeter.rig.deployment import Deployment, deploy
 from respmeter.rig.kit import Kit
@@ -50,7 +51,7 @@ def _attach(kit: Kit, perf: Program, deployment: Deployment, role: str) -> int:
         pid
         for daemon in deployment.daemons_beside_server
         if daemon.role == role
-        for pid in host.read_cpu(daemon.pid).pids
+        for pid in host.call(sampling.read_cpu, daemon.pid).pids
     }
     # With its control on standard input and output, perf says when it is sampling.
     argv = [
@@ -66,7 +67,7 @@ def _attach(kit: Kit, perf: Program, deployment: Deployment, role: str) -> int:
     ]
     pid = host.spawn(Launch(argv, deployment.folder, f"{stem}.log", converses=True))
     host.send(pid, "enable")
-    if not host.receive(pid, 30):
+    if not host.receive_until(pid, "", 30)[0]:
         host.kill(pid)
         raise RunError(f"perf did not start: {host.read_tail(f'{stem}.log').strip()[-300:]}")
     return pid
@@ -74,7 +75,7 @@ def _attach(kit: Kit, perf: Program, deployment: Deployment, role: str) -> int:
 
 def profile(kit: Kit, perf: Program, run: PlannedRun, flags: Sequence[str]) -> Outcome:
     began = time.monotonic()
-    stacks: dict[str, str] = {}
+    folded: dict[str, str] = {}
     failure = None
     tests = kit.loads[run.workload].tests
     with deploy(kit, run) as deployment:
@@ -93,8 +94,8 @@ def profile(kit: Kit, perf: Program, run: PlannedRun, flags: Sequence[str]) -> O
                 for role, pid in recorders.items():
                     kit.host.exit_status(pid, wait=60)
                     kit.host.kill(pid)
-                    stacks[f"{role}.folded"] = stacks.get(f"{role}.folded", "") + kit.host.fold_stacks(
-                        perf.path, f"{deployment.folder}/{role}.perf"
+                    folded[f"{role}.folded"] = folded.get(f"{role}.folded", "") + kit.host.call(
+                        stacks.fold, perf.path, f"{deployment.folder}/{role}.perf"
                     )
                 fleet.end_test()
         except RunError as error:
@@ -102,4 +103,4 @@ def profile(kit: Kit, perf: Program, run: PlannedRun, flags: Sequence[str]) -> O
         finally:
             for pid in recorders.values():
                 kit.host.kill(pid)
-        return replace(conclude(kit, deployment, run, [], failure, began), files=stacks)
+        return replace(conclude(kit, deployment, run, [], failure, began), files=folded)

@@ -1,5 +1,6 @@
 """The machines of a study, and what each is for."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,7 +33,7 @@ class Sites:
     def check_present(self) -> None:
         """Raises MachineLostError if one does not answer."""
         for site in self.all:
-            site.host.clock()
+            site.host.call(time.time)
 
     @property
     def exposed(self) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import socket
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ from distributed.utils import silence_logging_cmgr
 from distributed.versions import VersionMismatchWarning
 
 from respmeter.errors import UsageError
-from respmeter.rig import network
+from respmeter.rig import machine, network
 from respmeter.rig.probes import LOOPBACK
 from respmeter.rig.remote import existing, ssh
 from respmeter.rig.remote.flags import ClusterFlags
@@ -49,12 +50,14 @@ def _check_version(client: Client, name: str, address: str) -> None:
 
 def _locate_server(server: Site, loaders: list[Site], given: str) -> tuple[str, str]:
     """Its address, and its name for the certificate."""
-    address = server.host.own_address(given)
+    address = server.host.call(network.own_address, given)
     if network.is_loopback(address):
-        if far := [site.name for site in loaders if site.host.boot_id() != server.host.boot_id()]:
+        if far := [
+            site.name for site in loaders if site.host.call(machine.boot_id) != server.host.call(machine.boot_id)
+        ]:
             raise UsageError(f"{far[0]} cannot reach {server.name} at {address}; give --server-address")
         return LOOPBACK, "localhost"
-    names = [given] * (given != address) + [server.host.host_name().lower(), "server.invalid"]
+    names = [given] * (given != address) + [server.host.call(socket.gethostname).lower(), "server.invalid"]
     return address, next(name for name in names if re.fullmatch(r"(\.?[a-z]([a-z0-9]|-(?!-)){0,61}(?<!-))+", name))
 
 

@@ -87,7 +87,7 @@ class OwnServer(Backend):
         except RunError:
             node.daemon.check_alive(wait=0.5)
             raise
-        if answering not in self.host.read_cpu(node.daemon.pid).pids:
+        if answering not in self.host.call(sampling.read_cpu, node.daemon.pid).pids:
             node.daemon.check_alive(wait=0.5)
             raise PortTakenError(f"another process answers on the port of {node.daemon.label}; it must not daemonize")
 
@@ -134,7 +134,7 @@ class OwnServer(Backend):
     def restart(self, seconds: float) -> None:
         """Kills it as a crash would, and returns when it has loaded what it had saved."""
         daemon = self._nodes[0].daemon
-        self._retired = sampling.total([self._retired, self.host.read_cpu(daemon.pid)])
+        self._retired = sampling.total([self._retired, self.host.call(sampling.read_cpu, daemon.pid)])
         daemon.restart()
         self._await_port(self._nodes[0], seconds)
         daemon.wait_until(lambda: self.info("persistence").get("loading", "0") == "0", seconds)
@@ -155,12 +155,16 @@ class OwnServer(Backend):
         }
 
     def read_cpu(self) -> dict[str, CpuReading]:
-        readings = {role: sampling.total(map(self.host.read_cpu, pids)) for role, pids in self._by_role().items()}
+        readings = {
+            role: sampling.total(self.host.call(sampling.read_cpu, pid) for pid in pids)
+            for role, pids in self._by_role().items()
+        }
         return readings | {SERVER: sampling.total([readings[SERVER], self._retired])}
 
     def read_memory(self) -> dict[str, int | None]:
         return {
-            role: sum(self.host.read_memory(pid) or 0 for pid in pids) or None for role, pids in self._by_role().items()
+            role: sum(self.host.call(sampling.read_memory, pid) or 0 for pid in pids) or None
+            for role, pids in self._by_role().items()
         }
 
     def configs(self) -> dict[str, str]:

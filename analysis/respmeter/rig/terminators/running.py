@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from respmeter.errors import RunError
+from respmeter.rig import sampling
 from respmeter.rig.daemon import Daemon
 from respmeter.rig.host import Host
 from respmeter.rig.sampling import CpuReading
@@ -23,10 +24,10 @@ class Terminator(Daemon):
         self.wait_until(lambda: self.host.is_listening(self._tunnel.port, self._tunnel.address))
 
     def note_children(self) -> None:
-        self._when_sound = self.host.read_cpu(self.pid)
+        self._when_sound = self.host.call(sampling.read_cpu, self.pid)
 
     def check_children(self) -> None:
-        now = self.host.read_cpu(self.pid)
+        now = self.host.call(sampling.read_cpu, self.pid)
         before = self._when_sound or now
         # A child that lives for a millisecond is never seen, but its CPU time is.
         if before.pids - now.pids or now.has_zombie or now.reaped_seconds > before.reaped_seconds:
