@@ -69,7 +69,7 @@ def test_each_repeat_is_one_block_in_a_seeded_random_order():
         ("[tls]\nversion = 1.1\n" + WORKLOAD, "tls.version: expected '1.2' or '1.3'"),
         ("[cores]\nserver = '0-99999'\n" + WORKLOAD, "cores.server: expected core numbers"),
         ("title = What\n" + WORKLOAD, "not valid TOML.*line 1"),
-        (b"title = '\xe9'\n" + WORKLOAD.encode(), "line 1 is not UTF-8"),
+        (b"\x1f\x8b\x08\x00\x81", "it is not text"),
     ],
 )
 def test_a_mistake_is_refused_with_its_key_and_what_was_expected(plan_of, text, expected):

@@ -1,6 +1,5 @@
 """Recognises each file's format, sorts its tests into workloads and repeats, and writes the result folder."""
 
-import codecs
 import json
 import re
 from collections import Counter
@@ -13,6 +12,7 @@ from respmeter.imports import benchmark_csv, memtier_json
 from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results import writer
 from respmeter.results.imported import Figures, ImportedRun, ImportManifest
+from respmeter.text import read_text
 
 FORMATS = (memtier_json, benchmark_csv)
 LARGEST_FILE = 256 << 20
@@ -29,19 +29,8 @@ _MISTAKES = (
 
 
 def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}; {_EXPECTED}") from error
-    if len(data) > LARGEST_FILE:
-        raise UsageError(f"{path} is over {LARGEST_FILE >> 20} MiB, which no result is; check the path")
-    try:
-        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")  # what Excel saves
-    text = re.sub(r"\ufeff|\x1b\[[0-9;]*[A-Za-z]", "", text)  # joined files have several marks, and logs have colours
-    return re.sub(r"\r+\n|\r", "\n", text)
+    """Joined files have several byte order marks, and logs have colours."""
+    return re.sub(r"\ufeff|\x1b\[[0-9;]*[A-Za-z]", "", read_text(path, LARGEST_FILE, "result"))
 
 
 def _read(path: Path, text: str) -> tuple[str, Reading]:

@@ -51,8 +51,8 @@ class Histogram:
     def decode(cls, *texts: str) -> "Histogram":
         """The sum of encoded histograms. Raises ValueError for a damaged one.
 
-        This calls the library's decoder directly: its HdrHistogram class takes far longer to set up than a slice
-        takes to decode.
+        This calls the library's C module directly, since its HdrHistogram class takes 3 to 14 times as long for a
+        slice. That module is not public, so pyproject.toml bounds the version, and a test holds the two equal.
         """
         total = np.zeros(_MOST_COUNTS, dtype=np.int64)
         scratch = np.zeros(_MOST_COUNTS, dtype=np.int64)

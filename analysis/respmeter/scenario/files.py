@@ -1,6 +1,5 @@
 """Finds and reads scenario files."""
 
-import codecs
 import difflib
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -17,6 +16,7 @@ from respmeter.scenario.axes import apply_axes
 from respmeter.scenario.schema import Scenario
 from respmeter.scenario.suite import Suite, as_scenario
 from respmeter.scenario.table import UnknownKeyError
+from respmeter.text import read_text
 
 LARGEST_FILE = 4 << 20
 SUITE_SUFFIXES = (".yml", ".yaml")
@@ -57,23 +57,6 @@ def find(name: str) -> Path:
     )
 
 
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > LARGEST_FILE:
-        raise UsageError(f"{path} is over 4 MiB, which no scenario is; check the path")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def _explain(problem: Mapping[str, Any]) -> str:
     place = [str(part) for part in problem["loc"] if isinstance(part, str)]
     cause = problem.get("ctx", {}).get("error")
@@ -102,6 +85,8 @@ def validate(table: Mapping[str, Any], origin: str) -> Scenario:
 
 
 def _syntax_hint(text: str, otherwise: str) -> str:
+    if "\0" in text:
+        return "it is not text; unpack it if it is compressed, or save it as UTF-8"
     if text.lstrip().startswith("```"):
         return "remove the ``` lines"
     return "replace the no-break spaces with plain ones" if "\xa0" in text else otherwise
@@ -128,7 +113,7 @@ def _load_suite(path: Path, text: str) -> ScenarioFile:
 def load(name: str) -> ScenarioFile:
     """`name` is a path, or the name of a shipped scenario."""
     path = find(name)
-    text = _read_text(path)
+    text = read_text(path, LARGEST_FILE, "scenario")
     if path.suffix.lower() in SUITE_SUFFIXES:
         return _load_suite(path, text)
     try:

@@ -1,0 +1,32 @@
+"""Reads the text files that users give."""
+
+import logging
+import re
+from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
+
+from respmeter.errors import UsageError
+
+# Tried in this order where no byte order mark decides. Excel saves the second. The last takes any bytes, which keeps
+# the library from guessing by statistics, as that misreads short files.
+_ENCODINGS = ["utf-8", "windows-1252", "iso-8859-1"]
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it calls an empty file undecodable
+
+
+def read_text(path: Path, largest: int, kind: str) -> str:
+    """With \\n for every line ending. No `kind` of file has over `largest` bytes. A binary one keeps its NULs."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(largest + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}; give the path of a {kind}") from error
+    if len(data) > largest:
+        raise UsageError(f"{path} is over {largest >> 20} MiB, which no {kind} is; check the path")
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+    if text and encoding in _ENCODINGS[1:] and "\0" not in text:
+        note = "note: %s is not UTF-8, so it was read as %s; if that garbles a letter, save it as UTF-8"
+        logging.getLogger(__name__).warning(note, path, encoding)
+    return re.sub(r"\r+\n|\r", "\n", text)
