@@ -7,6 +7,7 @@ from shlex import join
 from respmeter.report import phrases
 from respmeter.report.document import Block, Bullets, Document, Paragraph, text_table
 from respmeter.scenario.plan import Plan
+from respmeter.scenario.secrets import title_of
 
 
 def describe(
@@ -17,7 +18,7 @@ def describe(
     rows = [
         [
             name,
-            join(load.arguments) + "".join(f"; then {step.title}" for step in (*load.steps, *load.events)),
+            join(load.arguments) + "".join(f"; then {title_of(step)}" for step in (*load.steps, *load.events)),
             f"{per_workload} × {seconds[name]:.1f} s",
         ]
         for name, load in plan.workloads.items()

@@ -13,6 +13,7 @@ from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import Backend
 from respmeter.rig.servers.own import OwnServer
 from respmeter.scenario.actions import Step
+from respmeter.scenario.secrets import title_of
 
 # Before and after each step, so that the load has caught up and one step's stall is not taken for another's.
 PAUSE = 0.5
@@ -55,14 +56,14 @@ def _time_step(backend: Backend, step: Step, origin: float) -> Span:
     try:
         _perform(backend, step)
     except (CommandRefusedError, NotImplementedError) as error:
-        return Span(name=step.title, start=round(began - origin, 4), seconds=None, missing=str(error))
+        return Span(name=title_of(step), start=round(began - origin, 4), seconds=None, missing=str(error))
     seconds = time.monotonic() - began
     if step.action == "replica" and isinstance(backend, OwnServer):
         backend.drop_replica()
     after = _contents(backend)
     memory, keys = zip(before, after, strict=True) if before and after else (None, None)
     return Span(
-        name=step.title, start=round(began - origin, 4), seconds=round(seconds, 4), memory_bytes=memory, keys=keys
+        name=title_of(step), start=round(began - origin, 4), seconds=round(seconds, 4), memory_bytes=memory, keys=keys
     )
 
 
@@ -71,7 +72,9 @@ def _take_steps(backend: Backend, steps: Sequence[Step], load_over: Event) -> li
     spans = []
     for step in steps:
         if load_over.wait(PAUSE if step.at is None else max(origin + step.at - time.monotonic(), 0)):
-            spans.append(Span(name=step.title, start=step.at or 0, seconds=None, missing="the load had ended by then"))
+            spans.append(
+                Span(name=title_of(step), start=step.at or 0, seconds=None, missing="the load had ended by then")
+            )
         else:
             spans.append(_time_step(backend, step, origin))
     load_over.wait(PAUSE)

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from respmeter.scenario import passwords
 from respmeter.scenario.table import Table
 from respmeter.scenario.values import Lowered, Seconds, Words
 
@@ -27,10 +26,6 @@ class Step(Table):
         if (self.command is None) == (self.action is None):
             raise ValueError('expected either a command, such as "SAVE", or an action: "restart" or "replica"')
         return self
-
-    @property
-    def title(self) -> str:
-        return self.name or self.action or " ".join(passwords.without(self.command or ()))
 
 
 def _check_init_command(words: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,20 +1,59 @@
-"""Keeps a scenario's passwords out of everything that is stored."""
+"""Finds a scenario's passwords, in configs, command lines and commands, and keeps them out of all that is stored."""
 
 import json
 import re
+import shlex
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlsplit
 
-from respmeter.scenario import passwords
-from respmeter.scenario.passwords import HIDDEN
+from respmeter.scenario.actions import Step
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.servers import login_of
 
+HIDDEN = "<hidden>"
+DIRECTIVE = re.compile(r"requirepass|(master|primary)_?auth|.*[-_]pass(word)?", re.IGNORECASE)
+_FLAG = re.compile(rf"-a|--auth(enticate)?|{DIRECTIVE.pattern}|--(requirepass|(master|primary)_?auth)", re.IGNORECASE)
 _LOGIN = re.compile(r"((?:redis|valkey)s?://)[^\s\"']*@")
 _TOML_STRING = re.compile(r'"""(?:[^\\]|\\.)*?"""|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
+
+
+def _is_login(word: str) -> bool:
+    return not word.startswith("-") and word.lower() not in (";", "keys", "setname")
+
+
+def in_words(words: Sequence[str]) -> Iterator[str]:
+    """A word may be a whole command line in its turn, as the value of --command is."""
+    has_rules = any(word.lower() in ("user", "--user", "setuser") for word in words)
+    for index, word in enumerate(words):
+        name, equals, value = word.partition("=")
+        if len(word.split()) > 1:
+            with suppress(ValueError):
+                yield from in_words(inner) if (inner := shlex.split(word)) != [word] else ()
+        if _FLAG.fullmatch(name):
+            yield from [value] if equals else words[index + 1 : index + 2]
+        elif word.lower() in ("auth", "auth2"):
+            yield from list(takewhile(_is_login, words[index + 1 : index + 3]))[-1:]
+        elif has_rules and word.startswith((">", "<")) and word != HIDDEN:
+            yield word[1:]
+
+
+def in_directive(name: str, value: str | Sequence[str]) -> Iterator[str]:
+    words = [value] if isinstance(value, str) else value
+    if DIRECTIVE.fullmatch(name):
+        yield from words
+    elif name.lower() == "user":
+        yield from in_words(["user", *" ".join(words).split()])
+
+
+def title_of(step: Step) -> str:
+    """Its name, or else what it does, with each password hidden."""
+    words = step.command or ()
+    found = set(in_words(words))
+    return step.name or step.action or " ".join(HIDDEN if found & {word, word[1:]} else word for word in words)
 
 
 def _within(value: Any, key: str = "") -> Iterator[str]:
@@ -27,8 +66,8 @@ def _within(value: Any, key: str = "") -> Iterator[str]:
             yield from _within(item, key)
     elif value is not None:
         words = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
-        yield from passwords.in_directive(key, words)
-        yield from passwords.in_words(words)
+        yield from in_directive(key, words)
+        yield from in_words(words)
         if key == "memtier":
             yield from re.findall(r"(?:^|\s)-a(\S+)", " ".join(words))
 
