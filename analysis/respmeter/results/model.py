@@ -64,6 +64,7 @@ class Environment(Record):
     machine: Machine  # the server's
     programs: dict[str, str]  # name to version
     digests: dict[str, str] = {}  # SHA-256 of the programs, and of the files that workloads name
+    inputs: dict[str, dict[str, str]] = {}  # by workload: SHA-256 of the files that it reads, by role, as "script 1"
     openssl_speed: CipherSpeed | None = None
     stations: list[Station] = []
 
