@@ -1,6 +1,7 @@
 #include "argument.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "memory.h"
@@ -183,8 +184,60 @@ static bool append_length(struct builder *builder, struct pattern *request, cons
     return true;
 }
 
+static void note_text(struct buffer *out, struct span text) {
+    for (const char *at = text.bytes; at < text.bytes + text.length; at++) {
+        if (*at >= ' ' && *at <= '~' && *at != '<' && *at != '\\') buffer_append(out, at, 1);
+        else buffer_printf(out, "\\x%02x", (unsigned char)*at);
+    }
+}
+
+/* Returns how many forms the hole has. */
+static double note_hole(struct buffer *out, const struct part *part, const struct builder *builder) {
+    const struct variable *variable = &builder->job->variables[part->variable];
+    const struct keys *keys = builder->context->keys;
+    if (variable->kind > VARIABLE_RANGE) {
+        bool is_tag = part->hole == HOLE_TAG;
+        buffer_printf(out, "<%s>", is_tag ? "tag" : part->hole == HOLE_DATA ? "data" : "cursor");
+        return is_tag ? 1 : (double)INFINITY;
+    }
+    struct range range =
+        variable->kind == VARIABLE_RANGE ? variable->range : (struct range){keys->min, keys->min + keys->count - 1};
+    int digits = part->hole == HOLE_PADDED ? PADDED_DIGITS : 1;
+    buffer_printf(out, "<%0*" PRIu64 "-%" PRIu64, digits, range.low, range.high);
+    if (variable->kind == VARIABLE_NAMED_KEY) buffer_printf(out, " #%" PRIu32, variable->ordinal + 1);
+    buffer_printf(out, ">");
+    return (double)(range.high - range.low + 1);
+}
+
+static bool repeats_variable(const struct parts *parts, const struct part *part) {
+    for (const struct part *earlier = parts->items; earlier < part; earlier++)
+        if (earlier->hole != HOLE_NONE && earlier->variable == part->variable) return true;
+    return false;
+}
+
+static void note_word(struct word *word, const struct parts *parts, const struct builder *builder) {
+    const struct job *job = builder->job;
+    bool has_tag = false, leads_tag = false, has_key = false;
+    word->forms = 1;
+    buffer_append(&word->text, "", 0);
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct part *part = &parts->items[i];
+        if (part->hole == HOLE_NONE) {
+            if (part->text.bytes == builder->context->values->pool) buffer_printf(&word->text, "<data>");
+            else note_text(&word->text, part->text);
+            continue;
+        }
+        double forms = note_hole(&word->text, part, builder);
+        if (!repeats_variable(parts, part)) word->forms *= forms;
+        has_tag |= part->hole == HOLE_TAG;
+        leads_tag |= !has_key && part->variable == job->first_key;
+        has_key |= job->variables[part->variable].kind <= VARIABLE_NAMED_KEY;
+    }
+    word->any_tag = has_tag && !leads_tag;
+}
+
 bool argument_compile(struct builder *builder, struct span word, struct pattern *request, struct pattern *key,
-                      struct failure *failure) {
+                      struct word *noted, struct failure *failure) {
     const struct template_context *context = builder->context;
     struct parts parts = {0};
     bool fine = true;
@@ -201,6 +254,10 @@ bool argument_compile(struct builder *builder, struct span word, struct pattern 
     if (fine && key) {
         append_parts(key, &parts, context->values);
         pattern_finish(key);
+    }
+    if (fine && noted) {
+        noted->source = word;
+        note_word(noted, &parts, builder);
     }
     free(parts.items);
     return fine;

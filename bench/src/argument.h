@@ -11,9 +11,10 @@ struct builder {
     bool saw_cursor;
 };
 
-/* Appends the argument, framed, to `request`. If `key` is not NULL, it becomes the argument alone. */
+/* Appends the argument, framed, to `request`. If `key` is not NULL, it becomes the argument alone. If `noted`
+ * is not NULL, it describes the argument, and the caller frees its text. */
 bool argument_compile(struct builder *builder, struct span word, struct pattern *request, struct pattern *key,
-                      struct failure *failure);
+                      struct word *noted, struct failure *failure);
 
 /* Ends a pattern with the text that is still outside any piece. */
 void pattern_finish(struct pattern *pattern);

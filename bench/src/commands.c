@@ -31,6 +31,10 @@ bool command_reads_only(struct span name) {
                         " sort_ro eval_ro evalsha_ro fcall_ro ");
 }
 
+bool command_reads_string(struct span name) { return listed(name, " get mget getex getdel getset getrange strlen "); }
+
+bool command_sets_string(struct span name) { return listed(name, " set setex psetex mset "); }
+
 bool command_has_one_reply(struct span name) {
     return !listed(name, " subscribe psubscribe ssubscribe unsubscribe punsubscribe sunsubscribe monitor sync"
                          " psync replconf ");
@@ -58,4 +62,15 @@ size_t command_first_key(const struct span *words, size_t count) {
         while (key < count && !span_is(words[key - 1], "streams")) key++;
     }
     return key < count ? key : 0;
+}
+
+size_t command_key_stride(struct span name) {
+    if (listed(name, " mset msetnx ")) return 2;
+    return listed(name, " mget del unlink exists touch watch sinter sunion sdiff pfcount ") ? 1 : 0;
+}
+
+size_t command_public_words(const struct span *words, size_t count) {
+    if (listed(words[0], " auth hello migrate ")) return 1;
+    if (count < 2) return count;
+    return span_is(words[0], "acl") || (span_is(words[0], "config") && span_is(words[1], "set")) ? 2 : count;
 }

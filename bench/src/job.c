@@ -23,6 +23,23 @@ static uint64_t draw_size(const struct job *job, struct source *source, const ui
     return values->smallest + (uint64_t)(offset * (values->largest - values->smallest) / (keys->count - 1));
 }
 
+/* The variables are the digits of the pass, each in its own base. */
+static void enumerate(const struct job *job, struct source *source, uint64_t pass, uint64_t *numbers) {
+    for (uint32_t i = 0; i < job->variable_count; i++) {
+        const struct variable *variable = &job->variables[i];
+        if (variable->kind <= VARIABLE_RANGE) {
+            bool is_key = variable->kind != VARIABLE_RANGE;
+            uint64_t base = is_key ? source->keys->count : variable->range.high - variable->range.low + 1;
+            numbers[i] = (is_key ? source->keys->min : variable->range.low) + pass % base;
+            pass /= base;
+        } else if (variable->kind == VARIABLE_SIZE) {
+            numbers[i] = draw_size(job, source, numbers, i);
+        }
+    }
+    if (job->tag != NO_VARIABLE)
+        numbers[job->tag] = source->tags[(job->every_tag ? pass : numbers[job->first_key]) % source->tag_count];
+}
+
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
               const struct job_place *place, uint64_t *numbers) {
     const struct keys *keys = source->keys;
@@ -50,6 +67,7 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
     if (job->tag != NO_VARIABLE)
         numbers[job->tag] =
             source->tags[numbers[job->first_key == NO_VARIABLE ? job->tag : job->first_key] % source->tag_count];
+    if (job->enumerates) enumerate(job, source, thread_passes, numbers);
 }
 
 #define PAIRS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"

@@ -77,6 +77,7 @@ struct job {
     enum key_pattern pattern;
     int64_t database; /* that a replayed command ran in; otherwise -1 */
     bool uses_cursor, names_one_key;
+    bool enumerates, every_tag; /* for --fill: its passes count through all keys, and through the tags too */
 };
 
 /* Where a client has got to in one job. */

@@ -129,6 +129,7 @@ static const struct flag flags[] = {
     {"--tls-ciphers", "LIST", "Ciphers for TLS 1.2", IS_TEXT(tls.ciphers)},
     {"--tls-ciphersuites", "LIST", "Cipher suites for TLS 1.3", IS_TEXT(tls.ciphersuites)},
     {"--tls-resume", NULL, "Resume the session when reconnecting", IS_SWITCH(tls.resume)},
+    {"--no-tls-resume", NULL, "Ignore --tls-resume, wherever it stands", IS_SWITCH(tls.never_resume)},
 
     SECTION("Load"),
     {"-c", "N", "Clients in all (50)", IS_COUNT(clients, 1, LIMIT_CLIENTS)},
@@ -159,6 +160,7 @@ static const struct flag flags[] = {
     {"--in-order", NULL, "Each client goes through the mix in order, not at random", IS_SWITCH(in_order)},
     {"--script", "FILE", "Load this Lua script, as __sha__, then __sha2__ and so on", CALLS(apply_script)},
     {"--cache-aside", NULL, "Follow each GET that misses with a SET", IS_SWITCH(cache_aside)},
+    {"--fill", NULL, "In place of the tests, SET every key that they can GET", IS_SWITCH(fill)},
     {"--replay", "FILE", "Send the commands of a MONITOR capture", IS_TEXT(replay)},
     {"--replay-speed", "FACTOR", "Keep the capture's timing, this much faster", IS_REAL(replay_speed, 0.001, 1e6)},
 
@@ -290,6 +292,7 @@ static void set_defaults(struct options *options) {
 
 bool options_parse(struct options *options, int argc, char **argv, struct failure *failure) {
     set_defaults(options);
+    options->arguments = argv;
     int next = 1;
     while (next < argc && argv[next][0] == '-') {
         const char *word = argv[next++];
@@ -310,6 +313,12 @@ bool options_parse(struct options *options, int argc, char **argv, struct failur
     options->words = argv + next;
     options->word_count = next < argc ? (size_t)(argc - next) : 0;
     return options->help || options->version || options_settle(options, failure);
+}
+
+size_t options_position(const struct options *options, const char *value) {
+    size_t position = 1;
+    while (strchr(options->arguments[position], '\0') != strchr(value, '\0')) position++;
+    return position;
 }
 
 void options_free(struct options *options) { free(options->uri); }

@@ -22,7 +22,7 @@ struct command_option {
 };
 
 struct tls_options {
-    bool enabled, insecure, verify_name, resume;
+    bool enabled, insecure, verify_name, resume, never_resume;
     const char *sni, *cacert, *cacertdir, *cert, *key, *ciphers, *ciphersuites;
     int version;
 };
@@ -43,6 +43,8 @@ struct value_options {
 };
 
 struct options {
+    char **arguments; /* argv */
+
     const char *host, *socket, *user, *password;
     uint64_t port, database;
     bool ipv4, ipv6, resp3, tracking, ping, cluster;
@@ -64,11 +66,12 @@ struct options {
     size_t command_count;
     const char *scripts[LIMIT_SCRIPTS];
     size_t script_count;
-    bool last_from_stdin, in_order, cache_aside;
+    bool last_from_stdin, in_order, cache_aside, fill;
     double replay_speed;
     struct key_options keys;
     struct value_options values;
     uint64_t seed;
+    bool seed_given;
 
     uint64_t keep_alive, reconnect_every, connect_timeout, timeout, drain, reconnect_for, reconnect_delay;
     bool reconnect, allow_errors;
@@ -79,6 +82,8 @@ struct options {
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct failure *failure);
+/* The index in argv of the argument that ends in `value`, one of the options' strings. */
+size_t options_position(const struct options *options, const char *value);
 void options_print_help(FILE *stream);
 void options_free(struct options *options);
 

@@ -78,6 +78,7 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
 bool options_settle(struct options *options, struct failure *failure) {
     if (!options->password) options->password = getenv("REDISCLI_AUTH");
     if (options->password && !*options->password && !options->user) options->password = NULL;
+    if (options->tls.never_resume || options->fill) options->tls.resume = false;
     if (!check_server(options, failure) || !check_load(options, failure) || !check_input_and_output(options, failure))
         return false;
 
@@ -87,7 +88,8 @@ bool options_settle(struct options *options, struct failure *failure) {
     if (!options->ramp) options->ramp = options->duration;
     if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;
     if (options->tls.enabled) options->ping = true;
-    if (options->seed == UNSET) {
+    options->seed_given = options->seed != UNSET;
+    if (!options->seed_given) {
         struct random random = random_stream(clock_read(CLOCK_REALTIME), (uint64_t)getpid());
         options->seed = random_below(&random, INT32_MAX);
     }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cluster.h"
+#include "fill.h"
 #include "worker.h"
 
 static double memory_allowed(void) {
@@ -59,7 +60,8 @@ bool plan_prepare(struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
     if (!check_ramp(options, failure)) return false;
     if (!allow_files(options, 1, failure) || !workload_build(&plan->workload, options, failure) ||
-        !check_memory(plan, failure) || !tls_init(&plan->tls, options, failure))
+        (options->fill && !fill_build(&plan->workload, &plan->options, failure)) || !check_memory(plan, failure) ||
+        !tls_init(&plan->tls, options, failure))
         return false;
     greeting_init(&plan->first_greeting, GREETING_FIRST, options, &plan->workload);
     greeting_init(&plan->later_greeting, GREETING_AGAIN, options, &plan->workload);
@@ -79,6 +81,7 @@ bool plan_locate(struct plan *plan, struct failure *failure) {
         if (!owner->replica_count) return FAIL(failure, "%s lists no replica; add one, or use --rfr all", owner->name);
     }
     plan->tags = cluster_find_tags(topology, &plan->tag_count);
+    if (options->fill) fill_spread(&plan->workload, plan->tag_count);
     size_t serving = 0;
     for (size_t i = 0; i < topology->count; i++) serving += topology->nodes[i].serves;
     return allow_files(options, serving, failure);

@@ -118,6 +118,7 @@ static void add_options(struct buffer *out, const struct plan *plan, const struc
 void records_plan(struct records *records, const struct plan *plan, const struct test *test) {
     struct buffer out = begin("plan", test);
     add_options(&out, plan, test);
+    workload_describe(test, &plan->options, &out);
     finish(records, &out);
 }
 

@@ -21,6 +21,24 @@ static bool name_command(struct command_names *names, struct span word, uint32_t
     return true;
 }
 
+static bool compile_arguments(struct builder *builder, struct step *step, struct command_words command, size_t key,
+                              struct failure *failure) {
+    const struct template_context *context = builder->context;
+    size_t noted = !context->description ? 0
+                   : context->literal    ? description_replayed_words(command.words, command.count)
+                                         : command.count;
+    struct word *words = noted ? memory_new(noted, sizeof *words) : NULL;
+    bool fine = true;
+    if (!context->bare) buffer_printf(&step->request.text, "*%zu\r\n", command.count);
+    for (size_t i = 0; fine && i < command.count; i++)
+        fine = argument_compile(builder, command.words[i], &step->request, key && i == key ? &step->key : NULL,
+                                i < noted ? &words[i] : NULL, failure);
+    if (fine && noted) description_add(context->description, words, noted, context->literal, noted < command.count);
+    for (size_t i = 0; i < noted; i++) buffer_free(&words[i].text);
+    free(words);
+    return fine;
+}
+
 static bool compile_step(struct builder *builder, struct step *step, struct command_words command,
                          struct failure *failure) {
     const struct template_context *context = builder->context;
@@ -35,11 +53,7 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
 
     size_t key = context->options->cluster ? command_first_key(command.words, command.count) : 0;
     builder->saw_cursor = false;
-    if (!context->bare) buffer_printf(&step->request.text, "*%zu\r\n", command.count);
-    for (size_t i = 0; i < command.count; i++) {
-        struct pattern *key_pattern = key && i == key ? &step->key : NULL;
-        if (!argument_compile(builder, command.words[i], &step->request, key_pattern, failure)) return false;
-    }
+    if (!compile_arguments(builder, step, command, key, failure)) return false;
     pattern_finish(&step->request);
     if (key) step->route = &step->key;
     step->returns_cursor = builder->saw_cursor;

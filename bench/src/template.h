@@ -2,6 +2,7 @@
  * come through here. */
 #pragma once
 
+#include "description.h"
 #include "job.h"
 
 enum { COMMAND_NAME_SIZE = 32, SHA_SIZE = 41 };
@@ -18,8 +19,9 @@ struct template_context {
     const struct values *values;
     const char (*shas)[SHA_SIZE];
     struct command_names *names;
-    bool literal; /* placeholders are plain text */
-    bool bare;    /* an inline command: the words and CRLF, with no RESP framing */
+    struct description *description; /* NULL if none is wanted */
+    bool literal;                    /* placeholders are plain text */
+    bool bare;                       /* an inline command: the words and CRLF, with no RESP framing */
 };
 
 struct command_words {

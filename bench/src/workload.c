@@ -8,6 +8,7 @@
 #include "builtin.h"
 #include "capture.h"
 #include "clock.h"
+#include "json.h"
 #include "memory.h"
 
 enum { DEFAULT_REQUESTS = 100000 };
@@ -18,6 +19,11 @@ struct job *test_add_job(struct test *test) {
 }
 
 uint64_t test_job_budget(const struct test *test, const struct options *options) {
+    if (test->fills) {
+        uint64_t keys = 0;
+        for (size_t i = 0; i < test->job_count; i++) keys += test->weights[i];
+        return keys;
+    }
     if (options->duration) return NEVER;
     if (!options->requests && test->replays) return test->job_count;
     double requests = (double)(options->requests ? options->requests : DEFAULT_REQUESTS);
@@ -29,6 +35,7 @@ static struct test *add_test(struct workload *workload, struct template_context 
     struct test *test = &workload->tests[workload->test_count++];
     test->weights[0] = 1;
     context->names = &test->commands;
+    context->description = context->options->check || context->options->fill ? &test->description : NULL;
     return test;
 }
 
@@ -60,20 +67,13 @@ static bool add_builtins(struct workload *workload, struct template_context cont
     return true;
 }
 
-/* A title goes into results, so these commands are named without their arguments. */
-static bool may_hold_password(const struct span *words, size_t count) {
-    if (count > 1 && span_is(words[0], "CONFIG")) return span_is(words[1], "SET");
-    return span_is(words[0], "AUTH") || span_is(words[0], "HELLO") || span_is(words[0], "ACL") ||
-           span_is(words[0], "MIGRATE");
-}
-
 static bool add_words(struct workload *workload, struct template_context context, struct failure *failure) {
     const struct options *options = context.options;
     struct test *test = add_test(workload, &context);
     size_t count = options->word_count;
     struct span *words = memory_new(count + 1, sizeof *words);
     for (size_t i = 0; i < count; i++) words[i] = span_of(options->words[i]);
-    size_t named = count && may_hold_password(words, count) ? 1 : count;
+    size_t named = count && command_public_words(words, count) < count ? 1 : count; /* a title goes into results */
     for (size_t i = 0; i < named; i++) buffer_printf(&test->title, "%s%s", i ? " " : "", options->words[i]);
     struct buffer last = {0};
     bool fine = !options->last_from_stdin || buffer_read_file(&last, "-", failure);
@@ -115,7 +115,7 @@ static bool add_replay(struct workload *workload, struct template_context contex
     return fine;
 }
 
-static void summarize(struct test *test, const struct options *options) {
+void test_summarize(struct test *test, const struct options *options) {
     double requests = 0, jobs = 0;
     for (size_t i = 0; i < test->job_count; i++) {
         const struct job *job = &test->jobs[i];
@@ -153,19 +153,28 @@ static bool load_scripts(struct workload *workload, const struct options *option
     return true;
 }
 
-static bool refills_somewhere(const struct workload *workload) {
-    for (const struct test *test = workload->tests; test < workload->tests + workload->test_count; test++)
-        for (size_t i = 0; i < test->job_count; i++)
-            if (test->jobs[i].refills_on_miss) return true;
+static bool refills(const struct test *test) {
+    for (size_t i = 0; i < test->job_count; i++)
+        if (test->jobs[i].refills_on_miss) return true;
     return false;
+}
+
+static bool refills_somewhere(const struct workload *workload) {
+    for (size_t i = 0; i < workload->test_count; i++)
+        if (refills(&workload->tests[i])) return true;
+    return false;
+}
+
+struct template_context workload_context(const struct workload *workload, const struct options *options) {
+    return (struct template_context){
+        .options = options, .keys = &workload->keys, .values = &workload->values, .shas = workload->shas};
 }
 
 bool workload_build(struct workload *workload, const struct options *options, struct failure *failure) {
     *workload = (struct workload){0};
     if (!keys_init(&workload->keys, &options->keys, failure) || !load_scripts(workload, options, failure)) return false;
     values_init(&workload->values, &options->values, options->seed);
-    struct template_context context = {
-        .options = options, .keys = &workload->keys, .values = &workload->values, .shas = workload->shas};
+    struct template_context context = workload_context(workload, options);
     bool fine = options->word_count      ? add_words(workload, context, failure)
                 : options->command_count ? add_mix(workload, context, failure)
                 : options->replay        ? add_replay(workload, context, failure)
@@ -173,20 +182,53 @@ bool workload_build(struct workload *workload, const struct options *options, st
     if (!fine) return false;
     if (options->cache_aside && !refills_somewhere(workload))
         return FAIL(failure, "--cache-aside needs a GET of its own: -t get, or --command 'GET __key__'");
-    for (size_t i = 0; i < workload->test_count; i++) summarize(&workload->tests[i], options);
+    for (size_t i = 0; i < workload->test_count; i++) test_summarize(&workload->tests[i], options);
     return true;
 }
 
+static void describe_file(const char *role, const char *path, const struct options *options, struct buffer *out) {
+    if (!path) return;
+    json_open(out, NULL, '{');
+    json_text(out, "role", role);
+    json_text(out, "path", path);
+    json_count(out, "argument", options_position(options, path));
+    json_close(out, '}');
+}
+
+static const char *ending(const struct test *test, const struct options *options) {
+    if (test->fills) return "keys";
+    if (options->duration) return "duration";
+    return options->requests ? "requests" : test->replays ? "capture" : "default";
+}
+
+void workload_describe(const struct test *test, const struct options *options, struct buffer *out) {
+    description_write(&test->description, out);
+    json_open(out, "files", '[');
+    for (size_t i = 0; i < options->script_count; i++) describe_file("script", options->scripts[i], options, out);
+    describe_file("capture", options->replay, options, out);
+    describe_file("ca", options->tls.cacert, options, out);
+    describe_file("certificate", options->tls.cert, options, out);
+    describe_file("key", options->tls.key, options, out);
+    json_close(out, ']');
+    json_bool(out, "seed_given", options->seed_given);
+    json_bool(out, "tls_resume", options->tls.resume);
+    json_text(out, "ended_by", ending(test, options));
+    json_real(out, "requests_per_job", test->requests_per_job);
+    json_bool(out, "follow_ups", refills(test));
+}
+
+void test_free(struct test *test) {
+    for (size_t i = 0; i < test->job_count; i++) job_free(&test->jobs[i]);
+    free(test->jobs);
+    free(test->times);
+    free(test->commands.names);
+    description_free(&test->description);
+    lottery_free(&test->mix);
+    buffer_free(&test->title);
+}
+
 void workload_free(struct workload *workload) {
-    for (size_t t = 0; t < workload->test_count; t++) {
-        struct test *test = &workload->tests[t];
-        for (size_t i = 0; i < test->job_count; i++) job_free(&test->jobs[i]);
-        free(test->jobs);
-        free(test->times);
-        free(test->commands.names);
-        lottery_free(&test->mix);
-        buffer_free(&test->title);
-    }
+    for (size_t i = 0; i < workload->test_count; i++) test_free(&workload->tests[i]);
     free(workload->tests);
     for (size_t i = 0; i < LIMIT_SCRIPTS; i++) buffer_free(&workload->scripts[i]);
     keys_free(&workload->keys);

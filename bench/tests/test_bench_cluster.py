@@ -50,6 +50,15 @@ def test_a_users_own_tag_keeps_its_keys_on_one_node(bench, cluster):
     assert (sorted(key_counts(cluster)), summary["redirects"]) == ([0, 0, 100], 0)
 
 
+@pytest.mark.parametrize(
+    ("flags", "keys"),
+    [("-r 50 -t mget", 150), ("-t get", 3), ("-r 50 get k{tag}__key__", 50), ("-r 50 -t get,mget", 200)],
+)
+def test_fill_sets_a_key_under_every_tag_that_it_can_have(bench, cluster, flags, keys):
+    assert bench.run(cluster, f"--fill {flags}").summary["ops"] == sum(key_counts(cluster)) == keys
+    assert {summary["misses"] for summary in bench.run(cluster, f"-c 3 -n 300 {flags}").records("summary")} == {0}
+
+
 def test_the_tag_placeholder_spreads_keys_over_the_nodes_and_finds_them_again(bench, cluster):
     bench.run(cluster, "-c 2 -n 90 -r 90 --sequential SET k:{tag}:__rand_int__ v")
     summary = bench.run(cluster, "-c 5 -n 200 -r 90 GET k:{tag}:__rand_int__").summary
