@@ -12,9 +12,10 @@ from respmeter.results import writer
 from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import Measurement, read_measurements
 from respmeter.rig import environment
+from respmeter.rig.active_run import Outcome
 from respmeter.rig.history import History
 from respmeter.rig.kit import Kit
-from respmeter.rig.measure import Outcome, measure
+from respmeter.rig.measure import measure
 from respmeter.rig.rounds import play_in_bursts
 from respmeter.rig.study import Request, now, open_kit
 from respmeter.scenario.gate import SIDES, Case, GatePlan

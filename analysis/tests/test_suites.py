@@ -5,12 +5,12 @@ import yaml
 
 from respmeter.errors import UsageError
 from respmeter.rig import choice
+from respmeter.rig.active_run import open_run
 from respmeter.rig.consent import Consent
 from respmeter.rig.deployment import deploy
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
 from respmeter.rig.measure import measure
-from respmeter.rig.preparation import prepare
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides, flag_value, make_plan
@@ -88,10 +88,9 @@ def first_run(host, plan, consent=None):
 def test_the_server_is_configured_preloaded_and_initialized_in_that_order(plan, host):
     made = plan(SUITE)
     kit = gather(host, made, ".")
-    with deploy(kit, made.runs()[0]) as deployment:
-        deployment.start()
-        prepare(deployment, kit.loads["shelves"])
-        server = deployment.backend.primaries[0]
+    with open_run(kit, made.runs()[0]) as run:
+        run.prepare()
+        server = run.deployment.backend.primaries[0]
         assert host.ask(server, "LRANGE", "shelf", "0", "-1") == ["two words", "it's", 'a "b"', "7"]
         assert host.ask(server, "GET", "length") == "4xxxxx"
         for name, value in {"save": "", "lazyfree-lazy-expire": "yes", "hash-max-listpack-entries": "7"}.items():

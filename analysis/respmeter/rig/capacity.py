@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import Trial
-from respmeter.rig.deployment import Deployment
+from respmeter.rig.launcher import Launcher
 from respmeter.scenario.actions import Capacity
 
 # Shares of the peak that are always tried, so that the curve has a start.
@@ -24,10 +24,10 @@ def search(try_rate: Callable[[float], Trial], peak: float, halvings: int) -> li
     return trials
 
 
-def find(deployment: Deployment, arguments: Sequence[str], target: Capacity, peak: float) -> list[Trial]:
+def find(launcher: Launcher, arguments: Sequence[str], target: Capacity, peak: float) -> list[Trial]:
     def try_rate(rate: float) -> Trial:
         rate = max(round(rate), 1)
-        summary = deployment.run_aside([["--rps", str(rate), *arguments]])
+        summary = launcher.run_aside([["--rps", str(rate), *arguments]])
         latency = Histogram.decode(summary.histogram).percentile_ms(target.percentile)
         warnings = {warning.name for warning in summary.warnings}
         held = latency <= 1000 * target.latency and not warnings & {"rate_not_reached", "latency_lower_bound"}

@@ -3,11 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
-from respmeter.results.model import GENERATOR
 from respmeter.rig.certificates import CA, CLIENT_PEM, Security
-from respmeter.rig.child import Launch
-from respmeter.rig.generator import Generator
 from respmeter.rig.posts import Post
 from respmeter.rig.probes import LOOPBACK, Endpoint
 from respmeter.rig.terminators.running import Terminator
@@ -18,19 +14,6 @@ def address_flags(endpoint: Endpoint, cluster: bool) -> list[str]:
     flags += ["--user", endpoint.user] if endpoint.user else []
     flags += ["--dbnum", str(endpoint.database)] if endpoint.database else []
     return flags + (["--tls", *(["--cacert", endpoint.cacert] if endpoint.cacert else [])] if endpoint.tls else [])
-
-
-def spawn_generator(post: Post, flags: Sequence[str], log: str, password: str | None, name: str) -> Generator:
-    post.host.write(log, "")
-    launch = Launch(
-        argv=[post.tools[GENERATOR_PROGRAM].path, "--driven", *post.with_copies(flags)],
-        folder=post.folder,
-        log=log,
-        cores=post.placement.cores.get(GENERATOR, ()),
-        converses=True,
-        environment={"REDISCLI_AUTH": password} if password else {},
-    )
-    return Generator(post.host, launch, name)
 
 
 class ClientEnd:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from respmeter.errors import RunError
 from respmeter.rig.deployment import Deployment
 from respmeter.rig.kit import CheckedLoad
+from respmeter.rig.launcher import Launcher
 from respmeter.rig.probes import CommandRefusedError
 from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import Backend
@@ -59,27 +60,37 @@ def _await_replicas(deployment: Deployment) -> None:
     backend.daemons[-1].wait_until(caught_up, PATIENCE)
 
 
+def _prefill(launcher: Launcher, checked: CheckedLoad) -> None:
+    try:
+        for line in checked.prefills:
+            launcher.run_beside_server(line)
+    except RunError as error:
+        raise RunError(f"the prefill failed: {error}") from error
+
+
 def _initialize(deployment: Deployment) -> None:
-    began = time.monotonic()
     for number, command in enumerate(deployment.load.init, 1):
         try:
             _send(deployment.backend, command)
         except RunError as error:
             raise RunError(f"command {number} of init_commands and init_lua failed: {error}") from error
-    deployment.prefill_seconds += time.monotonic() - began
 
 
-def prepare(deployment: Deployment, checked: CheckedLoad) -> None:
+def prepare(deployment: Deployment, launcher: Launcher, checked: CheckedLoad) -> float:
+    """Returns the seconds that filling it took."""
     load, backend = deployment.load, deployment.backend
     counted = load.key_count is not None
     expired_before = _count_keys(backend)[1] if counted else 0
-    for line in checked.prefills:
-        deployment.prefill(line)
+    began = time.monotonic()
+    _prefill(launcher, checked)
     # Some of Redis's suites count the keys of the preload alone, and others those of their init commands too.
     counts = [_count_keys(backend)] if counted and checked.prefills else []
-    if load.init:
-        _initialize(deployment)
+    _initialize(deployment)
+    seconds = time.monotonic() - began
     if counted:
         _check_key_count(deployment, expired_before, [*counts, _count_keys(backend)])
-    if deployment.server.replicas and (checked.prefills or load.init):
+    if not (checked.prefills or load.init):
+        return 0
+    if deployment.server.replicas:
         _await_replicas(deployment)
+    return seconds

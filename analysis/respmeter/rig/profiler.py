@@ -1,15 +1,16 @@
 """Extra runs under perf. They stay out of the statistics, since sampling slows what it samples."""
 
-import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from respmeter.errors import RunError, UsageError
 from respmeter.rig import sampling, stacks
+from respmeter.rig.active_run import ActiveRun, Outcome, open_run
 from respmeter.rig.child import Launch
-from respmeter.rig.deployment import Deployment, deploy
+from respmeter.rig.deployment import Deployment
 from respmeter.rig.kit import Kit
-from respmeter.rig.measure import Outcome, conclude, prepare
 from respmeter.rig.programs import Program
 from respmeter.scenario.plan import PlannedRun
 
@@ -45,8 +46,8 @@ def locate(kit: Kit) -> Program:
     return perf
 
 
-def _attach(kit: Kit, perf: Program, deployment: Deployment, role: str) -> int:
-    host, stem = kit.host, f"{deployment.folder}/{role}.perf"
+def _attach(perf: Program, deployment: Deployment, role: str) -> int:
+    host, stem = deployment.backend.host, f"{deployment.folder}/{role}.perf"
     pids = {
         pid
         for daemon in deployment.daemons_beside_server
@@ -73,34 +74,32 @@ def _attach(kit: Kit, perf: Program, deployment: Deployment, role: str) -> int:
     return pid
 
 
-def profile(kit: Kit, perf: Program, run: PlannedRun, flags: Sequence[str]) -> Outcome:
-    began = time.monotonic()
-    folded: dict[str, str] = {}
-    failure = None
-    tests = kit.loads[run.workload].tests
-    with deploy(kit, run) as deployment:
-        recorders: dict[str, int] = {}
-        try:
-            fleet = prepare(kit, deployment, run, flags)
-            for _ in tests:
-                fleet.await_ready()  # stunnel's threads exist only once it has connections
-                recorders = {
-                    role: _attach(kit, perf, deployment, role)
-                    for role in dict.fromkeys(daemon.role for daemon in deployment.daemons_beside_server)
-                }
-                fleet.go(SECONDS_PER_RUN / len(tests))
-                for pid in recorders.values():
-                    kit.host.interrupt(pid)
-                for role, pid in recorders.items():
-                    kit.host.exit_status(pid, wait=60)
-                    kit.host.kill(pid)
-                    folded[f"{role}.folded"] = folded.get(f"{role}.folded", "") + kit.host.call(
-                        stacks.fold, perf.path, f"{deployment.folder}/{role}.perf"
-                    )
-                fleet.end_test()
-        except RunError as error:
-            failure = deployment.explain(error)
-        finally:
-            for pid in recorders.values():
-                kit.host.kill(pid)
-        return replace(conclude(kit, deployment, run, [], failure, began), files=folded)
+def _sample_test(run: ActiveRun, perf: Program) -> Iterator[tuple[str, str]]:
+    """Each role's folded stacks during the next test."""
+    host, deployment = run.kit.host, run.deployment
+    run.fleet.await_ready()  # stunnel's threads exist only once it has connections
+    with ExitStack() as stack:
+        recorders = {}
+        for role in dict.fromkeys(daemon.role for daemon in deployment.daemons_beside_server):
+            recorders[role] = _attach(perf, deployment, role)
+            stack.callback(host.kill, recorders[role])
+        run.fleet.go(SECONDS_PER_RUN / len(run.load.tests))
+        for pid in recorders.values():
+            host.interrupt(pid)
+        for pid in recorders.values():
+            host.exit_status(pid, wait=60)
+    for role in recorders:
+        yield role, host.call(stacks.fold, perf.path, f"{deployment.folder}/{role}.perf")
+    run.fleet.end_test()
+
+
+def profile(kit: Kit, perf: Program, planned: PlannedRun, flags: Sequence[str]) -> Outcome:
+    folded: dict[str, str] = defaultdict(str)
+    with open_run(kit, planned) as run:
+        with suppress(RunError), run.at_fault():
+            run.prepare()
+            run.start_generators(flags)
+            for _ in run.load.tests:
+                for role, text in _sample_test(run, perf):
+                    folded[f"{role}.folded"] += text
+        return replace(run.conclude(), files=folded)

@@ -11,11 +11,12 @@ from respmeter.results import writer
 from respmeter.results.model import Manifest, RunRecord
 from respmeter.results.reader import Study, read_study
 from respmeter.rig import environment, profiler
+from respmeter.rig.active_run import Outcome
 from respmeter.rig.consent import Consent
 from respmeter.rig.history import History
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import NO_CONSENT, Kit, gather
-from respmeter.rig.measure import Outcome, measure
+from respmeter.rig.measure import measure
 from respmeter.rig.programs import Program
 from respmeter.rig.remote.access import open_sites
 from respmeter.rig.remote.flags import HERE, ClusterFlags

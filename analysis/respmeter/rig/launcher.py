@@ -1,0 +1,109 @@
+"""Starts the generators of one run, and remembers their command lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from respmeter.errors import RunError
+from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
+from respmeter.results.model import GENERATOR
+from respmeter.results.records import Start, Summary
+from respmeter.rig.child import Launch
+from respmeter.rig.client_end import address_flags
+from respmeter.rig.deployment import Deployment
+from respmeter.rig.fleet import Fleet
+from respmeter.rig.generator import Generator, check_summary
+from respmeter.rig.kit import CheckedLine, Kit
+from respmeter.rig.posts import Post
+from respmeter.scenario.plan import PlannedRun
+
+SEED_STEP = 1_000_003  # between the generators of a run
+_PRIVATE_FOLDER = re.compile(r"^.*/respmeter-\w+/respmeter-\w+/")
+
+
+class Launcher:
+    def __init__(self, kit: Kit, run: PlannedRun, deployment: Deployment) -> None:
+        self._kit = kit
+        self._run = run
+        self._deployment = deployment
+        self._cluster = bool(deployment.server.cluster)
+        self.fleet = Fleet(kit.host)  # the measured generators
+        self.commands: list[list[str]] = []
+        self.ping: Start | None = None  # what the last check of the path connected with
+
+    def _record_command(self, flags: Sequence[str]) -> None:
+        shown = [self._kit.secrets.hide(_PRIVATE_FOLDER.sub("", flag)) for flag in flags]
+        self.commands.append([GENERATOR_PROGRAM, *shown])
+
+    def _spawn(self, post: Post, flags: Sequence[str], stem: str, name: str) -> Generator:
+        password = self._deployment.entry.password
+        post.host.write(log := f"{stem}.log", "")
+        launch = Launch(
+            argv=[post.tools[GENERATOR_PROGRAM].path, "--driven", *post.with_copies(flags)],
+            folder=post.folder,
+            log=log,
+            cores=post.placement.cores.get(GENERATOR, ()),
+            converses=True,
+            environment={"REDISCLI_AUTH": password} if password else {},
+        )
+        return Generator(post.host, launch, name)
+
+    def _launch(self, fleet: Fleet, lines: Sequence[Sequence[str]], purpose: str) -> None:
+        """Every end runs its part of every line. A repeat's variants share seeds, to get the same requests."""
+        parts, sites = len(self._deployment.ends), self._kit.sites.loaders
+        for line in lines:
+            for part, end in enumerate(self._deployment.ends, 1):
+                number, site = len(fleet.generators), end.post.site
+                seed = self._kit.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
+                own = ["--seed", str(seed), *(["--part", f"{part}/{parts}"] if parts > 1 else [])]
+                flags = end.flags(self._deployment.entry, self._cluster, [*own, *line])
+                if purpose == GENERATOR:
+                    self._record_command(flags)
+                alone = len(lines) == sites.count(site) == 1
+                name = site.name if alone else f"{site.name or GENERATOR} #{number + 1}"
+                fleet.generators.append(self._spawn(end.post, flags, f"{end.folder}/{purpose}-{number}", name))
+
+    @contextmanager
+    def _side_fleet(self, lines: Sequence[Sequence[str]] = ()) -> Iterator[Fleet]:
+        fleet = Fleet(self._kit.host)
+        try:
+            self._launch(fleet, lines, "side")
+            yield fleet
+        finally:
+            fleet.kill()
+
+    def run_aside(self, lines: Sequence[Sequence[str]]) -> Summary:
+        """A test through the measured path that is not one of the run's measurements."""
+        with self._side_fleet(lines) as fleet:
+            return _run_test(fleet)
+
+    @property
+    def ping_flags(self) -> list[str]:
+        return ["-c", str(len(self._deployment.ends)), "ping"]
+
+    def check_path(self) -> None:
+        """An open port proves little: only a PING answered through the whole path does."""
+        try:
+            with self._side_fleet([self.ping_flags]) as fleet:
+                self.ping = fleet.await_ready()
+        except RunError as error:
+            raise RunError(f"a PING got no answer through {self._run.setup}: {error}") from error
+
+    def run_beside_server(self, line: CheckedLine) -> None:
+        """Straight to the server, from its own machine, for what is not measured."""
+        deployment = self._deployment
+        self._record_command(flags := [*address_flags(deployment.backend.primaries[0], self._cluster), *line.arguments])
+        with self._side_fleet() as fleet:
+            fleet.generators.append(self._spawn(self._kit.server, flags, f"{deployment.folder}/prefill", ""))
+            for _ in line.tests:
+                _run_test(fleet)
+
+    def start_measured(self, lines: Sequence[Sequence[str]]) -> None:
+        self._launch(self.fleet, lines, GENERATOR)
+
+
+def _run_test(fleet: Fleet) -> Summary:
+    start = fleet.await_ready()
+    fleet.go()
+    check_summary(start, summary := fleet.end_test())
+    return summary
