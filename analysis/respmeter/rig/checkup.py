@@ -6,6 +6,7 @@ from importlib import metadata
 
 import psutil
 
+from respmeter import terminators
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
 from respmeter.results.model import Doubt, Machine
@@ -18,14 +19,6 @@ STOLEN_SHARE = 0.02
 FEW_FILES = 10_000
 # Linux reads these without a system call.
 _FAST_CLOCKS = ("tsc", "kvm-clock", "arch_sys_counter", "hyperv_clocksource_tsc_page", "timebase", "riscv_clocksource")
-_PURPOSES = {
-    "stunnel": "its setups, as in tls-matrix",
-    "hitch": "its setups, as in tls-matrix",
-    "haproxy": "its setups, as in terminators",
-    "nginx": "its setups, as in terminators",
-    "openssl": "the cipher's speed in a report",
-    "perf": "--profile",
-}
 
 
 @dataclass(frozen=True)
@@ -157,7 +150,12 @@ def examine() -> Checkup:
         _generator(),
         _server("redis-server", "most scenarios"),
         _server("valkey-server", "scenarios that name it"),
-        *(_tool(name, purpose) for name, purpose in _PURPOSES.items()),
+        *(
+            _tool(name, f"its setups, as in {kind.scenario}" if kind.scenario else "its setups")
+            for name, kind in terminators.discover().items()
+        ),
+        _tool("openssl", "the cipher's speed in a report"),
+        _tool("perf", "--profile"),
         _library("distributed"),
         _library("asyncssh"),
     ]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from respmeter.rig.certificates import CA, CLIENT_PEM, Security
 from respmeter.rig.posts import Post
 from respmeter.rig.probes import LOOPBACK, Endpoint
-from respmeter.rig.terminators.running import Terminator
+from respmeter.rig.terminator import Terminator
 
 
 def address_flags(endpoint: Endpoint, cluster: bool) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from respmeter.errors import RunError
 from respmeter.results.model import CLIENT_TERMINATOR, SERVER_TERMINATOR
 from respmeter.rig import network, probes
-from respmeter.rig.certificates import CLIENT_PEM, make_security
+from respmeter.rig.certificates import CA, CLIENT_PEM, SERVER_PEM, make_security
 from respmeter.rig.client_end import ClientEnd
 from respmeter.rig.daemon import Daemon, PortTakenError
 from respmeter.rig.kit import Kit, terminators_of
@@ -17,10 +17,10 @@ from respmeter.rig.probes import LOOPBACK, Endpoint
 from respmeter.rig.servers.backend import Backend
 from respmeter.rig.servers.existing import ExistingServer
 from respmeter.rig.servers.own import OwnServer
-from respmeter.rig.terminators.running import Terminator
-from respmeter.rig.terminators.tunnel import Tunnel
+from respmeter.rig.terminator import Terminator
 from respmeter.scenario.plan import PlannedRun
-from respmeter.scenario.values import NATIVE, PLAIN, ends_of
+from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, ends_of
+from respmeter.terminators import Tunnel
 
 PORT_ATTEMPTS = 3
 
@@ -111,23 +111,30 @@ class Deployment:
 
     def _start_terminator(self, post: Post, folder: str, role: str, target: Endpoint) -> Terminator:
         assert self._security
-        name = terminators_of(self._run.setup)[role]
+        name, is_client = terminators_of(self._run.setup)[role], role == CLIENT_TERMINATOR
+        program = post.tools[name]
         tunnel = Tunnel(
-            program=post.tools[name],
-            is_client=role == CLIENT_TERMINATOR,
-            address=LOOPBACK if role == CLIENT_TERMINATOR else self._kit.sites.server_address,
+            is_client=is_client,
+            address=LOOPBACK if is_client else self._kit.sites.server_address,
             port=post.host.free_port(),
             target_address=target.host,
             target_port=target.port,
-            security=self._security,
             workers=self._kit.plan.cores.terminator_workers,
             as_root=post.host.call(os.geteuid) == 0,
+            installation=program.installation,
+            protocol=self._security.protocol,
+            cipher=self._security.cipher,
+            suite=self._security.suite,
+            mutual=self._security.settings.mutual,
+            server_name=self._security.server_name,
+            identity_file=CLIENT_PEM if is_client else SERVER_PEM,
+            ca_file=CA,
         )
         others = sum(one.role == role for one in self.terminators)
         file = f"{role}-{others + 1}" if others else role
-        self.terminators.append(
-            terminator := Terminator(post.host, folder, role, name, tunnel, post.placement.cores[role], file)
-        )
+        cores = post.placement.cores[role]
+        terminator = Terminator(post.host, folder, role, TERMINATORS[name], program.path, tunnel, cores, file)
+        self.terminators.append(terminator)
         terminator.await_port()
         return terminator
 

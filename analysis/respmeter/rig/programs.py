@@ -5,21 +5,17 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from respmeter import conda
+from respmeter import conda, terminators
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
 
 # Name: the Debian package, and the flag that prints the version.
 _TOOLS = {
-    "stunnel": ("stunnel4", "-version"),
-    "hitch": ("hitch", "--version"),
-    "haproxy": ("haproxy", "-v"),
-    "nginx": ("nginx libnginx-mod-stream", "-v"),
     "openssl": ("openssl", "version"),
     "perf": ("linux-perf (on Ubuntu, linux-tools-generic)", "--version"),
 }
@@ -31,7 +27,7 @@ _FETCHABLE = {"redis": "redis-server", "valkey": "valkey-server", "kvrocks": "kv
 class Program:
     path: str
     version: str
-    module: str | None = None  # that nginx must load to proxy streams
+    installation: str = ""  # what a terminator's config needs to know of it
     digest: str = ""
 
     @property
@@ -58,12 +54,6 @@ def run(argv: Sequence[str], folder: str | None = None) -> subprocess.CompletedP
         raise UsageError(f"cannot run {argv[0]}: {error.strerror}; check the path") from error
 
 
-def _version(path: str, flag: str) -> str:
-    done = run([path, flag])
-    lines = (done.stdout + done.stderr).splitlines()
-    return next((line.strip() for line in lines if re.search(r"\d\.\d", line)), "unknown version")
-
-
 def file_digest(path: str) -> str:
     """Tells two builds apart that give the same version. Empty for a file that may be run but not read."""
     with suppress(OSError), Path(path).open("rb") as file:
@@ -80,25 +70,26 @@ def _which(name: str) -> str | None:
     return str(Path(found).absolute()) if found else None
 
 
-def _stream_module(nginx: str) -> str | None:
-    options = run([nginx, "-V"]).stderr
-    if re.search(r"--with-stream(\s|$)", options):
-        return None
-    folder = re.search(r"--modules-path=(\S+)", options)
-    if not folder or not (module := Path(folder[1], "ngx_stream_module.so")).exists():
-        raise UsageError("nginx lacks its stream module; install it with: sudo apt-get install libnginx-mod-stream")
-    return str(module)
+def _identify(path: str, flag: str = "--version", inspect: Callable[[str], str] = lambda _printed: "") -> Program:
+    done = run([path, flag])
+    printed = done.stdout + done.stderr
+    version = next((line.strip() for line in printed.splitlines() if re.search(r"\d\.\d", line)), "unknown version")
+    return Program(path, version, inspect(printed), file_digest(path))
+
+
+def _find(name: str, package: str) -> str:
+    if not (found := _which(name) or _which(package)):
+        raise UsageError(f"{name} is not installed; install it with: sudo apt-get install {package}")
+    return found
 
 
 def locate(name: str) -> Program:
     if name == GENERATOR:
-        path = generator_path()
-        return Program(path, _version(path, "--version"), digest=file_digest(path))
+        return _identify(generator_path())
+    if kind := terminators.discover().get(name):
+        return _identify(_find(name, kind.package), kind.version_flag, kind.inspect)
     package, flag = _TOOLS[name]
-    found = _which(name) or _which(package)
-    if not found:
-        raise UsageError(f"{name} is not installed; install it with: sudo apt-get install {package}")
-    return Program(found, _version(found, flag), _stream_module(found) if name == "nginx" else None, file_digest(found))
+    return _identify(_find(name, package), flag)
 
 
 def _fetch(kind: str, version: str) -> str:
@@ -132,5 +123,4 @@ def _server_path(wanted: str) -> str:
 
 def locate_server(wanted: str) -> Program:
     """`wanted` is a path, a name such as redis, or a version such as valkey@9.1 or redis@latest."""
-    path = _server_path(wanted)
-    return Program(path, _version(path, "--version"), digest=file_digest(path))
+    return _identify(_server_path(wanted))

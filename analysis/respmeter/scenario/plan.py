@@ -15,7 +15,7 @@ from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.schema import CorePlan, Report, Scenario, Tls, Workload
 from respmeter.scenario.servers import Server
 from respmeter.scenario.topology import arranged
-from respmeter.scenario.values import NATIVE, PLAIN, ends_of
+from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, ends_of
 
 MOST_RUNS = 100_000
 QUICK_REPEATS = 3
@@ -261,7 +261,8 @@ def _check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
     client_end, server_end = ends_of(setup)
     direct = client_end == server_end and client_end in (PLAIN, NATIVE)
     problems = {
-        "hitch as a client presents no certificate, so it cannot do mutual TLS": client_end == "hitch"
+        f"{client_end} as a client presents no certificate, so it cannot do mutual TLS": client_end in TERMINATORS
+        and not TERMINATORS[client_end].has_client_certificate
         and tls.for_setup(setup).mutual,
         "a cluster is reached plain or by native TLS, not through a terminator": server.cluster and not direct,
         "a server started by command needs tls_command for native TLS": server.command

@@ -7,11 +7,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from respmeter import terminators
+
 PLAIN = "plain"
 NATIVE = "native"
-TERMINATORS = ("stunnel", "hitch", "haproxy", "nginx")
+TERMINATORS = terminators.discover()
 ENDS = (PLAIN, NATIVE, *TERMINATORS)
-STUDIED_ENDS = ENDS[:4]  # the ten setups of the published study
+STUDIED_ENDS = (PLAIN, NATIVE, "stunnel", "hitch")  # the ten setups of the published study
 # What a +OPTION after a setup changes under [tls].
 TLS_OPTIONS = {"mutual": "mutual", "ecdsa": "key", "rsa": "key", "1.2": "version", "1.3": "version"}
 MOST_CORES = 8192

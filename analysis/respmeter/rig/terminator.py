@@ -4,18 +4,26 @@ from collections.abc import Sequence
 
 from respmeter.errors import RunError
 from respmeter.rig import sampling
-from respmeter.rig.daemon import Daemon
+from respmeter.rig.daemon import Daemon, Recipe
 from respmeter.rig.host import Host
 from respmeter.rig.sampling import CpuReading
-from respmeter.rig.terminators import RECIPES
-from respmeter.rig.terminators.tunnel import Tunnel
+from respmeter.terminators import TerminatorKind, Tunnel
 
 
 class Terminator(Daemon):
     def __init__(
-        self, host: Host, folder: str, role: str, name: str, tunnel: Tunnel, cores: Sequence[int], file: str
+        self,
+        host: Host,
+        folder: str,
+        role: str,
+        kind: TerminatorKind,
+        path: str,
+        tunnel: Tunnel,
+        cores: Sequence[int],
+        file: str,
     ) -> None:
-        super().__init__(host, folder, role, RECIPES[name](tunnel), cores, file)
+        recipe = Recipe(kind.name, kind.config(tunnel), lambda file: [path, *kind.arguments(tunnel, file)], tunnel.port)
+        super().__init__(host, folder, role, recipe, cores, file)
         self.host = host
         self._tunnel = tunnel
         self._when_sound: CpuReading | None = None

@@ -1,0 +1,65 @@
+"""A terminator is one file."""
+
+import os
+import shutil
+import site
+import sys
+from pathlib import Path
+
+import respmeter as package
+from respmeter import terminators
+from respmeter.results.reader import read_study
+from respmeter.rig.programs import locate
+
+# It speaks to stunnel under another name, since a test should need no further daemon.
+BURROW = """
+from respmeter.terminators import TerminatorKind
+
+CONFIG = '''foreground = yes
+[burrow]
+accept = {0.address}:{0.port}
+connect = {0.target_address}:{0.target_port}
+sslVersion = {0.protocol}
+ciphersuites = {0.suite}
+cert = {0.identity_file}
+'''
+KIND = TerminatorKind(
+    name="burrow",
+    package="burrow-tls",
+    version_flag="--which",
+    config=CONFIG.format,
+    arguments=lambda tunnel, file: ["--dig", file],
+    has_client_certificate=False,
+)
+"""
+SCENARIO = 'repeats = 1\n[workloads.w]\nbench = "-t set -n 500 -c 2"'
+
+
+def test_the_built_in_ones_keep_their_order():
+    assert list(terminators.discover())[:4] == ["stunnel", "hitch", "haproxy", "nginx"]
+
+
+def test_one_new_file_is_a_terminator_whose_results_open_without_it(respmeter, in_process):
+    copy = shutil.copytree(Path(package.__file__).parent, respmeter.folder / "site/respmeter")
+    (copy / "terminators/burrow.py").write_text(BURROW)
+    respmeter.wrapper = [sys.executable, "-S"]  # or an editable install's import hook would lead to the original
+    respmeter.environment["PYTHONPATH"] = os.pathsep.join([str(copy.parent), *site.getsitepackages()])
+    scenario = respmeter.scenario(SCENARIO)
+
+    assert "sudo apt-get install burrow-tls" in respmeter("doctor").out
+    refused = respmeter("run", scenario, "--setup", "burrow-native+mutual", status=2)
+    assert "burrow as a client presents no certificate" in refused.err
+
+    respmeter.stand_in("burrow", f'[ "$1" = --dig ] && exec {locate("stunnel").path} "$2"\necho burrow 1.2.3')
+    respmeter("run", scenario, "--setup", "burrow", "--out", "result")
+    study = read_study(respmeter.folder / "result")
+    (run,) = study.runs
+    assert (run.setup, run.tls_version) == ("native-burrow", "TLSv1.3")
+    assert run.windows[0].server_counts["calls:SET"] == 500
+    assert run.windows[0].usage["server_terminator"].cpu_seconds > 0
+    assert study.manifest.environment.programs["burrow"] == "burrow 1.2.3"
+
+    assert "not 'burrow'" in in_process("run", scenario, "--setup", "burrow", status=2).err
+    (report := study.folder / "report.md").unlink()
+    in_process("report", "result")
+    assert "burrow" in report.read_text()
