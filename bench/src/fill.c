@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "clock.h"
-
 enum { MOST_IN_FLIGHT = 400, BYTES_IN_FLIGHT = 400000 };
 
 static bool reads_strings(const struct workload *workload) {
@@ -51,27 +49,13 @@ static bool add_keys(struct test *fill, const struct workload *workload, const s
     return fill->job_count || FAIL(failure, "there is no GET, MGET or SET to take keys from");
 }
 
-/* One client goes through the jobs in order, each as often as its weight. */
-static void set_load(struct options *options, uint64_t value_bytes) {
-    uint64_t depth = 1 + BYTES_IN_FLIGHT / (value_bytes + 1);
-    options->clients = options->threads = options->parts = options->keep_alive = 1;
-    options->pipeline = depth < MOST_IN_FLIGHT ? depth : MOST_IN_FLIGHT;
-    options->in_order = options->sliding = true;
-    options->part = options->requests = options->duration = options->warmup = 0;
-    options->ramp = options->ramp_clients = options->reconnect_every = 0;
-    options->rate = options->replay_speed = 0;
-    options->ramp_rate = -1;
-    options->timeout = 30 * SECOND;
-    options->per_client = options->loop = options->idle = options->cache_aside = options->tracking = false;
-    options->reconnect = options->allow_errors = false;
-    options->replica_reads = REPLICAS_NO;
-}
-
 bool fill_build(struct workload *workload, struct options *options, struct failure *failure) {
     struct test fill = {.fills = true};
     buffer_printf(&fill.title, "FILL");
     bool fine = add_keys(&fill, workload, options, failure);
-    set_load(options, workload->values.largest);
+    uint64_t depth = 1 + BYTES_IN_FLIGHT / (workload->values.largest + 1);
+    options->in_order = options->sliding = true;
+    options->pipeline = depth < MOST_IN_FLIGHT ? depth : MOST_IN_FLIGHT;
     if (fine) test_summarize(&fill, options);
     while (workload->test_count) test_free(&workload->tests[--workload->test_count]);
     workload->tests[workload->test_count++] = fill;

@@ -3,8 +3,8 @@
 
 #include "workload.h"
 
-/* Replaces the tests of a built workload, and the options that say how hard and how long they run. A workload that
- * reads no strings has the keys of its SETs filled. */
+/* Replaces the tests of a built workload, and chooses how its jobs are sent. A workload that reads no strings
+ * has the keys of its SETs filled. */
 bool fill_build(struct workload *workload, struct options *options, struct failure *failure);
 /* A key that can have any node's tag is set under each of them. */
 void fill_spread(struct workload *workload, size_t tag_count);

@@ -75,10 +75,26 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
     return check_rules(rules, COUNT_OF(rules), failure);
 }
 
+/* Whatever load the workload asks for, one client fills: it goes through the jobs in order, each as often as its
+ * weight. */
+static void drop_load(struct options *options) {
+    options->clients = options->threads = options->parts = options->keep_alive = 1;
+    options->part = options->requests = options->duration = options->warmup = 0;
+    options->ramp = options->ramp_clients = options->reconnect_every = 0;
+    options->rate = options->replay_speed = 0;
+    options->ramp_rate = -1;
+    options->arrivals = ARRIVALS_EVEN;
+    options->timeout = UNSET;
+    options->replica_reads = REPLICAS_NO;
+    options->per_client = options->loop = options->idle = options->cache_aside = options->tracking = false;
+    options->reconnect = options->allow_errors = options->tls.resume = false;
+}
+
 bool options_settle(struct options *options, struct failure *failure) {
     if (!options->password) options->password = getenv("REDISCLI_AUTH");
     if (options->password && !*options->password && !options->user) options->password = NULL;
-    if (options->tls.never_resume || options->fill) options->tls.resume = false;
+    if (options->fill) drop_load(options);
+    if (options->tls.never_resume) options->tls.resume = false;
     if (!check_server(options, failure) || !check_load(options, failure) || !check_input_and_output(options, failure))
         return false;
 

@@ -64,6 +64,11 @@ def test_fill_sets_each_key_once_and_every_lookup_then_hits(bench, server, flags
     assert summary["misses"] == 0
 
 
+def test_fill_ignores_the_load_that_its_workload_asks_for(described):
+    plan = described("--fill -t get -r 7 -c 1000000 --arrivals poisson --ramp-clients 3 --allow-errors")
+    assert [plan[name] for name in ("clients", "requests", "paced", "allow_errors")] == [1, 7, False, False]
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
