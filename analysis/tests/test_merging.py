@@ -1,18 +1,29 @@
 """Merged records are those that one generator would have written for the same requests."""
 
+import json
+import subprocess
+from contextlib import closing
+
 import numpy as np
 import pytest
 from hdrh.histogram import HdrHistogram
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench_servers import Certificates, Server
+from respmeter.errors import RunError
+from respmeter.installed import generator_path
+from respmeter.results import merging, records
 from respmeter.results.histogram import Histogram
-from respmeter.results.merging import Timeline
+from respmeter.results.merging import Timeline, merge, merge_starts, merge_summaries
 from respmeter.results.model import MachineUse, Skew
-from respmeter.results.records import Start, Summary
+from respmeter.results.records import Done, Mergeable, Slice, Start, Summary
 from respmeter.rig import links
+from respmeter.rig.generator import EVENT
 
 SLICE_MS = 250
+START = Start.model_construct(test="GET")
+ZEROS = dict.fromkeys(("errors", "hits", "misses", "jobs", "unanswered", "unsent", "timed_out", "connects"), 0)
 
 
 def encoded(latencies):
@@ -28,15 +39,8 @@ def slices_of(replies):
     for end in range(SLICE_MS, max(at for at, _ in replies) + SLICE_MS + 1, SLICE_MS):
         within = [latency for at, latency in replies if end - SLICE_MS <= at < end]
         recent = round(sum(end - 1000 <= at < end for at, _ in replies) / min(end / 1000, 1))
-        records.append(
-            {
-                "t": end / 1000,
-                "seconds": 0.25,
-                "ops": len(within),
-                "ops_last_second": recent,
-                "histogram": encoded(within),
-            }
-        )
+        figures = {"ops": len(within), "ops_last_second": recent, "histogram": encoded(within)}
+        records.append(Slice(test="GET", t=end / 1000, seconds=0.25, **figures, **ZEROS))
     return records
 
 
@@ -47,18 +51,95 @@ REPLIES = st.lists(st.tuples(st.integers(0, 1999), st.integers(1, 10**7)), min_s
 @given(st.lists(REPLIES, min_size=2, max_size=3))
 def test_slices_and_histograms_merge_exactly(generators):
     whole = slices_of([reply for replies in generators for reply in replies])
-    merged = Timeline("GET").add_burst([slices_of(replies) for replies in generators], whole[-1]["t"])
+    merged = Timeline(START).add_burst([slices_of(replies) for replies in generators], whole[-1].t)
     for found, expected in zip(merged, whole, strict=True):
-        assert (found["t"], found["ops"]) == (expected["t"], expected["ops"])
-        rounding = len(generators) * (expected["t"] < 1)
-        assert abs(found["ops_last_second"] - expected["ops_last_second"]) <= rounding
-        assert np.array_equal(*(Histogram.decode(one["histogram"]).counts for one in (found, expected)))
-        assert HdrHistogram.decode(found["histogram"]).get_total_count() == expected["ops"]
+        assert (found.t, found.ops) == (expected.t, expected.ops)
+        rounding = len(generators) * (expected.t < 1)
+        assert abs(found.ops_last_second - expected.ops_last_second) <= rounding
+        assert np.array_equal(*(Histogram.decode(one.histogram).counts for one in (found, expected)))
+        assert HdrHistogram.decode(found.histogram).get_total_count() == expected.ops
 
 
 def test_a_late_start_lengthens_the_window_so_that_the_rate_is_not_overstated():
     one = slices_of([(10, 100), (400, 100)])
-    assert [found["t"] for found in Timeline("GET").add_burst([one, one], 0.53)] == [0.25, 0.53]
+    assert [found.t for found in Timeline(START).add_burst([one, one], 0.53)] == [0.25, 0.53]
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """What two real generators wrote, by type, with all that is optional: TLS, pacing, jobs, errors, reconnection."""
+    with closing(Server(Certificates(tmp_path_factory.mktemp("certificates")))) as server:
+        outputs = []
+        for requests in (90, 150):
+            flags = f"{server.tls_flags} --driven -c 1 -n {requests} --rps 3000 --reconnect-every 30 --allow-errors"
+            argv = [generator_path(), *flags.split(), "--command", "GET a ; GET b", "--command", "NONESUCH"]
+            with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as generator:
+                print("go\nnext", file=generator.stdin, flush=True)
+                outputs.append([json.loads(line) for line in generator.stdout])
+    kinds = ("start", "slice", "done", "summary")
+    return {kind: [[one for one in own if one["type"] == kind] for own in outputs] for kind in kinds}
+
+
+def merged_from(written):
+    typed = {kind: [list(map(EVENT.validate_python, own)) for own in found] for kind, found in written.items()}
+    start = merge_starts([own[0] for own in typed["start"]])
+    done = merge([own[0] for own in typed["done"]], start, test=start.test)
+    slices = (timeline := Timeline(start)).add_burst(typed["slice"], done.seconds)
+    summary = merge_summaries([own[0] for own in typed["summary"]], ["a", "b"], timeline)
+    return {one.type: json.loads(one.model_dump_json(exclude_unset=True)) for one in (start, slices[0], done, summary)}
+
+
+def with_fields(written, kind, *fields):
+    return written | {kind: [[one | more for one in own] for own, more in zip(written[kind], fields, strict=True)]}
+
+
+def paths(record):
+    tables = {name: value for name, value in record.items() if isinstance(value, dict)}
+    return {*record, *(f"{name}.{path}" for name, table in tables.items() for path in paths(table))}
+
+
+def test_every_field_that_the_generator_writes_is_merged(written):
+    merged = merged_from(written)
+    for kind, (one, other) in written.items():
+        assert paths(merged[kind]) == paths(one[0]) | paths(other[0])
+    start, summary, parts = merged["start"], merged["summary"], [own[0] for own in written["summary"]]
+    assert (start["clients"], start["rps"], start["setup"]["handshake"]["count"]) == (2, 6000, 2)
+    for name in start["counters"]:
+        assert summary[name] == merged["done"][name] == sum(part[name] for part in parts)
+    for name in ("from_write", "send_delay", "job", "connect", "handshake"):
+        samples = sum(part[name]["count"] for part in parts)
+        assert summary[name]["count"] == Histogram.decode(summary[name]["histogram"]).count == samples
+    assert summary["errors_by_kind"] == {"ERR": summary["errors"]}
+    assert summary["commands"]["GET"]["ops_per_sec"] == summary["commands"]["GET"]["ops"] / summary["seconds"]
+
+
+def test_every_field_of_the_models_says_how_it_merges():
+    models = [model for model in vars(records).values() if isinstance(model, type) and issubclass(model, Mergeable)]
+    assert Done in models
+    for model in models:
+        assert merging._rules(model).keys() == model.model_fields.keys()
+
+
+@pytest.mark.parametrize("kind", ["start", "slice", "done", "summary"])
+def test_a_field_without_a_rule_is_an_error(written, kind):
+    with pytest.raises(RunError, match=r"novel: .*no rule"):
+        merged_from(with_fields(written, kind, {}, {"novel": 1}))
+
+
+def test_values_that_must_agree_are_checked(written):
+    with pytest.raises(RunError, match="slice: they differ"):
+        merged_from(with_fields(written, "start", {}, {"slice": 7}))
+
+
+def test_a_counter_or_timing_that_the_generator_names_needs_no_rule(written):
+    start, timing = written["start"][0][0], written["summary"][1][0]["job"]
+    names = {"counters": [*start["counters"], "novel"], "timings": [*start["timings"], "delivery"]}
+    written = with_fields(written, "start", names, names)
+    for kind in ("slice", "done", "summary"):
+        written = with_fields(written, kind, {"novel": 2}, {"novel": 3, "delivery": timing})
+    merged = merged_from(written)
+    for kind in ("slice", "done", "summary"):
+        assert (merged[kind]["novel"], merged[kind]["delivery"]["count"]) == (5, timing["count"])
 
 
 @pytest.mark.parametrize(

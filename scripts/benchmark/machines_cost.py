@@ -15,6 +15,8 @@ from benchmark.lab import Lab
 from benchmark.synthetic import Truth, records
 from benchmark.table import JUDGED, Figure, Table, Target, untargeted
 from respmeter.results import merging
+from respmeter.results.records import Start
+from respmeter.rig.generator import EVENT
 
 NAMES = ("merge", "idle-worker")
 GENERATORS = 100
@@ -26,11 +28,13 @@ def time_merging() -> float:
     """CPU seconds, from the generators' lines to the merged ones."""
     truths = (Truth(1e5, TEST_SECONDS, median_us=300 + 10 * (index % 5)) for index in range(GENERATORS))
     outputs = [[json.dumps(record) for record in records("GET", truth)[1:]] for truth in truths]
+    timeline = merging.Timeline(Start.model_validate(records("GET", Truth(1))[0]))
     began = time.process_time()
-    heard = [[json.loads(line) for line in lines] for lines in outputs]
-    slices = merging.Timeline("GET").add_burst([own[:-1] for own in heard], TEST_SECONDS)
-    summary = merging.merge_summaries([own[-1] for own in heard], [""] * GENERATORS, "GET", TEST_SECONDS)
-    json.dumps([*slices, summary])
+    heard: list[list[Any]] = [[EVENT.validate_json(line) for line in lines] for lines in outputs]
+    slices = timeline.add_burst([own[:-1] for own in heard], TEST_SECONDS)
+    summary = merging.merge_summaries([own[-1] for own in heard], [""] * GENERATORS, timeline)
+    for record in (*slices, summary):
+        record.model_dump_json(exclude_unset=True)
     return time.process_time() - began
 
 

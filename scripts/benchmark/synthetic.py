@@ -47,11 +47,12 @@ def records(test: str, truth: Truth) -> list[dict[str, object]]:
     part = {"errors": 0, "hits": 0, "misses": 0, "histogram": _histogram(truth.median_us)}
     start = {"type": "start", "clients": 50, "threads": 1, "pipeline": 1, "keys": 1, "value_max": 3, "commands": [test]}
     start |= {"paced": truth.rps > 0, "rps": truth.rps, "warmup": 0, "slice": SLICE, "allow_errors": False}
-    rate = {"ops": ops, "seconds": SLICE, "ops_last_second": ops / SLICE}
+    none = dict.fromkeys(("unanswered", "unsent", "timed_out", "connects"), 0)
+    rate = none | {"ops": ops, "jobs": ops, "seconds": SLICE, "ops_last_second": ops / SLICE}
     latency = dict.fromkeys(("min", "mean", "p50", "max"), truth.median_us / 1000)
     total = part | {"ops": ops * slices, "ops_per_sec": ops / SLICE, "latency_ms": latency}
     summary = {"type": "summary", "seconds": truth.seconds, "jobs": ops * slices, "commands": {test: total}}
-    summary |= dict.fromkeys(("unanswered", "unsent", "timed_out", "connects", "latency_is_lower_bound"), 0)
+    summary |= none | {"latency_is_lower_bound": False}
     summary |= {"nodes": {}, "errors_by_kind": {}, "gaps": [], "interrupted": False, "failure": None}
     summary |= {"generator": {"busy": 0.5}, "warmup": {"seconds": 0}}
     summary["warnings"] = [{"name": name, "message": "Made up.", "remedy": "None."} for name in truth.warnings]

@@ -7,6 +7,7 @@ import base64
 import math
 import struct
 import zlib
+from binascii import a2b_base64
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -56,19 +57,20 @@ class Histogram:
         """
         total = np.zeros(_MOST_COUNTS, dtype=np.int64)
         scratch = np.zeros(_MOST_COUNTS, dtype=np.int64)
-        used = 0
+        address, used = scratch.ctypes.data, 0
         for text in texts:
             try:
-                payload = zlib.decompressobj().decompress(base64.b64decode(text)[_COMPRESSION_HEADER:], 1 << 20)
+                payload = zlib.decompressobj().decompress(a2b_base64(text)[_COMPRESSION_HEADER:], 1 << 20)
                 _, length, _, digits, lowest, _, _ = _HEADER.unpack_from(payload)
                 if (digits, lowest) != (3, 1) or len(payload) != _HEADER.size + length:
                     raise ValueError("it is cut short, or in other units")
-                found = pyhdrh.decode(payload, _HEADER.size, scratch.ctypes.data, _MOST_COUNTS, 8)
+                found = pyhdrh.decode(payload, _HEADER.size, address, _MOST_COUNTS, 8)
             except (zlib.error, struct.error, IndexError, OverflowError) as error:
                 raise ValueError(f"a histogram is damaged: {error}") from error
             end = found["max_nonzero_index"] + 1 if found["total"] else 0
-            total[:end] += scratch[:end]
-            scratch[:end] = 0
+            sums, counts = total[:end], scratch[:end]
+            sums += counts
+            counts.fill(0)
             used = max(used, end)
         return cls(total[:used].copy())
 
@@ -107,7 +109,7 @@ def check(text: str) -> None:
     """Raises ValueError unless the histogram's checksum holds. This is far cheaper than decoding it."""
     stream = zlib.decompressobj()
     try:
-        stream.decompress(base64.b64decode(text)[8:], 1 << 20)
+        stream.decompress(a2b_base64(text)[8:], 1 << 20)
     except zlib.error as error:
         raise ValueError(f"a histogram is damaged: {error}") from error
     if not stream.eof:

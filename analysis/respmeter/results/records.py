@@ -1,67 +1,179 @@
-"""The generator's JSON Lines records, as far as the analysis reads them."""
+"""The generator's JSON Lines records, and for each field how the values of several generators merge into one.
 
-from pydantic import Field
+A field's annotation is a function of the generators' values, or a `Merge`. docs/records.md says what the fields mean.
+Those with a default are missing from some records.
+"""
 
+from collections.abc import Sequence
+from enum import Enum, auto
+from operator import itemgetter
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import ConfigDict, Field
+
+from respmeter.results.histogram import Histogram
 from respmeter.results.model import Doubt, Record
 
-
-class Setup(Record):
-    seconds: float = 0
+Value = TypeVar("Value")
 
 
-class Start(Record):
+class Merge(Enum):
+    FIELDS = auto()  # an object, field by field
+    BY_NAME = auto()  # a table of objects or counts, entry by entry
+    RATE = auto()  # the count that it is named after, over the merged window
+    LATENCY = auto()  # from the histograms
+    COMPUTED = auto()  # by the function that merges this type of record
+
+
+def _same(values: Sequence[Value]) -> Value:
+    if any(value != values[0] for value in values):
+        raise ValueError("they differ")
+    return values[0]
+
+
+Count = Annotated[int, sum]
+Same = Annotated[Value, _same]
+First = Annotated[Value, itemgetter(0)]  # the workload's own load comes before any that run beside it
+Computed = Annotated[Value, Merge.COMPUTED]
+Encoded = Annotated[str, lambda texts: Histogram.decode(*texts).encode()]
+
+
+class Mergeable(Record):
+    """Other fields are kept. Of those, only the counters and timings that `Start` names can be merged."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Event(Mergeable):
+    """A line of the generator's output."""
+
+    type: Same[str]
+    test: Computed[str]
+
+
+class Phase(Mergeable):
+    """Set-up or warm-up."""
+
+    seconds: Annotated[float, max] = 0
+    ops: Count = 0
+    errors: Count = 0
+    full_handshakes: Count = 0
+    resumed_handshakes: Count = 0
+
+
+class Start(Event):
     """Also the `plan` record of --check."""
 
-    test: str
-    clients: int
-    threads: int
-    pipeline: int
-    keys: int
-    value_min: int = 0
-    value_max: int
-    commands: list[str]
-    paced: bool
-    rps: float
-    warmup: float
-    slice: float
-    allow_errors: bool
-    duration: float | None = None
-    requests: float | None = None
-    setup: Setup = Setup()
-    tls_version: str | None = None
-    tls_cipher: str | None = None
-    tls_group: str | None = None
+    type: Same[Literal["start", "plan"]] = "start"
+    format: Same[int] = 1
+    version: First[str | None] = None
+    seed: First[int | None] = None
+    clients: Count
+    threads: Computed[int]
+    part: Same[int] = 1
+    parts: First[int] = 1
+    pipeline: Annotated[int, max]
+    keys: Annotated[int, max]
+    value_min: Annotated[int, min] = 0
+    value_max: Annotated[int, max]
+    commands: Annotated[list[str], lambda lists: list(dict.fromkeys(name for names in lists for name in names))]
+    paced: Annotated[bool, all]
+    rps: Computed[float]
+    warmup: First[float]
+    slice: Same[float]
+    allow_errors: Annotated[bool, any]
+    duration: Annotated[float | None, max] = None
+    requests: Annotated[float | None, sum] = None
+    resp: First[int | None] = None
+    cluster: First[bool | None] = None
+    counters: Same[tuple[str, ...]] = ()
+    timings: Same[tuple[str, ...]] = ()
+    address: First[str | None] = None
+    setup: Computed[Phase] = Phase()
+    tls_version: First[str | None] = None
+    tls_cipher: First[str | None] = None
+    tls_group: First[str | None] = None
 
 
-class Part(Record):
-    ops: int
-    errors: int
-    hits: int
-    misses: int
-    ops_per_sec: float
-    latency_ms: dict[str, float]
-    histogram: str
+class Ready(Event):
+    type: Same[Literal["ready"]] = "ready"
 
 
-class Timing(Record):
-    count: int
-    latency_ms: dict[str, float]
-    histogram: str
+class Replies(Mergeable):
+    ops: Count
+    errors: Count
+    hits: Count
+    misses: Count
 
 
-class Summary(Part):
-    test: str
-    seconds: float = Field(gt=0)
-    jobs: int
-    unanswered: int
-    unsent: int
-    timed_out: int
-    connects: int
-    began: float = 0
-    full_handshakes: int = 0
-    resumed_handshakes: int = 0
-    latency_is_lower_bound: bool
-    commands: dict[str, Part]
-    warnings: list[Doubt]
-    failure: str | None = None
-    from_write: Timing | None = None
+class Counts(Replies):
+    jobs: Count
+    bytes_sent: Count = 0
+    bytes_received: Count = 0
+    redirects: Count = 0
+    unanswered: Count
+    unsent: Count
+    timed_out: Count
+    connects: Count
+    disconnects: Count = 0
+
+
+class Slice(Counts, Event):
+    type: Same[Literal["slice"]] = "slice"
+    t: Computed[float]
+    seconds: Computed[float]
+    ops_last_second: Computed[float]
+    histogram: Encoded
+
+
+class Done(Counts, Event):
+    """The end of a burst."""
+
+    type: Same[Literal["done"]] = "done"
+    began: Annotated[float, min]
+    seconds: Annotated[float, max]
+    finished: Annotated[bool, all]
+
+
+class Latency(Mergeable):
+    latency_ms: Annotated[dict[str, float], Merge.LATENCY]
+    histogram: Encoded
+
+
+class Timing(Latency):
+    count: Count
+
+
+class Part(Latency, Replies):
+    ops_per_sec: Annotated[float, Merge.RATE]
+
+
+class Cost(Mergeable):
+    cpu_seconds: Annotated[float, sum] = 0
+    spin_seconds: Annotated[float, sum] = 0
+    busy: Annotated[float, max] = 0
+
+
+class Gap(Record):
+    t: float
+    seconds: float
+
+
+class Summary(Part, Counts, Event):
+    type: Same[Literal["summary"]] = "summary"
+    began: Annotated[float, min] = 0
+    seconds: Computed[float] = Field(gt=0)
+    jobs_per_sec: Annotated[float, Merge.RATE] = 0
+    full_handshakes: Count = 0
+    resumed_handshakes: Count = 0
+    latency_is_lower_bound: Annotated[bool, any]
+    from_write: Annotated[Timing | None, Merge.FIELDS] = None
+    commands: Annotated[dict[str, Part], Merge.BY_NAME]
+    nodes: Annotated[dict[str, Part], Merge.BY_NAME] = Field({})
+    warmup: Annotated[Phase, Merge.FIELDS] = Phase()
+    generator: Annotated[Cost, Merge.FIELDS] = Cost()
+    errors_by_kind: Annotated[dict[str, int], Merge.BY_NAME] = Field({})
+    gaps: Annotated[list[Gap], lambda lists: max(lists, key=lambda gaps: sum(gap.seconds for gap in gaps))] = Field([])
+    interrupted: Annotated[bool, any] = False
+    failure: First[str | None] = None
+    warnings: Computed[list[Doubt]]

@@ -1,18 +1,22 @@
 """One respmeter-bench in its driven mode."""
 
-import json
 import time
 from collections.abc import Sequence
+from typing import Annotated, TypeVar
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from respmeter.errors import RunError
-from respmeter.results.merging import Fields
-from respmeter.results.records import Start, Summary
+from respmeter.results.records import Done, Event, Ready, Slice, Start, Summary
 from respmeter.rig.child import Launch
 from respmeter.rig.daemon import describe_exit
 from respmeter.rig.host import Host
 
 # The generator has its own timeouts for a silent server. This one is for a silent generator.
 PATIENCE = 120
+
+Awaited = TypeVar("Awaited", bound=Event)
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Start | Ready | Slice | Done | Summary, Field(discriminator="type")])
 
 
 class Generator:
@@ -23,7 +27,7 @@ class Generator:
         self.patience: float = PATIENCE
         self.lines: list[str] = []
         self._log = launch.log
-        self._unread: list[Fields] = []
+        self._unread: list[Event] = []
         self._last_heard = time.monotonic()
         self.pid = host.spawn(launch)
 
@@ -45,23 +49,30 @@ class Generator:
         else:
             self.host.send(self.pid, line)
 
-    def listen(self, kind: str, seconds: float) -> bool:
+    def listen(self, kind: type[Event], seconds: float) -> bool:
         """Returns whether a record of this type has come by then."""
-        lines, ended = self.host.receive_until(self.pid, f'{{"type":"{kind}"', seconds)
-        records = [json.loads(line) for line in lines]
+        lines, ended = self.host.receive_until(self.pid, f'{{"type":"{kind.model_fields["type"].default}"', seconds)
+        try:
+            records = [EVENT.validate_json(line) for line in lines]
+        except ValidationError as error:
+            # A generator that is killed may leave half a line.
+            cause = self._complaint() if ended else f"respmeter-bench wrote a record that we cannot read: {error}"
+            raise self.failure(cause) from error
         self._unread += records
-        self.lines += [line for line, one in zip(lines, records, strict=True) if one["type"] not in ("ready", "done")]
+        self.lines += [line for line, one in zip(lines, records, strict=True) if not isinstance(one, Ready | Done)]
         if ended:
             raise self.failure(self._complaint())
         if records:
             self._last_heard = time.monotonic()
         elif time.monotonic() > self._last_heard + self.patience:
             raise self.failure(f"respmeter-bench was silent for {self.patience:.0f} s")
-        return bool(records) and records[-1]["type"] == kind
+        return bool(records) and isinstance(records[-1], kind)
 
-    def take(self) -> list[Fields]:
-        records, self._unread = self._unread, []
-        return records
+    def take(self, kind: type[Awaited]) -> tuple[list[Slice], Awaited]:
+        """The slices since the last call, and the record that `listen` found after them."""
+        (*before, last), self._unread = self._unread, []
+        assert isinstance(last, kind)
+        return [one for one in before if isinstance(one, Slice)], last
 
 
 def check_summary(start: Start, summary: Summary) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 from respmeter.memtier.settings import Settings
 from respmeter.report.memtier.configuration import configuration, run_information
 from respmeter.report.memtier.hdr_files import TICKS
-from respmeter.report.memtier.runs import Run, Slice, groups
+from respmeter.report.memtier.runs import Run, groups
 from respmeter.results.histogram import Histogram, distribution, mean_ms
-from respmeter.results.records import Part
+from respmeter.results.records import Part, Slice
 
 Table = dict[str, Any]
 

@@ -1,34 +1,17 @@
-"""The generator's records of one run, with the fields that memtier's layouts need."""
+"""The generator's records of one run, as memtier's layouts need them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from respmeter.results.model import Record
 from respmeter.results.reader import read_records
-from respmeter.results.records import Summary
-
-
-class Traffic(Record):
-    bytes_sent: int
-    bytes_received: int
-
-
-class Slice(Traffic):
-    ops: int
-    histogram: str
-
-
-class Total(Summary, Traffic):
-    redirects: int
-    disconnects: int
-    interrupted: bool
+from respmeter.results.records import Slice, Summary
 
 
 @dataclass(frozen=True)
 class Run:
     slices: list[Slice]  # of a second each
-    total: Total
+    total: Summary
 
 
 def read_runs(path: Path) -> list[Run]:
@@ -36,7 +19,7 @@ def read_runs(path: Path) -> list[Run]:
     try:
         records = list(read_records(path))
         slices = [Slice.model_validate(record) for record in records if record["type"] == "slice"]
-        return [Run(slices, Total.model_validate(record)) for record in records if record["type"] == "summary"]
+        return [Run(slices, Summary.model_validate(record)) for record in records if record["type"] == "summary"]
     except ValueError:
         return []
 
