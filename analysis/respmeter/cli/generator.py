@@ -2,86 +2,17 @@
 
 import os
 import shlex
-import signal
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext
-from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
-from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
-from respmeter.memtier import HELP, Translation, translate, wants_help
-from respmeter.memtier.settings import Settings, read_settings
+from respmeter.memtier import HELP, translate, wants_help
+from respmeter.memtier.settings import read_settings
 
 
 def bench(arguments: Sequence[str]) -> NoReturn:
     os.execv(generator_path(), [GENERATOR, *arguments])
-
-
-def _print_percentiles(records: Path, percents: Sequence[float], output: TextIO) -> None:
-    from respmeter.results.histogram import Histogram
-    from respmeter.results.reader import read_summaries
-
-    for summary in read_summaries(records):
-        for name, part in ({"Totals": summary} | (summary.commands if len(summary.commands) > 1 else {})).items():
-            values = Histogram.decode(part.histogram).percentiles_ms(percents)
-            figures = "  ".join(f"p{percent:g} {value:.3f}" for percent, value in zip(percents, values, strict=True))
-            print(f"{name} latency (msec): {figures}", file=output, flush=True)
-
-
-def _run_once(translation: Translation, output: TextIO, records: Path | None) -> int:
-    # A slice of the generator is then an entry of memtier's time series.
-    extra = ["--json", str(records), "--slice", "1"] if records else []
-    with subprocess.Popen([generator_path(), *extra, *translation.arguments], stdout=output) as generator:
-        # The generator writes what it has measured, and its exit status then ends us.
-        before = {
-            number: signal.signal(number, lambda received, _frame: generator.send_signal(received))
-            for number in (signal.SIGINT, signal.SIGTERM)
-        }
-    for number, handler in before.items():
-        signal.signal(number, handler)
-    if records and translation.percentiles:
-        _print_percentiles(records, translation.percentiles, output)
-    return generator.returncode if generator.returncode >= 0 else 1
-
-
-def _create(flag: str, path: str) -> TextIO:
-    try:
-        return Path(path).open("w", encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"{flag}: cannot write {path}: {error.strerror}") from error
-
-
-def _run_with_files(translation: Translation, settings: Settings, output: TextIO) -> int:
-    """What was measured is written even if a run fails or is interrupted."""
-    from respmeter.report.memtier import hdr_files, json_file
-    from respmeter.report.memtier.runs import Run, read_runs
-    from respmeter.results.writer import write_whole, writing
-
-    prefix, json_path = translation.hdr_file_prefix, translation.json_out_file
-    if prefix and not os.access(Path(f"{prefix}_").parent, os.W_OK | os.X_OK):
-        raise UsageError(f"--hdr-file-prefix: cannot write in {Path(f'{prefix}_').parent}; make that folder first")
-    if json_path:
-        json_file.render(settings, (), [])  # a malformed flag that only this file reads must not cost a run
-    runs: list[Run] = []
-    status = 0
-    with _create("--json-out-file", json_path or os.devnull) as json_output:
-        for number in range(1, translation.runs + 1):
-            with tempfile.NamedTemporaryFile() as records:
-                status = _run_once(translation, output, Path(records.name))
-                runs += (measured := read_runs(Path(records.name)))
-            if prefix and measured:
-                for ending, text in hdr_files.render(measured[0], number, bool(settings.commands)).items():
-                    write_whole(Path(f"{prefix}{ending}"), text)
-            if status:
-                break
-        if json_path:
-            with writing(Path(json_path)), json_output:
-                json_output.write(json_file.render(settings, translation.percentiles, runs))
-    return status
 
 
 def memtier(arguments: Sequence[str]) -> None:
@@ -94,12 +25,8 @@ def memtier(arguments: Sequence[str]) -> None:
     if translation.print_only:
         print(shlex.join([GENERATOR, *translation.arguments]))
         return
-    needs_records = translation.percentiles or translation.json_out_file or translation.hdr_file_prefix
-    if translation.runs == 1 and not translation.out_file and not needs_records:
+    if translation.runs == 1 and not translation.out_file and not translation.needs_records:
         bench(translation.arguments)
-    with _create("--out-file", translation.out_file) if translation.out_file else nullcontext(sys.stdout) as output:
-        if needs_records:
-            sys.exit(_run_with_files(translation, read_settings(arguments), output))
-        for _ in range(translation.runs):
-            if status := _run_once(translation, output, None):
-                sys.exit(status)
+    from respmeter import memtier_runner
+
+    sys.exit(memtier_runner.run(translation, read_settings(arguments)))

@@ -27,6 +27,10 @@ class Translation:
     print_only: bool = False
     percentiles: tuple[float, ...] = ()  # empty unless --print-percentiles was given
 
+    @property
+    def needs_records(self) -> bool:
+        return bool(self.percentiles or self.json_out_file or self.hdr_file_prefix)
+
 
 def translate(arguments: Sequence[str]) -> Translation:
     """Raises UsageError for a flag that is malformed or cannot be honoured. Ask wants_help() first."""
