@@ -85,10 +85,18 @@ def test_an_unknown_host_key_is_refused(controller, lab):
     wait_for(lambda: not lab.leftovers())
 
 
+def test_a_machine_without_respmeter_is_named(controller, lab):
+    flags = [*lab.flags("load-1"), "--remote-python", "/no/python"]
+    refused = controller("run", controller.scenario(LONG), *flags, status=2)
+    assert re.search(r"cannot run respmeter with /no/python \(.*No such file.*--remote-python", refused.err)
+    wait_for(lambda: not lab.leftovers())
+
+
 def test_a_killed_controller_leaves_nothing_on_any_machine(controller, lab):
     rig = controller.start("run", controller.scenario(LONG), *lab.flags("load-1"))
     await_load(lab)
     assert not any("PRIVATE KEY" in " ".join(process.cmdline()) for process in named(lab.processes("server"), "python"))
+    assert not list(lab.folder.glob("*/respmeter-*.pem"))
     rig.kill()
     controller.finish(rig, status=-signal.SIGKILL)
     wait_for(lambda: not lab.leftovers())

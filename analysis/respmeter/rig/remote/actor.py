@@ -49,7 +49,10 @@ class HostActor:
         return Answer(None)
 
     def _watch(self, worker: Any, key: str) -> None:
-        """Dask drops a client's actors when it is gone, and closes a worker that has lost its scheduler."""
+        """Dask drops a client's actors when it is gone, and closes a worker that has lost its scheduler.
+
+        It announces neither, so this reads the worker's own state. pyproject.toml bounds Dask's version for that.
+        """
         while not self._ending.wait(1) and key in worker.state.actors:
             if worker.status not in (Status.running, Status.paused):
                 break

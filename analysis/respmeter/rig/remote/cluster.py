@@ -11,8 +11,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from distributed import Client
-from distributed.utils import silence_logging_cmgr
-from distributed.versions import VersionMismatchWarning
 
 from respmeter.errors import UsageError
 from respmeter.rig import machine, network
@@ -65,9 +63,10 @@ def _locate_server(server: Site, loaders: list[Site], given: str) -> tuple[str, 
 def open_sites(flags: ClusterFlags) -> Iterator[Sites]:
     with ExitStack() as stack:
         # Whatever goes wrong reaches the user as one of our own errors.
-        for library in ("distributed", "asyncssh", "asyncio", "tornado"):
-            stack.enter_context(silence_logging_cmgr(logging.CRITICAL + 1, library))
-        stack.enter_context(warnings.catch_warnings(action="ignore", category=VersionMismatchWarning))
+        for logger in map(logging.getLogger, ("distributed", "asyncssh", "asyncio", "tornado")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="distributed")
         client = stack.enter_context((ssh if flags.ssh else existing).connect(flags))
         addresses = _addresses(client, flags)

@@ -11,17 +11,18 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import dask
 import trustme
-from distributed import Client, Scheduler, Security, SpecCluster
-from distributed.deploy.ssh import Worker
+from distributed import Client, Scheduler, SpecCluster, Status
+from distributed.deploy.spec import ProcessInterface
 
 from respmeter.errors import UsageError
 from respmeter.rig import network
+from respmeter.rig.remote import ssh_worker
 from respmeter.rig.remote.flags import ClusterFlags
 
 with warnings.catch_warnings(action="ignore"):  # cryptography warns of asyncssh's support for old kinds of key
@@ -29,7 +30,7 @@ with warnings.catch_warnings(action="ignore"):  # cryptography warns of asyncssh
 
 START_SECONDS = 60
 CONNECT_SECONDS = 15
-# Dask hands these on to the workers. By default an idle one takes about 5% of a core.
+# The workers get these too. By default an idle one takes about 5% of a core.
 QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.worker.memory.monitor-interval": "1h",
@@ -43,6 +44,7 @@ QUIET = {
     "distributed.admin.system-monitor.interval": "30s",
     "distributed.admin.system-monitor.gil.enabled": False,
 }
+_WORKER = {"nthreads": 1, "memory_limit": 0, "death_timeout": CONNECT_SECONDS, "protocol": "tls"}
 _NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 _TARGET = re.compile(r"(?:(\w[\w.-]*)@)?(\w[\w.-]*)")
 
@@ -87,57 +89,55 @@ async def _log_in(login: _Login) -> asyncssh.SSHClientConnection:
         raise _cannot_log_in(login.name, error) from error
 
 
-def _security(pem: str) -> dict[str, str]:
-    """`pem` is a text or a file's name. It holds the key, its certificate and the authority's."""
-    roles = ("client", "scheduler", "worker")
-    return {"tls_ca_file": pem} | {f"tls_{role}_{kind}": pem for role in roles for kind in ("cert", "key")}
+async def _prints(process: asyncssh.SSHClientProcess[str], words: str) -> bool:
+    """False if it ends first. A login script may print before it."""
+    async for line in process.stdout:
+        if line.rstrip().endswith(words):
+            return True
+    return False
 
 
-class _KeyedWorker(Worker):
-    """Dask's SSH worker, given its key over SSH first."""
+class _SshWorker(ProcessInterface):
+    """Runs `ssh_worker` on a machine, for a SpecCluster."""
 
     def __init__(self, scheduler: str, name: str, login: _Login, python: str, pem: str) -> None:
-        scheduler = re.sub(r"//.*:", f"//{login.own_address}:", scheduler)
-        settings = {"name": name, "nthreads": 1, "memory_limit": 0, "death_timeout": CONNECT_SECONDS, "protocol": "tls"}
-        super().__init__(
-            scheduler, login.host, login.options, settings | _NO_DASHBOARD, "distributed.Worker", python, name=name
-        )
-        self._login, self._pem = login, pem
-
-    async def _deliver_key(self, connection: asyncssh.SSHClientConnection) -> str:
-        # Importing the actor shows that Dask and respmeter are both there.
-        program = "from respmeter.rig.remote import actor, keybox; keybox.keep()"
-        keeper: Any = await connection.create_process(f"{self.remote_python} -c {shlex.quote(program)}")
-        keeper.stdin.write(json.dumps(self._pem) + "\n")
-        async for line in keeper.stdout:
-            if line.rstrip().endswith(".pem"):  # a login script may have printed before it
-                return str(line.rstrip())
-        cause = ((await keeper.stderr.read()).strip().splitlines() or ["it printed nothing"])[-1]
-        raise UsageError(
-            f"{self.name} cannot run respmeter with {self.remote_python} ({cause}); install respmeter[cluster] there, "
-            "and name its Python with --remote-python"
-        )
+        ProcessInterface.__init__(self)
+        self._scheduler = re.sub(r"//.*:", f"//{login.own_address}:", scheduler)
+        self._name, self._login, self._python, self._pem = name, login, python, pem
+        self._stack = ExitStack()
 
     async def _start(self) -> None:
-        async with await _log_in(self._login) as connection:
-            self.kwargs["security"] = _security(await self._deliver_key(connection))
-            try:
-                await super().start()  # type: ignore[no-untyped-call]
-                process: Any = self.proc
-                while "Registered to" not in (line := await process.stderr.readline()):
-                    if not line:
-                        raise EOFError
-            except Exception as error:  # Dask raises a bare one
-                raise UsageError(
-                    f"the worker on {self.name} did not reach the scheduler at {self.scheduler}; run respmeter on a "
-                    "machine that the others can connect to, such as one of them"
-                ) from error
+        connection = await _log_in(self._login)
+        self._stack.callback(connection.close)
+        process = await connection.create_process(f"{self._python} -m {ssh_worker.__name__}", errors="replace")
+        if not await _prints(process, ssh_worker.LOADED):
+            cause = ((await process.stderr.read()).strip().splitlines() or ["it printed nothing"])[-1]
+            raise UsageError(
+                f"{self._name} cannot run respmeter with {self._python} ({cause}); install respmeter[cluster] there, "
+                "and name its Python with --remote-python"
+            )
+        options = {"scheduler_ip": self._scheduler, "name": self._name} | _WORKER | _NO_DASHBOARD
+        process.stdin.write(json.dumps(asdict(ssh_worker.WorkerOrder(options, dask.config.config, self._pem))) + "\n")
+        if not await _prints(process, ssh_worker.REGISTERED):
+            raise UsageError(
+                f"the worker on {self._name} did not reach the scheduler at {self._scheduler}; run respmeter on a "
+                "machine that the others can connect to, such as one of them"
+            )
+        self._stack.callback(process.kill)  # not sooner, or its key's file would stay
 
     async def start(self) -> None:
         try:
             await asyncio.wait_for(self._start(), START_SECONDS)
         except TimeoutError as error:
-            raise UsageError(f"{self.name} did not start a worker in {START_SECONDS} s; check its load") from error
+            raise UsageError(f"{self._name} did not start a worker in {START_SECONDS} s; check its load") from error
+        except (OSError, asyncssh.Error) as error:
+            raise _cannot_log_in(self._name, error) from error
+        self.status = Status.running
+
+    async def close(self) -> None:
+        with suppress(OSError):  # its channel has closed already
+            self._stack.close()
+        self.status = Status.closed
 
 
 @contextmanager
@@ -147,12 +147,12 @@ def connect(flags: ClusterFlags) -> Iterator[Client]:
     authority = trustme.CA(organization_name="respmeter")
     identity = authority.issue_cert("dask.invalid")
     pem = (identity.private_key_and_cert_chain_pem.bytes() + authority.cert_pem.bytes()).decode()
-    security = Security(require_encryption=True, **_security(pem))
+    security = ssh_worker.make_dask_security(pem)
     logins = [_prepare_login(name, flags) for name in flags.names]
     own, *others = {login.own_address for login in logins}
     options = {"protocol": "tls", "host": "0.0.0.0" if others else own, "port": 0, "security": security} | _NO_DASHBOARD
     shared = {"python": shlex.quote(flags.remote_python or sys.executable), "pem": pem}
-    workers = {login.name: {"cls": _KeyedWorker, "options": shared | {"login": login}} for login in logins}
+    workers = {login.name: {"cls": _SshWorker, "options": shared | {"login": login}} for login in logins}
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
         cluster = SpecCluster(workers, {"cls": Scheduler, "options": options}, security=security)
