@@ -13,6 +13,7 @@ from respmeter.report import verdict
 from respmeter.results.model import Ending, GateManifest
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import Writer
+from respmeter.rig.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides, PlannedRun
@@ -77,7 +78,7 @@ def test_the_bounds_are_where_the_signed_rank_test_turns(size):
 
 def plan_gate(workload, **flags):
     return make_gate_plan(
-        files.load("gate"), Overrides(workloads=workload, setups=["plain"]), GateFlags(SIDES, **flags)
+        files.load("gate"), Overrides(workloads=workload, setups=["plain"]), GateFlags(SIDES, **flags), paced
     )
 
 

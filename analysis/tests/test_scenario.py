@@ -85,24 +85,6 @@ def test_a_scenario_as_people_type_it_means_the_same(plan_of, encoding):
     assert plan_of(typed.replace("\n", "\r\n").encode(encoding), quick=True) == plan_of(clean, quick=True)
 
 
-@pytest.mark.parametrize(
-    ("workload", "quick", "fills"),
-    [
-        ("bench = '-t get -r 10'", False, ["SET __prefix____rand_int__ __data__"]),
-        ("bench = '-t set,get -r 10'", False, []),
-        ("bench = '-t set,get -r 10'", True, ["SET __prefix____rand_int__ __data__"]),
-        ("bench = '-t get -r 100000000'", False, []),
-        ("bench = '-t get -r 10'\nprefill = false", True, []),
-        ("bench = '-r 10 get user:__rand_int__'", False, ["SET user:__rand_int__ __data__"]),
-        ("memtier = '--ratio 0:1 --key-maximum 10'", False, ["SET __key__ __data__"]),
-    ],
-)
-def test_keys_that_a_workload_only_reads_are_filled_first(plan_of, workload, quick, fills):
-    with local_host() as host:
-        kit = gather(host, plan_of(f"[workloads.w]\n{workload}", quick=quick), ".")
-    assert [line.arguments[-1] for line in kit.loads["w"].prefills] == fills
-
-
 NEEDS = {"server": 1, "generator": 1, "server_terminator": 2}
 
 

@@ -43,7 +43,6 @@ def test_a_copy_takes_its_rate_from_the_matching_copy(plan_of):
         (AXES.replace('["a", "b"]', "[]"), [], "axes.policy: expected text or a number"),
         (AXES, ["policy=a,a"], "give each value once"),
         (AXES + "workloads.w.events = [{ command = 'SAVE' }]", [], "each event needs its time"),
-        (AXES + "workloads.w.capacity.latency = '2ms'", [], "needs --duration"),
         (AXES + "workloads.w.probes = ['disk']", [], "expected fsync, memory or info:FIELD"),
     ],
 )

@@ -11,9 +11,10 @@ from respmeter.rig.deployment import deploy
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
 from respmeter.rig.measure import measure
+from respmeter.rig.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
-from respmeter.scenario.plan import Overrides, flag_value, make_plan
+from respmeter.scenario.plan import Overrides, make_plan
 
 SUITE = r"""
 version: 0.4
@@ -50,6 +51,10 @@ clientconfig:
   arguments: --command "LRANGE shelf 0 -1" -c 2 -t 1 --hide-histogram --test-time 120 --run-count=4
 priority: 1
 """
+
+
+def flag_value(words, flag):
+    return words[words.index(flag) + 1] if flag in words else None
 
 
 def client(arguments, tool="memtier_benchmark"):
@@ -131,7 +136,7 @@ def test_quick_keeps_a_count_a_count(plan, requests, shortened):
 def test_a_producer_outlasts_its_consumers_under_quick_too(plan):
     clients = [client("--command 'LPUSH q x' --test-time 66"), client("--command 'BLPOP q 0' --test-time 60")]
     workload = plan({"clientconfigs": clients}, quick=True).workloads["shelves"]
-    assert [flag_value(line, "--duration") for line in workload.lines] == ["2.2", "2"]
+    assert [flag_value(line, "--duration") for line in (workload.arguments, *workload.beside)] == ["2.2", "2"]
 
 
 @pytest.mark.parametrize(
@@ -203,7 +208,7 @@ def test_flags_cross_a_suite_with_servers_and_setups(plan):
 
 def test_a_gate_gives_both_sides_the_suites_server_and_short_rounds(load):
     sides = GateFlags({"baseline": Side("redis"), "candidate": Side("valkey")})
-    made, gate = make_gate_plan(load(SUITE), Overrides(topology="oss-standalone-02-io-threads"), sides)
+    made, gate = make_gate_plan(load(SUITE), Overrides(topology="oss-standalone-02-io-threads"), sides, paced)
     assert [(server.program, server.config["io-threads"]) for server in made.servers.values()] == [
         ("redis", "2"),
         ("valkey", "2"),

@@ -13,6 +13,7 @@ from respmeter.results.reader import read_study
 from respmeter.rig.deployment import deploy
 from respmeter.rig.host import local_host
 from respmeter.rig.kit import gather
+from respmeter.rig.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides
@@ -60,7 +61,7 @@ def test_times_and_sizes_mean_the_same_however_they_are_spelled(respmeter):
         text = f"[gate]\ntime_budget = {time}\nlimits.memory = {size}\n{LOAD}"
         sides = {"baseline": Side(None, (), None), "candidate": Side(None, ["hz=20"], None)}
         flags = GateFlags(sides, (), (), (), None)
-        return make_gate_plan(files.load(str(respmeter.scenario(text))), Overrides(), flags)[1]
+        return make_gate_plan(files.load(str(respmeter.scenario(text))), Overrides(), flags, paced)[1]
 
     assert meaning("30", '"1gb"') == meaning('"30s"', '"1GB"') == meaning('"0.5 Min"', '"1 Gb"')
     assert meaning("30", '"1gb"') not in (meaning("31", '"1gb"'), meaning("30", '"1mb"'))

@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from respmeter.cli import UNMEASURED, progress
@@ -12,6 +13,7 @@ from respmeter.gate import Progress, run_gate
 from respmeter.report import markdown, terminal, verdict, verdict_files
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
+from respmeter.rig import workloads
 from respmeter.rig.remote.flags import ClusterFlags
 from respmeter.rig.study import Request
 from respmeter.scenario import files
@@ -47,7 +49,9 @@ def _run(
     scenario: str, overrides: Overrides, flags: GateFlags, cluster: ClusterFlags, outputs: Outputs, strict: bool
 ) -> int:
     file = files.load(scenario)
-    plan, gate_plan = make_gate_plan(file, overrides, flags)
+    plan, gate_plan = make_gate_plan(
+        file, overrides, flags, partial(workloads.paced, parts=len(cluster.load_from) or 1)
+    )
     folder = outputs.folder or new_folder("gate")
     request = Request(file, plan, [*flags.as_flags(), *overrides.as_flags(), *cluster.as_flags()], cluster=cluster)
     with progress.meter() as meter:

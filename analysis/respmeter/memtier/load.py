@@ -32,13 +32,13 @@ def read_load(settings: Settings, keys: range) -> Load:
     return Load(threads, clients, requests, seconds)
 
 
-def add_load(settings: Settings, load: Load, line: NativeLine) -> None:
+def add_load(settings: Settings, load: Load, line: NativeLine, waits_forever: bool) -> None:
     line.add("--threads", load.threads, "-c", load.clients)
     if load.seconds:
         line.add("--duration", f"{load.seconds:.12g}")
     else:
         # A blocking command may wait for any time, and memtier has no flag to lift a limit.
-        line.add("-n", load.requests, "--per-client", "--timeout", 0)
+        line.add("-n", load.requests, "--per-client", *(("--timeout", 0) if waits_forever else ()))
     if (pipeline := settings.count("--pipeline", 1, high=1_000_000)) > 1:
         line.add("-P", pipeline, "--sliding")
     if rate := settings.count("--rate-limiting", high=10**9 // load.clients):

@@ -32,8 +32,11 @@ class Translation:
         return bool(self.percentiles or self.json_out_file or self.hdr_file_prefix)
 
 
-def translate(arguments: Sequence[str]) -> Translation:
-    """Raises UsageError for a flag that is malformed or cannot be honoured. Ask wants_help() first."""
+def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translation:
+    """Raises UsageError for a flag that is malformed or cannot be honoured. Ask wants_help() first.
+
+    A study chooses the seeds, and must get past a hung server, so `in_study` leaves seed and timeout alone.
+    """
     settings = read_settings(arguments)
     if "--version" in settings:
         return Translation(("--version",))
@@ -44,10 +47,10 @@ def translate(arguments: Sequence[str]) -> Translation:
     load = read_load(settings, keys)
     mix = follow_cursor(settings, read_commands(settings, line) if settings.commands else read_set_get(settings, line))
     add_connection(settings, line)
-    add_load(settings, load, line)
+    add_load(settings, load, line, waits_forever=not in_study)
     add_keys(settings, keys, mix, load, line)
     add_values(settings, line)
-    if "--randomize" not in settings:
+    if "--randomize" not in settings and not in_study:
         line.add("--seed", 0)
     if "--allow-errors" in settings:
         line.add("--allow-errors")

@@ -52,7 +52,7 @@ class ActiveRun:
         self._prefill_seconds = preparation.prepare(self.deployment, self.launcher, self.load)
 
     def start_generators(self, extra_flags: Sequence[str]) -> None:
-        self.launcher.start_measured([[*extra_flags, *line.arguments] for line in (self.load, *self.load.beside)])
+        self.launcher.start_measured([line.after(*extra_flags) for line in (self.load, *self.load.beside)])
 
     def conclude(self) -> Outcome:
         kit, planned, ping = self.kit, self._planned, self.launcher.ping

@@ -1,9 +1,11 @@
 """Searches for the highest rate at which a latency target is kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import Trial
+from respmeter.results.records import Summary
+from respmeter.rig.command_line import CommandLine
 from respmeter.rig.launcher import Launcher
 from respmeter.scenario.actions import Capacity
 
@@ -24,14 +26,16 @@ def search(try_rate: Callable[[float], Trial], peak: float, halvings: int) -> li
     return trials
 
 
-def find(launcher: Launcher, arguments: Sequence[str], target: Capacity, peak: float) -> list[Trial]:
+def find(launcher: Launcher, line: CommandLine, target: Capacity, peak: Summary) -> list[Trial]:
+    """`peak` is from a run of the line at full speed."""
+
     def try_rate(rate: float) -> Trial:
         rate = max(round(rate), 1)
-        summary = launcher.run_aside([["--rps", str(rate), *arguments]])
+        summary = launcher.run_aside([line.after("--rps", str(rate))])
         latency = Histogram.decode(summary.histogram).percentile_ms(target.percentile)
         warnings = {warning.name for warning in summary.warnings}
         held = latency <= 1000 * target.latency and not warnings & {"rate_not_reached", "latency_lower_bound"}
         limited = not held and bool(warnings & {"generator_saturated", "generator_late"})
         return Trial(rps=rate, latency_ms=latency, held=held, generator_limited=limited)
 
-    return search(try_rate, peak, target.halvings)
+    return search(try_rate, line.tests[0].request_rate(peak), target.halvings)

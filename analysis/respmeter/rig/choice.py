@@ -6,14 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from respmeter.errors import RunError, UsageError
-from respmeter.memtier.quoting import split_command
+from respmeter.results.description import bytes_of
 from respmeter.results.model import SERVER
 from respmeter.rig.daemon import Daemon
 from respmeter.rig.host import Host
 from respmeter.rig.probes import CommandRefusedError, Endpoint
 from respmeter.rig.programs import Program
 from respmeter.rig.servers import config
-from respmeter.scenario.plan import Load, flag_values
 from respmeter.scenario.servers import AUTO, Config, Server
 
 CANDIDATES = ("redis", "redis@latest", "valkey@latest")
@@ -26,13 +25,11 @@ class _UnfitError(Exception):
     """Says what the candidate lacks."""
 
 
-def _needs(loads: Iterable[Load], names: Iterable[str]) -> dict[str, set[str]]:
+def _needs(commands: Iterable[Sequence[str]]) -> dict[str, set[str]]:
     """By command, the words in capitals that follow it: its options and subcommands, and maybe some values."""
-    needs: dict[str, set[str]] = {name.upper(): set() for name in names}
-    for load in loads:
-        commands: list[Sequence[str]] = [text.split() for line in load.lines for text in flag_values(line, "--command")]
-        for name, *words in filter(None, (*commands, *load.init)):
-            needs.get(name.upper(), set()).update(word for word in words if re.fullmatch(r"[A-Z][A-Z_-]+", word))
+    needs: dict[str, set[str]] = {}
+    for name, *words in commands:
+        needs.setdefault(name.upper(), set()).update(word for word in words if re.fullmatch(r"[A-Z][A-Z_-]+", word))
     return needs
 
 
@@ -57,11 +54,14 @@ def _unknown_words(host: Host, endpoint: Endpoint, needs: Mapping[str, set[str]]
     return unknown
 
 
-def _dump_version(loads: Iterable[Load]) -> int:
+def _dump_version(commands: Iterable[Sequence[str]]) -> int:
     """The newest format among the payloads of RESTORE, which end with it and a checksum of 8 bytes."""
-    texts = [text for load in loads for line in load.lines for text in flag_values(line, "--command")]
-    commands = [split_command(text.encode()) for text in texts if text.upper().startswith("RESTORE ")]
-    return max((int.from_bytes(b"".join(words[3:4])[-10:-8], "little") for words in commands), default=0)
+    payloads = [
+        bytes_of(words[3])
+        for words in commands
+        if words[0].upper() == "RESTORE" and len(words) > 3 and "<" not in words[3]
+    ]
+    return max((int.from_bytes(payload[-10:-8], "little") for payload in payloads), default=0)
 
 
 def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, set[str]], dump_version: int) -> int:
@@ -81,11 +81,11 @@ def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, s
         host.remove_folder(folder)
 
 
-def find_server(host: Host, place: str, server: Server, loads: Collection[Load], commands: Iterable[str]) -> Program:
-    """`commands` are the names of all that will be sent."""
+def find_server(host: Host, place: str, server: Server, commands: Collection[Sequence[str]]) -> Program:
+    """`commands` are the words of all that will be sent."""
     if server.program != AUTO:
         return host.locate_server(server.program)
-    needs = _needs(loads, commands)
+    needs = _needs(commands)
     directives = {name: value for name, value in server.config.items() if name not in _NOT_FOR_A_TRIAL}
     fit: dict[Program, int] = {}  # with the number of doubts about it
     reasons: dict[str, str] = {}
@@ -94,7 +94,7 @@ def find_server(host: Host, place: str, server: Server, loads: Collection[Load],
             program = host.locate_server(wanted)
             # Before Redis 8, I/O threads spin as they wait, and on shared cores the server all but stops.
             spins = program.major < 8 and directives.get("io-threads", "1") != "1"
-            fit[program] = _try(host, program, directives, needs, _dump_version(loads)) + spins
+            fit[program] = _try(host, program, directives, needs, _dump_version(commands)) + spins
         except UsageError as error:
             reasons[wanted] = f"is out of reach ({error})"
         except _UnfitError as error:

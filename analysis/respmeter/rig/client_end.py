@@ -1,19 +1,21 @@
 """One generator's end of the measured path, on its own machine: its terminator, if any, and how it connects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from respmeter.rig.certificates import CA, CLIENT_PEM, Security
+from respmeter.rig.command_line import CommandLine
 from respmeter.rig.posts import Post
 from respmeter.rig.probes import LOOPBACK, Endpoint
 from respmeter.rig.terminator import Terminator
 
 
-def address_flags(endpoint: Endpoint, cluster: bool) -> list[str]:
+def address_flags(endpoint: Endpoint, cluster: bool, copies: Mapping[str, str]) -> list[str]:
     flags = ["-h", endpoint.host, "-p", str(endpoint.port), *(["--cluster"] if cluster else [])]
     flags += ["--user", endpoint.user] if endpoint.user else []
     flags += ["--dbnum", str(endpoint.database)] if endpoint.database else []
-    return flags + (["--tls", *(["--cacert", endpoint.cacert] if endpoint.cacert else [])] if endpoint.tls else [])
+    trust = ["--cacert", copies.get(endpoint.cacert, endpoint.cacert)] if endpoint.cacert else []
+    return flags + (["--tls", *trust] if endpoint.tls else [])
 
 
 class ClientEnd:
@@ -29,12 +31,13 @@ class ClientEnd:
             assert self._security
             self.post.host.write(f"{self.folder}/{name}", self._security.files[name])
 
-    def flags(self, server: Endpoint, cluster: bool, arguments: Sequence[str]) -> list[str]:
+    def flags(self, server: Endpoint, cluster: bool, line: CommandLine, copies: Mapping[str, str]) -> list[str]:
         """For a load that takes the measured path to `server`."""
         entry = replace(server, host=LOOPBACK, port=self.terminator.recipe.port) if self.terminator else server
-        flags = [*address_flags(entry, cluster), "--ping"]
-        if self._security and not self.terminator:
-            settings = self._security.settings
+        flags = [*address_flags(entry, cluster, copies), "--ping"]
+        security = None if self.terminator else self._security
+        if security:
+            settings = security.settings
             flags += ["--tls", "--cacert", f"{self.folder}/{CA}", "--verify-name", "--tls-version", settings.version]
             flags += ["--cert", f"{self.folder}/{CLIENT_PEM}"] if settings.mutual else []
-        return flags + [word for word in arguments if word != "--tls-resume" or "--tls" in flags]
+        return flags + line.words(copies, tls=entry.tls or bool(security))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from respmeter.errors import UsageError
 from respmeter.results.model import CipherSpeed, Environment, Station
+from respmeter.rig.command_line import CommandLine
 from respmeter.rig.kit import Kit
 from respmeter.rig.posts import CLIENT_SIDE, Post
 from respmeter.rig.programs import file_digest
-from respmeter.scenario.plan import flag_values
 from respmeter.scenario.values import PLAIN
 
 BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
@@ -33,10 +33,37 @@ def digests(kit: Kit) -> dict[str, str]:
         programs |= {
             f"{name} on {post.site.name}" if post.site.name else name: tool for name, tool in post.tools.items()
         }
-    words = [word for load in kit.plan.workloads.values() for line in (load.arguments, *load.beside) for word in line]
-    files = [name for flag in ("--script", "--replay") for name in flag_values(words, flag)]
-    found = {name: file_digest(str(Path(kit.folder, name))) for name in files}
+    # The scripts of `lua` come first. They are in the plan, and their files are temporary.
+    inline = {
+        file.path
+        for name, load in kit.loads.items()
+        for file in list(load.files.values())[: len(kit.plan.workloads[name].lua)]
+    }
+    found = {
+        file.path: file_digest(str(Path(kit.folder, file.path)))
+        for load in kit.loads.values()
+        for line in load.lines
+        for file in line.files.values()
+        if file.path not in inline
+    }
     return found | {name: program.digest for name, program in programs.items()}
+
+
+def _inputs(kit: Kit, name: str) -> dict[str, str]:
+    """By role and position, which stay the same when a file moves."""
+    load = kit.loads[name]
+    lines: dict[str, CommandLine] = {
+        "": load,
+        **{f"beside {number} ": line for number, line in enumerate(load.beside, 1)},
+    }
+    lines |= {"prefill ": load.prefills[0]} if isinstance(kit.plan.workloads[name].prefill, tuple) else {}
+    return {
+        prefix + (f"script {number}" if file.role == "script" else file.role): file_digest(
+            str(Path(kit.folder, file.path))
+        )
+        for prefix, line in lines.items()
+        for number, file in enumerate(line.files.values(), 1)
+    }
 
 
 def stations(kit: Kit) -> list[Station]:
@@ -78,5 +105,10 @@ def describe(kit: Kit, time_cipher: bool = True) -> Environment:
             programs["openssl"] = openssl.version
             speed = _cipher_speed(kit, openssl.path) if time_cipher else None
     return Environment(
-        machine=kit.server.machine, programs=programs, digests=digests(kit), openssl_speed=speed, stations=stations(kit)
+        machine=kit.server.machine,
+        programs=programs,
+        digests=digests(kit),
+        inputs={name: _inputs(kit, name) for name in kit.loads},
+        openssl_speed=speed,
+        stations=stations(kit),
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from respmeter.errors import UsageError
-from respmeter.results.records import Start
+from respmeter.results.description import Description
 from respmeter.rig import disk, machine
 from respmeter.rig.host import Functions
 from respmeter.rig.servers import config
@@ -25,12 +25,12 @@ class Footprint:
     stated: bool = False  # the memory is the scenario's own figure
 
 
-def _stored_by_test(test: Start) -> tuple[int, float]:
+def _stored_by_test(test: Description) -> tuple[int, float]:
     """Keys, and the mean bytes of a value. What lists and streams grow to is not foreseen."""
     if not _MAKE_KEYS & set(test.commands):
         return 0, 0
     requests = test.requests or ((test.duration or 0) + test.warmup) * (test.rps or FASTEST_RATE)
-    return int(min(test.keys, requests)), (test.value_min + test.value_max) / 2
+    return int(requests if test.ended_by == "keys" else min(test.keys, requests)), (test.value_min + test.value_max) / 2
 
 
 def _stored_by_steps(load: Load) -> list[tuple[int, float]]:
@@ -50,7 +50,7 @@ def _cap(server: Server) -> float:
         return float("inf")
 
 
-def estimate(server: Server, load: Load, tests: Sequence[Start]) -> Footprint:
+def estimate(server: Server, load: Load, tests: Sequence[Description]) -> Footprint:
     """`tests` include those of the prefill. They are taken to use the same keys."""
     keys, value = max(
         [*map(_stored_by_test, tests), *_stored_by_steps(load)],

@@ -1,7 +1,6 @@
 """One respmeter-bench in its driven mode."""
 
 import time
-from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -79,8 +78,3 @@ def check_summary(start: Start, summary: Summary) -> None:
     if summary.errors and not start.allow_errors:
         cause = next((warning.message for warning in summary.warnings if warning.name == "error_replies"), "")
         raise RunError(f"{summary.test}: {cause} (--allow-errors in the workload accepts them)")
-
-
-def parse_tests(output: str) -> Sequence[Start]:
-    """From what --check prints."""
-    return [Start.model_validate_json(line) for line in output.split("\n") if line]

@@ -34,7 +34,12 @@ class History:
             return
         self._seconds[record.workload].append(record.wall_seconds)
         if record.repeat == 1:
-            self._first_rates[record.workload] += [summary.ops_per_sec for summary in summaries]
+            tests = self._kit.loads[record.workload].tests
+            by_title = {test.test: test for test in tests}
+            # With other clients beside it, a workload has one test, under a merged title.
+            self._first_rates[record.workload] += [
+                by_title.get(one.test, tests[0]).request_rate(one) for one in summaries
+            ]
 
     def recall(self, study: Study) -> None:
         for measurement in study.measurements:

@@ -5,46 +5,23 @@ from dataclasses import dataclass
 from itertools import product
 from secrets import token_hex
 
-from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR
-from respmeter.results.records import Start
-from respmeter.rig import choice, consent, fit, posts, prefill
+from respmeter.rig import choice, consent, fit, posts, workloads
+from respmeter.rig.command_line import Checker
 from respmeter.rig.consent import Consent
-from respmeter.rig.generator import parse_tests
 from respmeter.rig.host import Host
 from respmeter.rig.posts import Post
 from respmeter.rig.programs import Program
 from respmeter.rig.servers import config
 from respmeter.rig.servers.existing import ExistingServer
 from respmeter.rig.sites import Sites
-from respmeter.scenario.plan import Load, Plan
+from respmeter.rig.workloads import CheckedLoad
+from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.scenario.values import TERMINATORS, ends_of
 
 NO_CONSENT = Consent()
-
-
-@dataclass(frozen=True)
-class CheckedLine:
-    """A command line that the generator has accepted, and the tests that it makes of it."""
-
-    arguments: tuple[str, ...]
-    tests: Sequence[Start]
-
-
-@dataclass(frozen=True)
-class CheckedLoad(CheckedLine):
-    prefills: Sequence[CheckedLine]
-    beside: Sequence[CheckedLine]
-
-    @property
-    def all_tests(self) -> list[Start]:
-        return [test for line in (*self.prefills, self, *self.beside) for test in line.tests]
-
-    @property
-    def threads(self) -> int:
-        return sum(max(test.threads for test in line.tests) for line in (self, *self.beside))
 
 
 @dataclass(frozen=True)
@@ -95,55 +72,15 @@ def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, thread
     return {role: count for role, count in needs.items() if count}
 
 
-def _script_flags(host: Host, load: Load) -> list[str]:
-    flags: list[str] = []
-    folder = host.make_folder() if load.lua else ""
-    for number, text in enumerate(load.lua, 1):
-        host.write(path := f"{folder}/script-{number}.lua", text)
-        flags += ["--script", path]
-    return flags
-
-
-def _check_load(
-    host: Host, generator: Program, folder: str, name: str, load: Load, quick: bool, parts: int
-) -> CheckedLoad:
-    def check(arguments: tuple[str, ...], place: str, *assumed: str) -> CheckedLine:
-        done = host.run([generator.path, "--check", *assumed, *arguments], folder)
-        if done.returncode:
-            raise UsageError(f"{place}: {done.stderr.strip().removeprefix('respmeter-bench: ')}")
-        return CheckedLine(arguments, parse_tests(done.stdout))
-
-    assumed = [
-        *("--part", f"1/{parts}"),
-        *(["--rps", "1"] if load.rate_from else []),
-        *(["--tls", "--insecure"] if "--tls-resume" in load.arguments else []),
-    ]
-    line = check((*_script_flags(host, load), *load.arguments), f"workloads.{name}", *assumed)
-    beside = [check(arguments, f"workloads.{name}", *assumed) for arguments in load.beside]
-    if (load.steps or load.events or load.capacity or beside) and any(len(one.tests) > 1 for one in (line, *beside)):
-        raise UsageError(
-            f"workloads.{name}: steps, events, capacity and several clients go with one test; "
-            "give each test its own workload"
-        )
-    if beside and (load.rate_from or load.capacity):
-        raise UsageError(f"workloads.{name}: rate_from and capacity set the rate of one client; drop the others")
-    if len({one.tests[0].slice for one in (line, *beside)}) > 1:
-        raise UsageError(f"workloads.{name}: its clients differ in --slice, so their slices cannot be merged")
-    prefills = prefill.command_lines(name, load, line.tests, quick)
-    return CheckedLoad(
-        line.arguments, line.tests, [check(flags, f"workloads.{name}.prefill") for flags in prefills], beside
-    )
-
-
 def _find_server(post: Post, plan: Plan, name: str, loads: dict[str, CheckedLoad], allowed: Consent) -> Program:
     server = plan.servers[name]
-    commands = [command for load in loads.values() for test in load.all_tests for command in test.commands]
-    commands += [command[0].upper() for load in plan.workloads.values() for command in load.init]
+    commands = [words for load in loads.values() for test in load.all_tests for words in test.sends]
+    commands += [list(command) for load in plan.workloads.values() for command in load.init]
     if not server.uris:
-        return choice.find_server(post.host, f"servers.{name}", server, plan.workloads.values(), commands)
+        return choice.find_server(post.host, f"servers.{name}", server, commands)
     existing = ExistingServer(post, server, tls=not server.uri)
     steps = [step for load in plan.workloads.values() for step in (*load.steps, *load.events)]
-    consent.check(f"servers.{name}", existing, commands, steps, allowed)
+    consent.check(f"servers.{name}", existing, [words[0].upper() for words in commands], steps, allowed)
     versions = [
         f"{key.removesuffix('_version')} {text}"
         for key, text in existing.info("server").items()
@@ -166,11 +103,8 @@ def gather(home: Host, plan: Plan, folder: str, allowed: Consent = NO_CONSENT, s
     """`home` is this machine, and the workloads' file names are relative to its `folder`."""
     sites = sites or Sites.alone(home)
     plan = _with_passwords(plan) if sites.exposed else plan
-    generator = home.locate(GENERATOR_PROGRAM)
-    loads = {
-        name: _check_load(home, generator, folder, name, load, plan.quick, len(sites.loaders))
-        for name, load in plan.workloads.items()
-    }
+    checker = Checker(home, generator := home.locate(GENERATOR_PROGRAM), folder)
+    loads = {name: workloads.check(checker, plan, name, len(sites.loaders)) for name in plan.workloads}
     footprints = []
     for (name, server), (workload, load) in product(plan.servers.items(), plan.workloads.items()):
         if not server.uris:
@@ -181,8 +115,8 @@ def gather(home: Host, plan: Plan, folder: str, allowed: Consent = NO_CONSENT, s
     for name, setup, workload in product(plan.servers, plan.setups, plan.workloads):
         for role, count in busy_threads(plan, name, setup, workload, loads[workload].threads).items():
             needs[role] = max(count, needs.get(role, 0))
-    lines = [line.arguments for load in loads.values() for line in (load, *load.prefills, *load.beside)]
-    equipped = posts.equip(sites, plan, generator, folder, lines, needs)
+    files = {file.path for load in loads.values() for line in load.lines for file in line.files.values()}
+    equipped = posts.equip(sites, plan, generator, folder, files, needs)
     return Kit(
         plan=plan,
         sites=sites,

@@ -10,10 +10,11 @@ from respmeter.results.model import GENERATOR
 from respmeter.results.records import Start, Summary
 from respmeter.rig.child import Launch
 from respmeter.rig.client_end import address_flags
+from respmeter.rig.command_line import CommandLine
 from respmeter.rig.deployment import Deployment
 from respmeter.rig.fleet import Fleet
 from respmeter.rig.generator import Generator, check_summary
-from respmeter.rig.kit import CheckedLine, Kit
+from respmeter.rig.kit import Kit
 from respmeter.rig.posts import Post
 from respmeter.scenario.plan import PlannedRun
 
@@ -39,7 +40,7 @@ class Launcher:
         password = self._deployment.entry.password
         post.host.write(log := f"{stem}.log", "")
         launch = Launch(
-            argv=[post.tools[GENERATOR_PROGRAM].path, "--driven", *post.with_copies(flags)],
+            argv=[post.tools[GENERATOR_PROGRAM].path, "--driven", *flags],
             folder=post.folder,
             log=log,
             cores=post.placement.cores.get(GENERATOR, ()),
@@ -48,7 +49,7 @@ class Launcher:
         )
         return Generator(post.host, launch, name)
 
-    def _launch(self, fleet: Fleet, lines: Sequence[Sequence[str]], purpose: str) -> None:
+    def _launch(self, fleet: Fleet, lines: Sequence[CommandLine], purpose: str) -> None:
         """Every end runs its part of every line. A repeat's variants share seeds, to get the same requests."""
         parts, sites = len(self._deployment.ends), self._kit.sites.loaders
         for line in lines:
@@ -56,15 +57,16 @@ class Launcher:
                 number, site = len(fleet.generators), end.post.site
                 seed = self._kit.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
                 own = ["--seed", str(seed), *(["--part", f"{part}/{parts}"] if parts > 1 else [])]
-                flags = end.flags(self._deployment.entry, self._cluster, [*own, *line])
+                path = self._deployment.entry, self._cluster, line.after(*own)
                 if purpose == GENERATOR:
-                    self._record_command(flags)
+                    self._record_command(end.flags(*path, copies={}))
+                flags = end.flags(*path, end.post.copies)
                 alone = len(lines) == sites.count(site) == 1
                 name = site.name if alone else f"{site.name or GENERATOR} #{number + 1}"
                 fleet.generators.append(self._spawn(end.post, flags, f"{end.folder}/{purpose}-{number}", name))
 
     @contextmanager
-    def _side_fleet(self, lines: Sequence[Sequence[str]] = ()) -> Iterator[Fleet]:
+    def _side_fleet(self, lines: Sequence[CommandLine] = ()) -> Iterator[Fleet]:
         fleet = Fleet(self._kit.host)
         try:
             self._launch(fleet, lines, "side")
@@ -72,33 +74,38 @@ class Launcher:
         finally:
             fleet.kill()
 
-    def run_aside(self, lines: Sequence[Sequence[str]]) -> Summary:
+    def run_aside(self, lines: Sequence[CommandLine]) -> Summary:
         """A test through the measured path that is not one of the run's measurements."""
         with self._side_fleet(lines) as fleet:
             return _run_test(fleet)
 
     @property
-    def ping_flags(self) -> list[str]:
-        return ["-c", str(len(self._deployment.ends)), "ping"]
+    def ping_line(self) -> CommandLine:
+        return CommandLine(("-c", str(len(self._deployment.ends)), "ping"))
 
     def check_path(self) -> None:
         """An open port proves little: only a PING answered through the whole path does."""
         try:
-            with self._side_fleet([self.ping_flags]) as fleet:
+            with self._side_fleet([self.ping_line]) as fleet:
                 self.ping = fleet.await_ready()
         except RunError as error:
             raise RunError(f"a PING got no answer through {self._run.setup}: {error}") from error
 
-    def run_beside_server(self, line: CheckedLine) -> None:
+    def run_beside_server(self, line: CommandLine) -> None:
         """Straight to the server, from its own machine, for what is not measured."""
         deployment = self._deployment
-        self._record_command(flags := [*address_flags(deployment.backend.primaries[0], self._cluster), *line.arguments])
+        server = deployment.backend.primaries[0]
+        shown, flags = (
+            [*address_flags(server, self._cluster, copies), *line.words(copies, server.tls)]
+            for copies in ({}, self._kit.server.copies)
+        )
+        self._record_command(shown)
         with self._side_fleet() as fleet:
             fleet.generators.append(self._spawn(self._kit.server, flags, f"{deployment.folder}/prefill", ""))
             for _ in line.tests:
                 _run_test(fleet)
 
-    def start_measured(self, lines: Sequence[Sequence[str]]) -> None:
+    def start_measured(self, lines: Sequence[CommandLine]) -> None:
         self._launch(self.fleet, lines, GENERATOR)
 
 

@@ -44,7 +44,7 @@ def _probe_idle(run: ActiveRun) -> dict[str, Any]:
     """Fields of the run's record."""
     backend = run.deployment.backend
     if not isinstance(backend, OwnServer):
-        pings = run.launcher.run_aside([["--duration", "0.2", "--allow-errors", *run.launcher.ping_flags]])
+        pings = run.launcher.run_aside([run.launcher.ping_line.after("--duration", "0.2", "--allow-errors")])
         return {"idle_rtt_ms": pings.latency_ms["p50"] if pings.ops else None}
     if actions.FSYNC not in run.deployment.load.probes:
         return {}
@@ -67,7 +67,6 @@ def measure(kit: Kit, planned: PlannedRun, extra_flags: Sequence[str] = ()) -> O
             if any(summary.latency_is_lower_bound for summary in run.summaries):
                 run.launcher.check_path()  # tells a hung terminator from a slow command
             if target := run.deployment.load.capacity:
-                arguments = [*extra_flags, *run.load.arguments]
-                found["trials"] = capacity.find(run.launcher, arguments, target, run.summaries[0].ops_per_sec)
+                found["trials"] = capacity.find(run.launcher, run.load.after(*extra_flags), target, run.summaries[0])
         outcome = run.conclude()
     return replace(outcome, record=outcome.record.model_copy(update=found))

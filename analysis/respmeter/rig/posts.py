@@ -1,7 +1,7 @@
 """Equips each machine for a plan: its programs, the files that the generator reads, and its cores."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +12,10 @@ from respmeter.rig import cores, machine
 from respmeter.rig.host import Host
 from respmeter.rig.programs import Program
 from respmeter.rig.sites import Site, Sites
-from respmeter.scenario.plan import Plan, flag_values
+from respmeter.scenario.plan import Plan
 from respmeter.scenario.values import TERMINATORS, ends_of
 
 CLIENT_SIDE = (GENERATOR, CLIENT_TERMINATOR)
-_FILE_FLAGS = ("--script", "--replay", "--cacert")
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,6 @@ class Post:
 
     def own_needs(self, needs: Mapping[str, int]) -> dict[str, int]:
         return _needs_of(needs, self.has_server, self.generators)
-
-    def with_copies(self, flags: Sequence[str]) -> list[str]:
-        words = list(flags)
-        for index, word in enumerate(flags):
-            flag, _, name = word.partition("=")
-            if index and flags[index - 1] in _FILE_FLAGS:
-                words[index] = self.copies.get(word, word)
-            elif flag in _FILE_FLAGS and name in self.copies:
-                words[index] = f"{flag}={self.copies[name]}"
-        return words
 
 
 def _needs_of(needs: Mapping[str, int], has_server: bool, generators: int) -> dict[str, int]:
@@ -79,11 +68,10 @@ def _copy_files(host: Host, names: Iterable[str], source: str, target: str) -> d
 
 
 def equip(
-    sites: Sites, plan: Plan, generator: Program, folder: str, lines: Sequence[Sequence[str]], needs: dict[str, int]
+    sites: Sites, plan: Plan, generator: Program, folder: str, files: set[str], needs: dict[str, int]
 ) -> dict[Site, Post]:
-    """`generator` and `folder` are this machine's. `lines` are all the generator's command lines."""
-    files = {name for line in lines for flag in _FILE_FLAGS for name in flag_values(line, flag)}
-    files |= {server.cacert for server in plan.servers.values() if server.cacert}
+    """`generator` and `folder` are this machine's. `files` are those that the workloads read."""
+    files = files | {server.cacert for server in plan.servers.values() if server.cacert}
     machines = {site: site.host.call(machine.describe) for site in sites.all}
     metal = {site: (site.host.call(machine.boot_id), *machines[site].usable_cores) for site in sites.all}
     generators = Counter(metal[site] for site in sites.loaders)

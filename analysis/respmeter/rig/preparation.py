@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from respmeter.errors import RunError
 from respmeter.rig.deployment import Deployment
-from respmeter.rig.kit import CheckedLoad
 from respmeter.rig.launcher import Launcher
 from respmeter.rig.probes import CommandRefusedError
 from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import Backend
+from respmeter.rig.workloads import CheckedLoad
 
 PATIENCE = 3600  # for a command that builds a data set, or a replica that copies one
 _MOVED = re.compile(r": (MOVED )?\d+ \S+:\d+$")  # a slot, and its node

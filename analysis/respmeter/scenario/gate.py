@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from respmeter.errors import UsageError
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.metrics import P99, UNITS, parse_limit, parse_metric, parse_tolerance
-from respmeter.scenario.plan import Load, Overrides, Plan, flag_value, make_plan, resolve
+from respmeter.scenario.plan import Overrides, Plan, make_plan, resolve
 from respmeter.scenario.schema import Scenario, Workload
 from respmeter.scenario.servers import Server
 from respmeter.scenario.values import parse_seconds, parse_setup
@@ -108,11 +108,6 @@ def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict
     return {name: tolerances.get(name, DEFAULT_TOLERANCE) for name in (*table.metrics, *added, *named)}, limits
 
 
-def _is_paced(load: Load) -> bool:
-    rate = flag_value(load.arguments, "--rps") or flag_value(load.arguments, "--replay-speed")
-    return load.rate_from is not None or rate not in (None, "0")
-
-
 def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> dict[str, float]:
     """At full load latency only restates throughput, so p99 is judged at a fixed rate alone."""
     allowed = set(workload.metrics or UNITS) - (set() if paced else {P99})
@@ -126,12 +121,12 @@ def _setup_pairs(plan: Plan, flags: GateFlags) -> list[dict[str, str]]:
     return [dict.fromkeys(SIDES, setup) | given for setup in (plan.setups[:1] if given else plan.setups)]
 
 
-def _cases(scenario: Scenario, plan: Plan, flags: GateFlags) -> list[Case]:
+def _cases(scenario: Scenario, plan: Plan, flags: GateFlags, paced_workloads: set[str]) -> list[Case]:
     tolerances, limits = _rules(scenario, flags)
     pairs = _setup_pairs(plan, flags)
     cases = []
     for name, load in sorted(plan.workloads.items(), key=lambda item: item[1].rate_from is not None):
-        workload, paced = scenario.workloads[name], _is_paced(load)
+        workload, paced = scenario.workloads[name], name in paced_workloads
         cases += [
             Case(
                 name=name if len(pairs) == 1 else f"{name}, {pair[BASELINE].replace('plain-plain', 'plain')}",
@@ -153,7 +148,10 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags) -> list[Case]:
     return cases
 
 
-def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -> tuple[Plan, GatePlan]:
+def make_gate_plan(
+    file: ScenarioFile, overrides: Overrides, flags: GateFlags, find_paced: Callable[[ScenarioFile, Plan], set[str]]
+) -> tuple[Plan, GatePlan]:
+    """`find_paced` names the workloads that run at a set rate, which takes the generator to tell."""
     if file.scenario(overrides.quick, overrides.axes).gate.quick:
         overrides = replace(overrides, quick=True)
     plan = make_plan(file, overrides)
@@ -163,7 +161,7 @@ def make_gate_plan(file: ScenarioFile, overrides: Overrides, flags: GateFlags) -
         if sum(side.program is not None for side in flags.sides.values()) == 1:
             raise UsageError("give both --baseline and --candidate, or neither when only configs or setups differ")
     scenario = resolve(file, overrides)
-    cases = _cases(scenario, plan, flags)
+    cases = _cases(scenario, plan, flags, find_paced(file, plan))
     loads = {case.workload: plan.workloads[case.workload] for case in cases}
     plan = plan.model_copy(
         update={

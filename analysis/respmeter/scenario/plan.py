@@ -20,11 +20,15 @@ from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, ends_of
 MOST_RUNS = 100_000
 QUICK_REPEATS = 3
 MEMTIER_DRAIN = "30"
+PREFILL_FORMS = (
+    "expected true or false, without quotes, or the flags of a load that writes the data, with its number of requests. "
+    "It loads no file and runs no program: a snapshot goes in a server's rdb, commands to send once in init_commands"
+)
 
 # The rig adds the first group itself. The others never end, or take the output that the rig reads.
 RIG_FLAGS = frozenset(
     {"-h", "-p", "-s", "-u", "-4", "-6", "--tls", "--ssl", "--cacert", "--cacertdir", "--cert", "--key", "--sni"}
-    | {"--insecure", "--tls-version", "--tls-ciphers", "--tls-ciphersuites", "--cluster"}
+    | {"--insecure", "--verify-name", "--tls-version", "--tls-ciphers", "--tls-ciphersuites", "--cluster"}
     | {"-l", "-I", "-x", "--json", "--driven", "--check", "--help", "--version", "-v"}
 )
 
@@ -47,11 +51,6 @@ class Load(BaseModel):
     events: list[Step] = []
     probes: list[str] = []
     capacity: Capacity | None = None
-
-    @property
-    def lines(self) -> list[tuple[str, ...]]:
-        """Every command line for the generator that the scenario spells out."""
-        return [self.arguments, *self.beside, *([self.prefill] if isinstance(self.prefill, tuple) else [])]
 
 
 @dataclass(frozen=True)
@@ -134,18 +133,12 @@ class Overrides:
         ]
 
 
-def _without_endless_wait(words: tuple[str, ...]) -> tuple[str, ...]:
-    """memtier_benchmark never times out, but a study must get past a hung server."""
-    at = words.index("--timeout") if "--timeout" in words else len(words)
-    return words[:at] + words[at + 2 :]
-
-
 def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) -> tuple[str, ...]:
     if words and words[0].endswith(("-benchmark", "_benchmark", "respmeter-bench")):
         words = words[1:]
     if in_memtier_flags:
         try:
-            translation = memtier.translate(words)
+            translation = memtier.translate(words, in_study=True)
         except UsageError as error:
             raise UsageError(f"{place}: {error}") from error
         if translation.runs > 1 or translation.out_file or translation.json_out_file or translation.hdr_file_prefix:
@@ -153,7 +146,7 @@ def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) ->
                 f"{place}: drop --run-count, --out-file, --json-out-file and --hdr-file-prefix; "
                 "a scenario has repeats and a result folder"
             )
-        words = _without_endless_wait(translation.arguments)
+        words = translation.arguments
     for word in words[: words.index("--")] if "--" in words else words:
         if word.partition("=")[0] in RIG_FLAGS:
             raise UsageError(f"{place}: remove {word.partition('=')[0]}; respmeter sets the address, TLS and output")
@@ -165,16 +158,11 @@ def _resolve(workload: Workload, quick: bool, place: str) -> Load:
     key = "quick" if quick and workload.quick is not None else "memtier" if in_memtier_flags else "bench"
     prefill = workload.quick_prefill if quick and workload.quick_prefill is not None else workload.prefill
     if isinstance(prefill, tuple):
+        if in_memtier_flags and prefill and not memtier.without(prefill, ()):
+            raise UsageError(f"{place}.prefill: {PREFILL_FORMS}")
         prefill = _native_flags(prefill, in_memtier_flags, f"{place}.prefill")
     arguments = _native_flags(getattr(workload, key), in_memtier_flags, f"{place}.{key}")
-    if workload.rate_from and any(word.partition("=")[0] == "--rps" for word in arguments):
-        raise UsageError(f"{place}: rate_from and --rps both set the rate; keep one")
-    given = {word.partition("=")[0] for word in arguments}
-    if workload.capacity and ("--duration" not in given or "--rps" in given or workload.rate_from):
-        raise UsageError(f"{place}.capacity: the search sets the rate, and needs --duration, the length of each trial")
-    if workload.steps and not given & {"--duration", "-n"}:
-        arguments = ("--duration", "24h", *arguments)  # the load ends with the last step
-    if in_memtier_flags and "--duration" in given and not workload.beside:
+    if in_memtier_flags and memtier.load_of(getattr(workload, key)).seconds and not workload.beside:
         # memtier_benchmark awaits the replies to slow commands. Among several clients, some may be blocked for good.
         arguments = ("--drain", MEMTIER_DRAIN, *arguments)
     others = "quick_beside" if quick and workload.quick_beside else "beside"
@@ -295,18 +283,3 @@ def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
             for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores", "report")
         },
     )
-
-
-def flag_value(arguments: Sequence[str], flag: str) -> str | None:
-    values = flag_values(arguments, flag)
-    return values[-1] if values else None
-
-
-def flag_values(arguments: Sequence[str], flag: str) -> list[str]:
-    values = []
-    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        if word == flag:
-            values.append(following)
-        elif flag.startswith("--") and word.startswith(f"{flag}="):
-            values.append(word.partition("=")[2])
-    return values
