@@ -19,4 +19,6 @@ static inline uint64_t clock_now(void) { return clock_read(CLOCK_MONOTONIC); }
 
 static inline double clock_seconds(uint64_t span) { return (double)span / (double)SECOND; }
 
+static inline uint64_t clock_earlier(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
 static inline uint64_t clock_between(uint64_t from, uint64_t to) { return to > from ? to - from : 0; }

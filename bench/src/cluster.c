@@ -1,83 +1,13 @@
 #include "cluster.h"
 
+#include <errno.h>
 #include <hiredis/hiredis.h>
-#include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "clock.h"
-#include "greeting.h"
 #include "memory.h"
 
-struct query {
-    struct transport transport;
-    uint64_t deadline;
-    struct failure *failure;
-};
-
-/* Turns IO_RETRY into a wait. Returns false when the query has failed. */
-static bool proceed(struct query *query, enum io io, short events) {
-    if (io == IO_ERROR) transport_explain(&query->transport, false, query->failure);
-    if (io != IO_RETRY) return io == IO_OK;
-    struct pollfd socket = {.fd = query->transport.fd, .events = events};
-    query->transport.drained = false;
-    if (poll(&socket, 1, (int)(clock_between(clock_now(), query->deadline) / MILLISECOND)) > 0) return true;
-    return FAIL(query->failure, "no answer in time; check the address, and whether the port speaks TLS");
-}
-
-static bool open_connection(struct query *query, struct node *node, const struct tls *tls) {
-    struct transport *transport = &query->transport;
-    bool connected = false;
-    for (unsigned i = 0; i < node->address_count && !connected; i++) {
-        transport_close(transport);
-        connected = proceed(query, transport_connect(transport, &node->addresses[i]), POLLOUT) &&
-                    proceed(query, IO_RETRY, POLLOUT) && proceed(query, transport_connected(transport), POLLOUT);
-    }
-    if (!connected || !tls->context) return connected;
-    tls_begin(tls, transport, node->host);
-    for (enum io io = IO_RETRY; io != IO_OK;)
-        if (!proceed(query, io = tls_handshake(transport), POLLIN)) return false;
-    return true;
-}
-
-static redisReply *next_reply(struct query *query, redisReader *reader) {
-    for (size_t total = 0, got; total < 16U << 20; total += got) {
-        void *reply;
-        char bytes[16384];
-        got = 0;
-        if (redisReaderGetReply(reader, &reply) != REDIS_OK) break;
-        if (reply) return reply;
-        if (!proceed(query, transport_read(&query->transport, bytes, sizeof bytes, &got), POLLIN)) return NULL;
-        if (redisReaderFeed(reader, bytes, got) != REDIS_OK) break;
-    }
-    failure_set(query->failure, "protocol error in the reply to CLUSTER SLOTS; if the port speaks TLS, add --tls");
-    return NULL;
-}
-
-/* Sends all the commands and returns the last one's reply. */
-static redisReply *exchange(struct query *query, const struct greeting *commands) {
-    for (size_t done = 0, sent; done < commands->bytes.length; done += sent) {
-        sent = 0;
-        if (!proceed(
-                query,
-                transport_write(&query->transport, commands->bytes.bytes + done, commands->bytes.length - done, &sent),
-                POLLOUT))
-            return NULL;
-    }
-    redisReader *reader = redisReaderCreate();
-    if (!reader) memory_exhausted();
-    reader->maxelements = SLOT_COUNT;
-    redisReply *reply = NULL;
-    for (unsigned i = 0; i < commands->count && (i == 0 || reply); i++) {
-        freeReplyObject(reply);
-        reply = next_reply(query, reader);
-        if (reply && reply->type == REDIS_REPLY_ERROR && greeting_is_refused(commands, i, reply->str, query->failure)) {
-            freeReplyObject(reply);
-            reply = NULL;
-        }
-    }
-    redisReaderFree(reader);
-    return reply;
-}
+enum { LONGEST_LAYOUT = 16 << 20 };
 
 static bool is_slot(const redisReply *reply) {
     return reply->type == REDIS_REPLY_INTEGER && reply->integer >= 0 && reply->integer < SLOT_COUNT;
@@ -112,21 +42,107 @@ static bool take_range(struct topology *topology, size_t source, const redisRepl
     return true;
 }
 
-bool cluster_discover(struct topology *topology, size_t source, const struct tls *tls, uint64_t timeout,
-                      struct failure *failure) {
-    struct query query = {.transport.fd = -1, .deadline = clock_now() + timeout, .failure = failure};
-    struct greeting commands;
-    greeting_init(&commands, GREETING_LOGIN, topology->options, NULL);
-    greeting_add(&commands, "CLUSTER SLOTS", "CLUSTER SLOTS");
-    redisReply *ranges = open_connection(&query, &topology->nodes[source], tls) ? exchange(&query, &commands) : NULL;
-    bool fine = ranges && (ranges->elements > 0 || malformed(failure));
-    for (size_t i = 0; fine && i < topology->count; i++) topology->nodes[i].serves = false;
-    for (size_t i = 0; fine && i < ranges->elements; i++)
-        fine = take_range(topology, source, ranges->element[i], failure);
-    freeReplyObject(ranges);
-    buffer_free(&commands.bytes);
-    transport_free(&query.transport);
-    return fine || FAIL_IN(failure, "%s", topology->nodes[source].name);
+static bool take_layout(struct discovery *discovery, const redisReply *ranges, struct failure *failure) {
+    struct topology *topology = discovery->connection.set->topology;
+    if (ranges->type == REDIS_REPLY_ERROR && greeting_is_refused(&discovery->query, 0, ranges->str, failure))
+        return false;
+    if (ranges->elements == 0) return malformed(failure);
+    for (size_t i = 0; i < topology->count; i++) topology->nodes[i].serves = false;
+    for (size_t i = 0; i < ranges->elements; i++)
+        if (!take_range(topology, discovery->connection.node, ranges->element[i], failure)) return false;
+    return true;
+}
+
+static void ask_from(struct discovery *discovery, size_t node) {
+    struct connection *connection = &discovery->connection;
+    const struct topology *topology = connection->set->topology;
+    while (node < topology->count && (node == discovery->avoided || !topology->nodes[node].serves)) node++;
+    if (node == topology->count) return;
+    redisReaderFree(discovery->reader);
+    if (!(discovery->reader = redisReaderCreate())) memory_exhausted();
+    discovery->reader->maxelements = SLOT_COUNT;
+    discovery->received = 0;
+    transport_free(&connection->transport); /* a TLS session is of no use with another node */
+    connection->node = (uint16_t)node;
+    connection_open(connection, &discovery->login);
+    buffer_append(&connection->out, discovery->query.bytes.bytes, discovery->query.bytes.length);
+}
+
+static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
+    struct discovery *discovery = state;
+    (void)fault;
+    discovery->failure = *cause;
+    connection_close(connection);
+    ask_from(discovery, connection->node + 1U);
+}
+
+static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
+    struct discovery *discovery = state;
+    struct failure cause;
+    void *reply = NULL;
+    discovery->received += (size_t)(end - at);
+    if (discovery->received > LONGEST_LAYOUT ||
+        redisReaderFeed(discovery->reader, at, (size_t)(end - at)) != REDIS_OK ||
+        redisReaderGetReply(discovery->reader, &reply) != REDIS_OK) {
+        failure_set(&cause, "protocol error in the reply to CLUSTER SLOTS; if the port speaks TLS, add --tls");
+        on_failed(state, connection, FAULT_PROTOCOL, &cause);
+    } else if (reply) {
+        if (take_layout(discovery, reply, &cause)) connection_close(connection);
+        else on_failed(state, connection, FAULT_PROTOCOL, &cause);
+        freeReplyObject(reply);
+    }
+}
+
+static void on_proceed(void *state, struct connection *connection) {
+    (void)state;
+    connection_write(connection);
+}
+
+static void on_swept(void *state, struct connection *connection) {
+    static const struct failure late = {"no answer in time; check the address, and whether the port speaks TLS"};
+    if (connection->set->loop->now < connection->deadline) connection_set_deadline(connection, connection->deadline);
+    else on_failed(state, connection, FAULT_TIMEOUT, &late);
+}
+
+void discovery_init(struct discovery *discovery, struct connections *set, uint64_t timeout) {
+    *discovery = (struct discovery){.role = {discovery, timeout, NULL, on_received, on_proceed, on_swept, on_failed}};
+    greeting_init(&discovery->login, GREETING_LOGIN, set->topology->options, NULL);
+    greeting_add(&discovery->query, "CLUSTER SLOTS", "CLUSTER SLOTS");
+    connections_add(set, &discovery->connection, &discovery->role, 0);
+}
+
+void discovery_free(struct discovery *discovery) {
+    redisReaderFree(discovery->reader);
+    buffer_free(&discovery->login.bytes);
+    buffer_free(&discovery->query.bytes);
+}
+
+void discovery_start(struct discovery *discovery, size_t avoided) {
+    if (discovery->connection.state != CONNECTION_CLOSED) return;
+    discovery->avoided = avoided;
+    ask_from(discovery, 0);
+}
+
+bool cluster_discover(struct topology *topology, const struct tls *tls, uint64_t timeout, struct failure *failure) {
+    struct loop loop;
+    struct connections set;
+    struct discovery discovery;
+    connections_init(&set, &loop, topology, tls);
+    discovery_init(&discovery, &set, timeout);
+    if (loop_init(&loop)) discovery_start(&discovery, SIZE_MAX);
+    else failure_set(&discovery.failure, "%s; raise `ulimit -n`", strerror(errno));
+    while (discovery.connection.state != CONNECTION_CLOSED && !failure_is_set(&discovery.failure)) {
+        struct epoll_event events[EVENT_BATCH];
+        for (int i = loop_wait(&loop, set.next_sweep, events); i-- > 0;)
+            if (events[i].data.ptr) connection_handle(events[i].data.ptr, events[i].events);
+        loop.now = clock_now();
+        connections_sweep(&set);
+    }
+    connections_free(&set);
+    discovery_free(&discovery);
+    loop_free(&loop);
+    return !failure_is_set(&discovery.failure) ||
+           FAIL(failure, "%s: %s", topology->nodes[0].name, discovery.failure.text);
 }
 
 uint32_t *cluster_find_tags(const struct topology *topology, size_t *count) {

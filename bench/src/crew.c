@@ -52,7 +52,7 @@ bool crew_is_busy(struct crew *crew) {
     for (size_t i = 0; i < crew->count; i++) {
         uint64_t open_index;
         if (mailbox_is_busy(&crew->workers[i]->mailbox, &open_index)) any = true;
-        else if (failure_is_set(&crew->workers[i]->failure)) crew_halt(crew);
+        else if (failure_is_set(&crew->workers[i]->loop.failure)) crew_halt(crew);
     }
     return any;
 }
@@ -64,7 +64,7 @@ const struct slice *crew_next_slice(struct crew *crew, uint64_t *length) {
         uint64_t open_index;
         bool busy = mailbox_is_busy(&crew->workers[i]->mailbox, &open_index);
         if (busy && open_index <= index) return NULL;
-        if (!busy && crew->workers[i]->end > end) end = crew->workers[i]->end;
+        if (!busy && crew->workers[i]->window.end > end) end = crew->workers[i]->window.end;
         if (open_index > last_index) last_index = open_index;
         any_busy |= busy;
     }
@@ -80,16 +80,17 @@ const struct slice *crew_next_slice(struct crew *crew, uint64_t *length) {
 
 bool crew_succeeded(const struct crew *crew, struct failure *failure) {
     for (size_t i = 0; i < crew->count; i++)
-        if (failure_is_set(&crew->workers[i]->failure)) return FAIL(failure, "%s", crew->workers[i]->failure.text);
+        if (failure_is_set(&crew->workers[i]->loop.failure))
+            return FAIL(failure, "%s", crew->workers[i]->loop.failure.text);
     return true;
 }
 
 bool crew_has_jobs_left(const struct crew *crew) {
     for (size_t i = 0; i < crew->count; i++)
-        if (crew->workers[i]->budget) return true;
+        if (crew->workers[i]->load.sender.budget) return true;
     return false;
 }
 
 void crew_take_findings(struct crew *crew, struct findings *sum) {
-    for (size_t i = 0; i < crew->count; i++) findings_move(sum, &crew->workers[i]->findings);
+    for (size_t i = 0; i < crew->count; i++) findings_move(sum, &crew->workers[i]->window.findings);
 }

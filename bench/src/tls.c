@@ -11,14 +11,14 @@
 
 /* OpenSSL does its I/O through the transport, which knows when a receive would be wasted. */
 static int bio_read(BIO *bio, char *bytes, size_t room, size_t *got) {
-    enum io io = transport_receive(BIO_get_data(bio), bytes, room, got);
+    enum io io = socket_receive(BIO_get_data(bio), bytes, room, got);
     BIO_clear_retry_flags(bio);
     if (io == IO_RETRY) BIO_set_retry_read(bio);
     return io == IO_OK;
 }
 
 static int bio_write(BIO *bio, const char *bytes, size_t length, size_t *sent) {
-    enum io io = transport_send(BIO_get_data(bio), bytes, length, sent);
+    enum io io = socket_send(BIO_get_data(bio), bytes, length, sent);
     BIO_clear_retry_flags(bio);
     if (io == IO_RETRY) BIO_set_retry_write(bio);
     return io == IO_OK;

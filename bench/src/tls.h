@@ -4,7 +4,7 @@
 #include <openssl/bio.h>
 
 #include "options.h"
-#include "transport.h"
+#include "socket.h"
 
 struct tls {
     const struct tls_options *options;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "options.h"
-#include "transport.h"
+#include "socket.h"
 
 enum { SLOT_COUNT = 16384, HOST_SIZE = 256, NODE_NAME_SIZE = 272, NODE_ADDRESSES = 4, NODE_REPLICAS = 8 };
 

@@ -1,34 +1,8 @@
-/* One non-blocking connection, plain or TLS. IO_RETRY means: wait for the socket, then call again. */
+/* One non-blocking connection, plain or TLS. */
 #pragma once
 
-#include <openssl/types.h>
-#include <stddef.h>
-#include <sys/socket.h>
+#include "socket.h"
 
-#include "failure.h"
-
-enum io { IO_OK, IO_RETRY, IO_ERROR };
-
-struct address {
-    struct sockaddr_storage storage;
-    socklen_t length;
-};
-
-/* Must not move while it is open: its TLS state points at it. */
-struct transport {
-    int fd; /* -1 while closed */
-    SSL *ssl;
-    /* The last receive came back short, so another would find nothing. Clear it when the socket is readable. */
-    bool drained;
-    bool wrong_name;
-    int error_number; /* after IO_ERROR; 0 if the peer closed, or if TLS failed */
-    unsigned long tls_error;
-    struct ssl_session_st *session; /* kept over a close, for --tls-resume */
-};
-
-/* IO_OK means begun: once the socket is writable, transport_connected() tells the outcome. */
-enum io transport_connect(struct transport *transport, const struct address *address);
-enum io transport_connected(struct transport *transport);
 enum io transport_read(struct transport *transport, char *bytes, size_t room, size_t *got);
 enum io transport_write(struct transport *transport, const char *bytes, size_t length, size_t *sent);
 bool transport_may_hold_more(const struct transport *transport);
@@ -38,7 +12,3 @@ void transport_free(struct transport *transport);
 
 /* The cause of the last IO_ERROR, with a remedy. `heard` says whether the peer ever sent a reply. */
 void transport_explain(const struct transport *transport, bool heard, struct failure *failure);
-
-/* The socket itself, below any TLS. */
-enum io transport_receive(struct transport *transport, char *bytes, size_t room, size_t *got);
-enum io transport_send(struct transport *transport, const char *bytes, size_t length, size_t *sent);

@@ -3,176 +3,100 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
-#include "collect.h"
-#include "issue.h"
-#include "link.h"
 #include "memory.h"
-#include "pace.h"
 
 /* More connections at once would overflow a server's listen backlog, which costs a second each time. */
-enum { OPENING_AT_ONCE = 64, EVENT_BATCH = 256 };
-
-void worker_fail(struct worker *worker, const struct link *link, const struct failure *cause) {
-    if (!failure_is_set(&worker->failure))
-        failure_set(&worker->failure, "%s: %s", worker->topology.nodes[link->node].name, cause->text);
-    worker->issuing = false;
-}
-
-void worker_next_slice(struct worker *worker) {
-    uint64_t length = worker->options->slice, index = (worker->now - worker->origin) / length;
-    worker->slice = mailbox_swap(&worker->mailbox, worker->slice, index, length);
-    worker->slice_start = worker->origin + index * length;
-    worker->slice_end = worker->slice_start + length;
-}
-
-static uint64_t earlier(uint64_t a, uint64_t b) { return a < b ? a : b; }
+enum { OPENING_AT_ONCE = 64 };
 
 static bool must_end(struct worker *worker) {
-    return failure_is_set(&worker->failure) || atomic_load_explicit(&worker->mailbox.halt, memory_order_relaxed);
+    return failure_is_set(&worker->loop.failure) || atomic_load_explicit(&worker->mailbox.halt, memory_order_relaxed);
 }
 
-/* Handles what the sockets have, sleeping until `wake` at most. A timer in the epoll set is armed once per
- * change, where a timeout of epoll_wait() would cost the kernel a timer per call. */
-static void poll_links(struct worker *worker, uint64_t wake) {
-    wake = earlier(wake, worker->next_sweep);
-    bool sleeps = wake > worker->now;
-    if (sleeps && wake != NEVER && (wake < worker->timer_due || worker->timer_due <= worker->now)) {
-        struct itimerspec when = {.it_value = {(time_t)(wake / SECOND), (long)(wake % SECOND)}};
-        timerfd_settime(worker->timer, TFD_TIMER_ABSTIME, &when, NULL);
-        worker->timer_due = wake;
-    }
+static void sweep(struct worker *worker) {
+    struct connections *connections = &worker->connections;
+    uint64_t timeout = worker->options->timeout;
+    connections_sweep(connections);
+    if (timeout && worker->window.running)
+        connections->next_sweep = clock_earlier(connections->next_sweep, worker->loop.now + MILLISECOND + timeout / 20);
+    sender_flush(&worker->load.sender);
+}
+
+/* One turn of the loop: handles what the sockets have, sleeping until `wake` at most. */
+static void poll_once(struct worker *worker, uint64_t wake) {
+    struct loop *loop = &worker->loop;
     struct epoll_event events[EVENT_BATCH];
-    int count = epoll_wait(worker->epoll, events, EVENT_BATCH, sleeps ? -1 : 0);
+    int count = loop_wait(loop, clock_earlier(wake, worker->connections.next_sweep), events);
     for (int i = 0; i < count; i++) {
-        if (!events[i].data.ptr) {
-            worker->timer_due = 0;
-            continue;
-        }
-        link_on_event(worker, events[i].data.ptr, events[i].events);
-        if (worker->paced) pace_send_due(worker);
-        issue_flush(worker);
+        if (!events[i].data.ptr) continue;
+        connection_handle(events[i].data.ptr, events[i].events);
+        load_send(&worker->load);
     }
-    uint64_t before = worker->now;
-    worker->now = clock_now();
-    if (count == 0 && worker->pacer.spin.allowed) worker->findings.spin += worker->now - before;
-    if (worker->now >= worker->next_sweep) link_sweep(worker);
+    uint64_t before = loop->now;
+    loop->now = clock_now();
+    if (count == 0 && worker->load.pacer.spin.allowed) worker->window.findings.spin += loop->now - before;
+    if (loop->now >= worker->connections.next_sweep) sweep(worker);
 }
 
 static void connect_clients(struct worker *worker) {
     uint64_t at_once = (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
-    worker->now = clock_now();
-    for (size_t next = 0; !must_end(worker);) {
-        for (; next < worker->client_count && worker->opening < at_once && !must_end(worker); next++) {
-            struct client *client = &worker->clients[next];
-            if (client->joined || !schedule_client_start(worker->options, client->number))
-                link_open_all(worker, client, 0);
-        }
-        if (must_end(worker) || (next == worker->client_count && worker->opening == 0)) break;
-        poll_links(worker, NEVER);
+    struct clients *clients = &worker->load.clients;
+    worker->loop.now = clock_now();
+    for (struct client *next = clients->first; !must_end(worker);) {
+        for (; next < clients->end && worker->connections.opening < at_once; next++)
+            if (next->joined || !schedule_client_start(worker->options, next->number)) client_connect(clients, next, 0);
+        if (next == clients->end && worker->connections.opening == 0) break;
+        poll_once(worker, NEVER);
     }
 }
 
-/* Back to the test's first job, with its full count of jobs ahead. Random streams go on. */
-static void rewind_test(struct worker *worker, bool counted) {
-    const struct test *test = worker->test;
-    uint64_t total = counted ? test_job_budget(test, worker->options) : NEVER;
-    worker->budget = total == NEVER ? NEVER : 0;
-    worker->jobs_begun = 0;
-    if (worker->passes) memset(worker->passes, 0, test->job_count * sizeof *worker->passes);
-    for (struct client *client = worker->clients; client < worker->clients + worker->client_count; client++) {
-        uint64_t part = share_size(total, worker->options->clients, client->number);
-        if (total != NEVER) worker->budget += part;
-        client->quota = total != NEVER && test->needs_quotas ? part : NEVER;
-        client->mix_job = client->mix_repeats = 0;
-        if (client->places) memset(client->places, 0, test->job_count * sizeof *client->places);
-    }
-}
-
-static void begin_window(struct worker *worker, const struct order *order) {
-    uint64_t unset = 0;
-    worker->now = clock_now();
-    atomic_compare_exchange_strong(order->origin, &unset, worker->now);
-    worker->origin = worker->slice_start = worker->last_activity = atomic_load(order->origin);
-    worker->now = clock_now();
-    worker->slice_end = worker->origin + worker->options->slice;
-    worker->deadline = order->duration == NEVER ? NEVER : worker->origin + order->duration;
-    worker->elapsed = order->elapsed;
-    worker->running = true;
-    worker->issuing = !must_end(worker) && !worker->options->idle;
-    if (worker->options->timeout) worker->next_sweep = worker->now;
-    pace_begin(worker);
-    for (struct client *client = worker->clients; client < worker->clients + worker->client_count; client++) {
-        if (!client->joined && !order->warms_up)
-            link_open_all(worker, client,
-                          worker->origin +
-                              clock_between(order->elapsed, schedule_client_start(worker->options, client->number)));
-        issue_offer(worker, client);
-        issue_flush(worker);
-    }
-}
-
-/* Whether the window is over; if not, lowers `wake` to when that may change. */
-static bool window_is_over(struct worker *worker, uint64_t *wake) {
-    if (failure_is_set(&worker->failure)) return true;
-    if (must_end(worker) && worker->deadline > worker->now) worker->deadline = worker->now;
-    if (worker->now < worker->deadline) {
-        *wake = worker->deadline;
-        if (worker->budget == 0 && worker->in_flight == 0) return true;
+/* Whether the window is over; if not, sets `wake` to when that may change. */
+static bool is_over(struct worker *worker, uint64_t *wake) {
+    struct window *window = &worker->window;
+    struct load *load = &worker->load;
+    uint64_t now = worker->loop.now;
+    if (failure_is_set(&worker->loop.failure)) return true;
+    if (must_end(worker) && window->deadline > now) window->deadline = now;
+    if (now < window->deadline) {
+        if (load_is_done(load)) return true;
         /* The window goes on, so a slice that is over can be reported now, even if it is empty. */
-        if (worker->now >= worker->slice_end) worker_note_activity(worker);
-        *wake = earlier(*wake, worker->slice_end);
+        if (now >= window->slice_end) window_note_activity(window);
+        *wake = clock_earlier(window->deadline, window->slice_end);
         return false;
     }
-    uint64_t last_call = pace_last_call(worker);
-    if (worker->now >= last_call) worker->issuing = false;
-    *wake = worker->issuing ? last_call : worker->deadline + worker->options->drain;
-    return !worker->issuing && (worker->in_flight == 0 || worker->now >= *wake);
-}
-
-static void end_window(struct worker *worker) {
-    if (failure_is_set(&worker->failure)) worker->deadline = earlier(worker->deadline, worker->now);
-    bool counted_out = worker->budget == 0 && worker->in_flight == 0;
-    worker->end = counted_out || worker->last_activity > worker->deadline ? worker->last_activity : worker->deadline;
-    if (worker->end > worker->slice_end) {
-        worker->now = worker->end - 1;
-        worker_next_slice(worker);
-    }
-    worker->now = worker->end;
-    worker->issuing = false;
-    pace_end(worker);
-    link_drop_waiting(worker);
-    if (worker->gap_since) {
-        worker->findings.ended_in_gap = true;
-        collect_end_gap(worker);
-    }
-    worker->running = false;
+    uint64_t last_call = load->paced ? pacer_last_call(&load->pacer) : 0;
+    if (now >= last_call) load->sender.sending = false;
+    *wake = load->sender.sending ? last_call : window->deadline + worker->options->drain;
+    return !load->sender.sending && (load->clients.in_flight == 0 || now >= *wake);
 }
 
 static void run_window(struct worker *worker, const struct order *order) {
-    worker->slice = mailbox_swap(&worker->mailbox, NULL, 0, worker->options->slice);
-    if (order->elapsed == 0) rewind_test(worker, !order->warms_up);
-    for (worker->now = clock_now(); worker->now < order->start && !must_end(worker);) poll_links(worker, order->start);
+    struct window *window = &worker->window;
+    struct findings *findings = &window->findings;
+    struct load *load = &worker->load;
+    window->slice = mailbox_swap(&worker->mailbox, NULL, 0, window->slice_length);
+    if (order->elapsed == 0) sender_rewind(&load->sender, !order->warms_up);
+    for (worker->loop.now = clock_now(); worker->loop.now < order->start && !must_end(worker);)
+        poll_once(worker, order->start);
 
     struct usage before = usage_read();
-    uint64_t spin_before = worker->findings.spin;
-    begin_window(worker, order);
-    for (uint64_t wake; !window_is_over(worker, &wake);) {
-        if (worker->paced) {
-            pace_send_due(worker);
-            issue_flush(worker);
-            wake = earlier(wake, pace_wake(worker));
+    uint64_t spin_before = findings->spin;
+    window_begin(window, order);
+    if (worker->options->timeout) worker->connections.next_sweep = worker->loop.now;
+    load_begin(load, order->warms_up, !must_end(worker) && !worker->options->idle);
+    for (uint64_t wake; !is_over(worker, &wake);) {
+        if (load->paced) {
+            load_send(load);
+            wake = clock_earlier(wake, pacer_wake(&load->pacer));
         }
-        poll_links(worker, wake);
+        poll_once(worker, wake);
     }
     struct usage after = usage_read();
-    worker->findings.cpu += after.ran - before.ran;
-    worker->findings.busy +=
-        clock_between(worker->findings.spin - spin_before, after.ran - before.ran + after.waited - before.waited);
-    end_window(worker);
+    findings->cpu += after.ran - before.ran;
+    findings->busy +=
+        clock_between(findings->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
+    window_end(window, load_is_done(load));
+    load_end(load);
 }
 
 static void *serve_orders(void *argument) {
@@ -180,81 +104,37 @@ static void *serve_orders(void *argument) {
     for (struct order order; (order = mailbox_await(&worker->mailbox)).kind != ORDER_QUIT;) {
         if (order.kind == ORDER_CONNECT) connect_clients(worker);
         else run_window(worker, &order);
-        struct slice *last = worker->slice;
-        worker->slice = NULL;
+        struct slice *last = worker->window.slice;
+        worker->window.slice = NULL;
         mailbox_finish(&worker->mailbox, last);
     }
     return NULL;
 }
 
-static void make_clients(struct worker *worker) {
-    const struct test *test = worker->test;
-    worker->client_count = share_clients(&worker->source.share);
-    worker->clients = memory_new(worker->client_count, sizeof *worker->clients);
-    for (size_t i = 0; i < worker->client_count; i++) {
-        worker->clients[i].number = share_turn(&worker->source.share, i);
-        if (test->needs_places) worker->clients[i].places = memory_new(test->job_count, sizeof(struct job_place));
-    }
-    size_t flights = worker->client_count * worker->options->pipeline;
-    worker->flights = memory_new(flights, flight_size(test));
-    while (flights-- > 0) {
-        struct flight *flight = (void *)(worker->flights + flights * flight_size(test));
-        flight->next_free = worker->free_flights;
-        worker->free_flights = flight;
-    }
-}
-
 static void free_worker(struct worker *worker) {
-    for (struct client *client = worker->clients; client < worker->clients + worker->client_count; client++) {
-        link_free_all(client);
-        free(client->places);
-    }
-    if (worker->epoll >= 0) close(worker->epoll);
-    if (worker->timer >= 0) close(worker->timer);
+    connections_free(&worker->connections);
+    load_free(&worker->load);
+    loop_free(&worker->loop);
     mailbox_free(&worker->mailbox);
-    findings_free(&worker->findings);
+    findings_free(&worker->window.findings);
     topology_free(&worker->topology);
-    buffer_free(&worker->key);
-    free(worker->clients);
-    free(worker->flights);
-    free(worker->passes);
-    free(worker->input);
     free(worker);
-}
-
-static bool watch_wakeups(struct worker *worker, int reporter_bell) {
-    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
-    worker->epoll = epoll_create1(EPOLL_CLOEXEC);
-    worker->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    return mailbox_init(&worker->mailbox, reporter_bell) && worker->epoll >= 0 && worker->timer >= 0 &&
-           epoll_ctl(worker->epoll, EPOLL_CTL_ADD, worker->timer, &event) == 0 &&
-           epoll_ctl(worker->epoll, EPOLL_CTL_ADD, worker->mailbox.worker_bell, &event) == 0;
 }
 
 struct worker *worker_start(const struct plan *plan, const struct test *test, uint64_t stream, struct share share,
                             int reporter_bell, struct failure *failure) {
-    const struct options *options = &plan->options;
     struct worker *worker = memory_new(1, sizeof *worker);
-    stream = 2 * (stream * share.threads + share.thread);
-    worker->plan = plan;
-    worker->options = options;
-    worker->test = test;
-    worker->source =
-        (struct source){&plan->workload.keys, &plan->workload.values, random_stream(options->seed, stream), share,
-                        plan->tags,           plan->tag_count};
-    worker->paced = options_paced(options);
-    worker->detailed = worker->paced || options->cluster || test->has_sequences;
-    worker->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster &&
-                     !test->jobs[0].steps[0].request.varies;
-    worker->passes = test->replays ? NULL : memory_new(test->job_count, sizeof *worker->passes);
-    worker->input = memory_new(INPUT_SIZE, 1);
-    worker->next_sweep = NEVER;
-    schedule_init(&worker->schedule, test, options, share, random_stream(options->seed, stream + 1));
+    worker->options = &plan->options;
+    worker->window =
+        (struct window){.loop = &worker->loop, .mailbox = &worker->mailbox, .slice_length = plan->options.slice};
     topology_copy(&worker->topology, &plan->topology);
-    make_clients(worker);
+    connections_init(&worker->connections, &worker->loop, &worker->topology, &plan->tls);
+    load_init(&worker->load, plan, test, &worker->connections, &worker->window, share, stream);
 
-    int error =
-        watch_wakeups(worker, reporter_bell) ? pthread_create(&worker->thread, NULL, serve_orders, worker) : errno;
+    bool has_loop = loop_init(&worker->loop);
+    bool fine = mailbox_init(&worker->mailbox, reporter_bell) && has_loop &&
+                loop_wake_on(&worker->loop, worker->mailbox.worker_bell);
+    int error = fine ? pthread_create(&worker->thread, NULL, serve_orders, worker) : errno;
     if (!error) return worker;
     failure_set(failure, "cannot start a thread: %s; lower --threads", strerror(error));
     free_worker(worker);

@@ -1,12 +1,14 @@
 """A real cluster: routing, redirects, replicas and failover."""
 
 import contextlib
+import itertools
 import signal
+import threading
 import time
 
 import pytest
 
-from bench_driving import threaded, wait_until
+from bench_driving import PATIENCE, threaded, wait_until
 from bench_servers import Cluster, Migration, Server
 
 
@@ -176,3 +178,31 @@ def test_a_failover_is_a_gap_and_the_old_primary_need_not_return(bench, start_cl
     assert 0.2 < max(gap["seconds"] for gap in summary["gaps"]) < 2
     assert summary["nodes"][heir.address]["ops"] > 0
     assert (summary["disconnects"], summary["errors"]) == (4, 0)
+
+
+def test_asking_for_the_layout_does_not_hold_up_the_other_nodes(bench, scripted):
+    """Only the first question is answered. While a later one is open, the healthy node must still get requests."""
+    asking, served_meanwhile, questions = threading.Event(), threading.Semaphore(0), itertools.count()
+
+    def healthy(peer):
+        for words in peer.requests():
+            if words[0] != b"CLUSTER":
+                peer.send(b"+OK\r\n")
+                if asking.is_set():
+                    served_meanwhile.release()
+            elif next(questions) == 0:
+                entry = b"*3\r\n:%d\r\n:%d\r\n*2\r\n$9\r\n127.0.0.1\r\n:%d\r\n"
+                ports = [node.listener.getsockname()[1] for node in nodes]
+                peer.send(b"*2\r\n" + entry % (0, 16382, ports[0]) + entry % (16383, 16383, ports[1]))
+            else:
+                asking.set()
+                peer.reader.read()
+                asking.clear()
+
+    lose = threading.Event()
+    nodes = [scripted(healthy), scripted(lambda peer: lose.wait(PATIENCE))]
+    run = bench.start(nodes[0], "--cluster -c 1 --duration 50 --slice 50ms --reconnect SET key value")
+    run.wait_for_load()
+    lose.set()
+    # A thread that waited for the answer would have one request in flight at most.
+    assert all(served_meanwhile.acquire(timeout=5) for _ in range(10))
