@@ -2,27 +2,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
-
-void display_init(struct display *display, const struct options *options, bool stdout_taken) {
-    *display = (struct display){.options = options,
-                                .shows_results = !stdout_taken,
-                                .shows_progress = isatty(STDERR_FILENO) && !(stdout_taken && isatty(STDOUT_FILENO))};
-}
-
-void display_progress(struct display *display, const struct result *result, const struct slice *slice) {
-    if (!display->shows_progress) return;
-    const struct options *options = display->options;
-    const uint64_t *counts = result->total.counts;
-    double done = options->duration
-                      ? (double)result->window / (double)options->duration
-                      : (double)(counts[COUNT_OPS] + counts[COUNT_ERRORS]) / result->test->requests_per_job /
-                            (double)test_job_budget(result->test, options);
-    fprintf(stderr, "\r\033[K%.20s: %3.0f%%  %.0f ops/s  p99 %.3f ms", result->test->title.bytes,
-            done < 1 ? 100 * done : 100, result_ops_last_second(result), histogram_summarize(slice->tally.latency).p99);
-    if (counts[COUNT_ERRORS]) fprintf(stderr, "  %" PRIu64 " errors", counts[COUNT_ERRORS]);
-    display->progress_shown = true;
-}
 
 static void print_csv(struct display *display, const char *title, double rate, struct latency latency) {
     if (!display->header_shown)
@@ -117,16 +96,17 @@ static void print_full(const struct result *result, double rate, struct latency 
            latency.p99, latency.max);
 }
 
-void display_result(struct display *display, const struct result *result) {
+bool display_consume(void *state, const struct event *event) {
+    if (event->kind != EVENT_SUMMARY) return true;
+    struct display *display = state;
+    const struct result *result = event->result;
+    const struct options *options = &result->plan->options;
     const char *title = result->test->title.bytes;
     double rate = result_rate(result, result->total.counts[COUNT_OPS]);
     struct latency latency = histogram_summarize(result->total.latency);
-    if (display->progress_shown) fputs("\r\033[K", stderr);
-    display->progress_shown = false;
     if (display->shows_results) {
-        if (display->options->csv) print_csv(display, title, rate, latency);
-        else if (display->options->quiet)
-            printf("%s: %.2f requests per second, p50=%.3f msec\n", title, rate, latency.p50);
+        if (options->csv) print_csv(display, title, rate, latency);
+        else if (options->quiet) printf("%s: %.2f requests per second, p50=%.3f msec\n", title, rate, latency.p50);
         else print_full(result, rate, latency);
         fflush(stdout);
     }
@@ -137,4 +117,5 @@ void display_result(struct display *display, const struct result *result) {
             fprintf(stderr, "warning: %.60s: %s\n  %s\n", title, warning->message, warning->remedy);
         display->one_key_shown |= one_key;
     }
+    return !ferror(stdout);
 }

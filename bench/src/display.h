@@ -1,15 +1,12 @@
-/* What a person, or a script written for redis-benchmark, reads. Results go to standard output; progress and
+/* What a person, or a script written for redis-benchmark, reads. Results go to standard output;
  * warnings go to standard error. */
 #pragma once
 
-#include "result.h"
+#include "consumer.h"
 
 struct display {
-    const struct options *options;
-    bool shows_results, shows_progress;
-    bool progress_shown, header_shown, one_key_shown;
+    bool shows_results; /* false where the records have standard output */
+    bool header_shown, one_key_shown;
 };
 
-void display_init(struct display *display, const struct options *options, bool stdout_taken);
-void display_progress(struct display *display, const struct result *result, const struct slice *slice);
-void display_result(struct display *display, const struct result *result);
+bool display_consume(void *state, const struct event *event);

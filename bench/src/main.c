@@ -1,8 +1,20 @@
 /* respmeter-bench: a load generator for Redis-protocol servers. */
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "display.h"
 #include "memory.h"
+#include "progress.h"
+#include "records.h"
 #include "run.h"
+
+static enum exit_status run_with_outputs(const struct plan *plan, struct records *records, struct failure *failure) {
+    bool shows_progress = isatty(STDERR_FILENO) && !(records->to_stdout && isatty(STDOUT_FILENO));
+    struct display display = {.shows_results = !records->to_stdout};
+    const struct consumer consumers[] = {
+        {records_consume, records}, {progress_consume, &shows_progress}, {display_consume, &display}, {0}};
+    return run_tests(plan, consumers, failure);
+}
 
 static enum exit_status execute(struct plan *plan, int argc, char **argv, struct failure *failure) {
     const struct options *options = &plan->options;
@@ -17,7 +29,7 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
     enum exit_status status = EXIT_FINE;
     if (options->check)
         for (size_t i = 0; i < plan->workload.test_count; i++) records_plan(&records, plan, &plan->workload.tests[i]);
-    else status = plan_locate(plan, failure) ? run_tests(plan, &records, failure) : EXIT_FAILED;
+    else status = plan_locate(plan, failure) ? run_with_outputs(plan, &records, failure) : EXIT_FAILED;
     return records_close(&records, failure) ? status : EXIT_FAILED;
 }
 

@@ -122,7 +122,7 @@ void records_plan(struct records *records, const struct plan *plan, const struct
     finish(records, &out);
 }
 
-void records_start(struct records *records, const struct result *result) {
+static void write_start(struct records *records, const struct result *result) {
     const struct findings *setup = &result->setup.findings;
     struct buffer out = begin("start", result->test);
     add_options(&out, result->plan, result->test);
@@ -137,14 +137,14 @@ void records_start(struct records *records, const struct result *result) {
     finish(records, &out);
 }
 
-void records_slice(struct records *records, const struct result *result, const struct slice *slice, uint64_t length) {
-    if (!records->file && !records->to_stdout) return;
+static void write_slice(struct records *records, const struct result *result, const struct tally *slice,
+                        uint64_t length) {
     struct buffer out = begin("slice", result->test);
     json_real(&out, "t", clock_seconds(result->window));
     json_real(&out, "seconds", clock_seconds(length));
-    add_counts(&out, &slice->tally);
+    add_counts(&out, slice);
     json_real(&out, "ops_last_second", result_ops_last_second(result));
-    add_histogram(&out, slice->tally.latency);
+    add_histogram(&out, slice->latency);
     finish(records, &out);
 }
 
@@ -200,7 +200,7 @@ static void add_troubles(struct buffer *out, const struct result *result) {
     json_close(out, ']');
 }
 
-void records_summary(struct records *records, const struct result *result) {
+static void write_summary(struct records *records, const struct result *result) {
     const struct findings *findings = &result->findings;
     struct buffer out = begin("summary", result->test);
     add_counts(&out, &result->total);
@@ -226,17 +226,26 @@ void records_summary(struct records *records, const struct result *result) {
     finish(records, &out);
 }
 
-void records_ready(struct records *records, const struct result *result) {
-    struct buffer out = begin("ready", result->test);
+static void write_answer(struct records *records, const struct event *event) {
+    struct buffer out = begin(event->kind == EVENT_READY ? "ready" : "done", event->result->test);
+    if (event->kind == EVENT_DONE) {
+        add_counts(&out, event->tally);
+        json_real(&out, "began", event->began);
+        json_real(&out, "seconds", clock_seconds(event->length));
+        json_bool(&out, "finished", event->finished);
+    }
     finish(records, &out);
 }
 
-void records_done(struct records *records, const struct result *result, const struct tally *burst, uint64_t length,
-                  double began, bool finished) {
-    struct buffer out = begin("done", result->test);
-    add_counts(&out, burst);
-    json_real(&out, "began", began);
-    json_real(&out, "seconds", clock_seconds(length));
-    json_bool(&out, "finished", finished);
-    finish(records, &out);
+bool records_consume(void *state, const struct event *event) {
+    struct records *records = state;
+    if (!records->file && !records->to_stdout) return true;
+    switch (event->kind) {
+    case EVENT_START: write_start(records, event->result); break;
+    case EVENT_SLICE: write_slice(records, event->result, event->tally, event->length); break;
+    case EVENT_SUMMARY: write_summary(records, event->result); break;
+    case EVENT_READY:
+    case EVENT_DONE: write_answer(records, event); break;
+    }
+    return !records->error;
 }

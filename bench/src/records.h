@@ -1,7 +1,7 @@
-/* The JSON Lines records, as docs/formats.md describes them. Each is flushed as it is written. */
+/* The JSON Lines records, as docs/records.md describes them. Each is flushed as it is written. */
 #pragma once
 
-#include "result.h"
+#include "consumer.h"
 
 struct records {
     FILE *file;     /* from --json FILE, or NULL */
@@ -14,11 +14,4 @@ bool records_open(struct records *records, const struct options *options, struct
 bool records_close(struct records *records, struct failure *failure);
 
 void records_plan(struct records *records, const struct plan *plan, const struct test *test);
-void records_start(struct records *records, const struct result *result);
-void records_slice(struct records *records, const struct result *result, const struct slice *slice, uint64_t length);
-void records_summary(struct records *records, const struct result *result);
-
-/* The driven mode's two answers. `burst` holds what was counted since the last `go`. */
-void records_ready(struct records *records, const struct result *result);
-void records_done(struct records *records, const struct result *result, const struct tally *burst, uint64_t length,
-                  double began, bool finished);
+bool records_consume(void *state, const struct event *event);

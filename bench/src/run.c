@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "crew.h"
-#include "display.h"
 #include "driver.h"
 #include "memory.h"
 #include "warnings.h"
@@ -16,18 +15,21 @@
 struct run {
     const struct plan *plan;
     const struct options *options;
-    struct records *records;
-    struct display display;
+    const struct consumer *consumers;
     struct driver driver;
     struct crew crew;
     struct result *result;
     int signals;
-    bool interrupted, misdriven;
+    bool interrupted, misdriven, output_broken;
     uint64_t errors;
 };
 
-static bool must_stop(const struct run *run) {
-    return run->interrupted || run->driver.closed || run->records->error || ferror(stdout);
+static bool must_stop(const struct run *run) { return run->interrupted || run->driver.closed || run->output_broken; }
+
+static void publish(struct run *run, struct event event) {
+    event.result = run->result;
+    for (const struct consumer *consumer = run->consumers; consumer->consume; consumer++)
+        run->output_broken |= !consumer->consume(consumer->state, &event);
 }
 
 /* Sleeps until a worker, a signal or the driver has something. */
@@ -53,8 +55,7 @@ static uint64_t carry_out(struct run *run, struct order order, struct tally *tal
             for (int i = 0; i < COUNT_KINDS; i++) tally->counts[i] += slice->tally.counts[i];
             if (order.warms_up || run->options->idle) continue;
             result_add_slice(run->result, slice, length);
-            records_slice(run->records, run->result, slice, length);
-            display_progress(&run->display, run->result, slice);
+            publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .length = length});
         }
         if (must_stop(run)) crew_halt(&run->crew);
         if (busy) await_news(run);
@@ -78,7 +79,7 @@ static bool prepare(struct run *run) {
     if (!connect_crew(run)) return false;
     result->setup.length = clock_now() - began;
     crew_take_findings(&run->crew, &result->setup.findings);
-    records_start(run->records, result);
+    publish(run, (struct event){.kind = EVENT_START});
     if (!run->options->warmup) return true;
     struct order order = {.kind = ORDER_RUN, .warms_up = true, .duration = run->options->warmup};
     result->warmup.length = carry_out(run, order, &result->warmup.tally);
@@ -110,12 +111,14 @@ static bool measure(struct run *run, struct instruction instruction) {
         if (order.elapsed == 0) result->began = began;
     }
     if (!can_go_on(run)) return false;
-    if (run->options->driven) records_done(run->records, result, &burst, length, began, is_finished(run));
+    if (run->options->driven)
+        publish(run, (struct event){EVENT_DONE, .tally = &burst, .length = length, .began = began,
+                                    .finished = is_finished(run)});
     return true;
 }
 
 static void follow_driver(struct run *run) {
-    records_ready(run->records, run->result);
+    publish(run, (struct event){.kind = EVENT_READY});
     for (struct instruction instruction;;) {
         while (!must_stop(run) && !driver_has_line(&run->driver) && !crew_is_busy(&run->crew)) await_news(run);
         if (must_stop(run)) return;
@@ -140,8 +143,7 @@ static void conclude(struct run *run) {
                         address);
     }
     warnings_add(result);
-    records_summary(run->records, result);
-    display_result(&run->display, result);
+    publish(run, (struct event){.kind = EVENT_SUMMARY});
 }
 
 static bool run_test(struct run *run, const struct test *test, uint64_t stream, struct failure *failure) {
@@ -172,11 +174,10 @@ static int catch_signals(void) {
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-enum exit_status run_tests(const struct plan *plan, struct records *records, struct failure *failure) {
+enum exit_status run_tests(const struct plan *plan, const struct consumer *consumers, struct failure *failure) {
     const struct options *options = &plan->options;
     const struct workload *workload = &plan->workload;
-    struct run run = {.plan = plan, .options = options, .records = records, .signals = catch_signals()};
-    display_init(&run.display, options, records->to_stdout);
+    struct run run = {.plan = plan, .options = options, .consumers = consumers, .signals = catch_signals()};
     bool fine = true;
     for (uint64_t stream = 0, next = 0; fine && !must_stop(&run) && next < workload->test_count; stream++) {
         fine = run_test(&run, &workload->tests[next++], stream, failure);

@@ -1,6 +1,6 @@
-/* The reporter thread: takes each test through connecting, warm-up and measuring, and writes what comes of it. */
+/* The reporter thread: takes each test through connecting, warm-up and measuring, and tells the consumers. */
 #pragma once
 
-#include "records.h"
+#include "consumer.h"
 
-enum exit_status run_tests(const struct plan *plan, struct records *records, struct failure *failure);
+enum exit_status run_tests(const struct plan *plan, const struct consumer *consumers, struct failure *failure);
