@@ -1,6 +1,7 @@
 #include "result.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 void result_add_slice(struct result *result, const struct slice *slice, uint64_t length) {
     tally_add(&result->total, &slice->tally);
@@ -38,4 +39,5 @@ void result_free(struct result *result) {
     tally_free(&result->warmup.tally);
     findings_free(&result->findings);
     tally_free(&result->total);
+    free(result->warnings);
 }

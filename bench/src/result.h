@@ -4,7 +4,7 @@
 #include "findings.h"
 #include "plan.h"
 
-enum { WARNINGS_KEPT = 12, MILLISECONDS = 1000 };
+enum { MILLISECONDS = 1000 };
 
 struct warning {
     const char *name, *remedy;
@@ -28,7 +28,7 @@ struct result {
     double began; /* in Unix time */
     bool interrupted;
     struct failure failure;
-    struct warning warnings[WARNINGS_KEPT];
+    struct warning *warnings;
     size_t warning_count;
 
     uint64_t recent[MILLISECONDS], recent_ops, milliseconds; /* a ring of the last second's operations */

@@ -3,12 +3,15 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "memory.h"
+
 #define SATURATED 0.9
 /* Below this, starting the threads outweighs the work, and the busy share means nothing. */
 #define SHORTEST_JUDGED (20 * MILLISECOND)
 
 __attribute__((format(printf, 4, 5))) static void warn(struct result *result, const char *name, const char *remedy,
                                                        const char *format, ...) {
+    result->warnings = memory_extend(result->warnings, result->warning_count, sizeof *result->warnings);
     struct warning *warning = &result->warnings[result->warning_count++];
     *warning = (struct warning){.name = name, .remedy = remedy};
     va_list arguments;
