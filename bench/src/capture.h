@@ -5,7 +5,7 @@
  * remembers its database. */
 #pragma once
 
-#include "workload.h"
+#include "test.h"
 
 /* Cuts `text` into lines in place. */
 bool capture_compile(struct test *test, struct template_context context, struct buffer *text, struct failure *failure);

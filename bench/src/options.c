@@ -28,6 +28,20 @@ static bool apply_nothing(struct options *options, const char *value, struct fai
     return true;
 }
 
+static bool apply_uri(struct options *o, const char *value, struct failure *failure) {
+    if (o->uri) return FAIL(failure, "give it once");
+    struct uri uri = {NULL, o->user, o->password, o->host, o->port, o->database, o->tls.enabled};
+    bool fine = uri_parse(&uri, value, failure);
+    o->uri = uri.text;
+    o->user = uri.user;
+    o->password = uri.password;
+    o->host = uri.host;
+    o->port = uri.port;
+    o->database = uri.database;
+    o->tls.enabled = uri.secure;
+    return fine;
+}
+
 static bool apply_sequential(struct options *options, const char *value, struct failure *failure) {
     (void)value, (void)failure;
     options->keys.pattern = KEYS_SEQUENTIAL;
@@ -104,7 +118,7 @@ static const struct flag flags[] = {
     {"-h", "HOST", "Host name or address (127.0.0.1)", IS_TEXT(host)},
     {"-p", "PORT", "Port (6379)", IS_COUNT(port, 1, 65535)},
     {"-s", "PATH", "Unix socket, in place of host and port", IS_TEXT(socket)},
-    {"-u", "URI", "redis://user:password@host:port/db, or rediss:// for TLS", CALLS(uri_apply)},
+    {"-u", "URI", "redis://user:password@host:port/db, or rediss:// for TLS", CALLS(apply_uri)},
     {"-a", "PASSWORD", "Password; REDISCLI_AUTH gives one too", IS_TEXT(password)},
     {"--user", "NAME", "ACL user", IS_TEXT(user)},
     {"--dbnum", "N", "Database to SELECT (0)", IS_COUNT(database, 0, INT32_MAX)},

@@ -23,22 +23,22 @@ static bool decode_percents(char *text) {
     return true;
 }
 
-static bool apply_login(struct options *options, char *login, struct failure *failure) {
+static bool apply_login(struct uri *uri, char *login, struct failure *failure) {
     char *colon = strchr(login, ':');
     char *password = colon ? colon + 1 : login;
     if (colon) *colon = '\0';
     if (!decode_percents(password) || (colon && !decode_percents(login)))
         return FAIL(failure, "write a %% in the user or password as %%25; %%00 cannot be sent");
-    if (colon && *login) options->user = login;
-    options->password = password;
+    if (colon && *login) uri->user = login;
+    uri->password = password;
     return true;
 }
 
-static bool apply_place(struct options *options, char *host, struct failure *failure) {
+static bool apply_place(struct uri *uri, char *host, struct failure *failure) {
     if (strpbrk(host, "?#")) return FAIL(failure, "a query or fragment has no meaning here; give those as flags");
     char *database = strchr(host, '/');
     if (database) *database++ = '\0';
-    if (database && *database && !parse_count(database, (struct range){0, INT32_MAX}, &options->database, failure))
+    if (database && *database && !parse_count(database, (struct range){0, INT32_MAX}, &uri->database, failure))
         return FAIL(failure, "only a database number may follow the /");
     char *after_host = host;
     if (*host == '[') {
@@ -49,25 +49,24 @@ static bool apply_place(struct options *options, char *host, struct failure *fai
     }
     char *port = strchr(after_host, ':');
     if (port) *port++ = '\0';
-    if (port && !parse_count(port, (struct range){1, 65535}, &options->port, failure))
+    if (port && !parse_count(port, (struct range){1, 65535}, &uri->port, failure))
         return FAIL(failure, "the port must be a number from 1 to 65535");
-    if (*host) options->host = host;
+    if (*host) uri->host = host;
     return true;
 }
 
-bool uri_apply(struct options *options, const char *uri, struct failure *failure) {
-    if (options->uri) return FAIL(failure, "give it once");
-    const char *separator = strstr(uri, "://");
-    struct span scheme = {uri, separator ? (size_t)(separator - uri) : 0};
+bool uri_parse(struct uri *uri, const char *text, struct failure *failure) {
+    const char *separator = strstr(text, "://");
+    struct span scheme = {text, separator ? (size_t)(separator - text) : 0};
     bool secure = span_is(scheme, "rediss") || span_is(scheme, "valkeys");
     if (!separator || !(secure || span_is(scheme, "redis") || span_is(scheme, "valkey")))
         return FAIL(failure, "expected a URI that starts with redis:// or rediss://");
-    options->tls.enabled |= secure;
+    uri->secure |= secure;
 
-    options->uri = strdup(separator + 3);
-    if (!options->uri) memory_exhausted();
-    char *at = strrchr(options->uri, '@');
+    uri->text = strdup(separator + 3);
+    if (!uri->text) memory_exhausted();
+    char *at = strrchr(uri->text, '@');
     if (at) *at = '\0';
-    if (at && !apply_login(options, options->uri, failure)) return false;
-    return apply_place(options, at ? at + 1 : options->uri, failure);
+    if (at && !apply_login(uri, uri->text, failure)) return false;
+    return apply_place(uri, at ? at + 1 : uri->text, failure);
 }

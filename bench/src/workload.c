@@ -1,6 +1,5 @@
 #include "workload.h"
 
-#include <math.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,25 +9,6 @@
 #include "clock.h"
 #include "json.h"
 #include "memory.h"
-
-enum { DEFAULT_REQUESTS = 100000 };
-
-struct job *test_add_job(struct test *test) {
-    test->jobs = memory_extend(test->jobs, test->job_count, sizeof *test->jobs);
-    return &test->jobs[test->job_count++];
-}
-
-uint64_t test_job_budget(const struct test *test, const struct options *options) {
-    if (test->fills) {
-        uint64_t keys = 0;
-        for (size_t i = 0; i < test->job_count; i++) keys += test->weights[i];
-        return keys;
-    }
-    if (options->duration) return NEVER;
-    if (!options->requests && test->replays) return test->job_count;
-    double requests = (double)(options->requests ? options->requests : DEFAULT_REQUESTS);
-    return (uint64_t)ceil(requests / test->requests_per_job) * (options->per_client ? options->clients : 1);
-}
 
 static struct test *add_test(struct workload *workload, struct template_context *context) {
     workload->tests = memory_extend(workload->tests, workload->test_count, sizeof *workload->tests);
@@ -115,27 +95,6 @@ static bool add_replay(struct workload *workload, struct template_context contex
     return fine;
 }
 
-void test_summarize(struct test *test, const struct options *options) {
-    double requests = 0, jobs = 0;
-    for (size_t i = 0; i < test->job_count; i++) {
-        const struct job *job = &test->jobs[i];
-        double weight = test->replays ? 1 : (double)test->weights[i];
-        size_t size = 0;
-        for (uint32_t step = 0; step < job->step_count + job->refills_on_miss; step++)
-            size += job->steps[step].request.max_size;
-        requests += weight * job->step_count;
-        jobs += weight;
-        if (size > test->largest_job) test->largest_job = size;
-        if (job->variable_count > test->most_variables) test->most_variables = job->variable_count;
-        bool walks_alone = job->first_key != NO_VARIABLE && job->pattern >= KEYS_PARTITIONED;
-        test->has_sequences |= job->step_count > 1 || job->refills_on_miss;
-        test->needs_places |= walks_alone || job->uses_cursor;
-        test->needs_quotas |= walks_alone || options->per_client;
-        test->names_one_key |= job->names_one_key;
-    }
-    test->requests_per_job = requests / jobs;
-}
-
 static bool load_scripts(struct workload *workload, const struct options *options, struct failure *failure) {
     for (size_t i = 0; i < options->script_count; i++) {
         struct buffer *script = &workload->scripts[i];
@@ -215,16 +174,6 @@ void workload_describe(const struct test *test, const struct options *options, s
     json_text(out, "ended_by", ending(test, options));
     json_real(out, "requests_per_job", test->requests_per_job);
     json_bool(out, "follow_ups", refills(test));
-}
-
-void test_free(struct test *test) {
-    for (size_t i = 0; i < test->job_count; i++) job_free(&test->jobs[i]);
-    free(test->jobs);
-    free(test->times);
-    free(test->commands.names);
-    description_free(&test->description);
-    lottery_free(&test->mix);
-    buffer_free(&test->title);
 }
 
 void workload_free(struct workload *workload) {
