@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include <cmocka.h>
+#undef test_free /* the name of one of our functions */
 
 #include "memory.h"
 
