@@ -1,6 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 
 add_executable(respmeter-bench ${sources})
+target_include_directories(respmeter-bench PRIVATE src)
 target_link_libraries(respmeter-bench PRIVATE bench_libraries)
 
 # The hot path crosses several small files.

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "display.h"
-#include "memory.h"
-#include "progress.h"
-#include "records.h"
-#include "run.h"
+#include "base/memory.h"
+#include "output/display.h"
+#include "output/progress.h"
+#include "output/records.h"
+#include "run/run.h"
 
 static enum exit_status run_with_outputs(const struct plan *plan, struct records *records, struct failure *failure) {
     bool shows_progress = isatty(STDERR_FILENO) && !(records->to_stdout && isatty(STDOUT_FILENO));

@@ -3,14 +3,14 @@ set(source_folder ${PROJECT_SOURCE_DIR}/bench/src)
 set(modules ${sources})
 list(REMOVE_ITEM modules ${source_folder}/main.c)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.c)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.c)
 
 # The modules, compiled once with the given flags. Whatever links them gets the same flags.
 function(add_flavour name)
   add_library(modules-${name} STATIC EXCLUDE_FROM_ALL ${modules})
-  # -iquote, because src/memory.h must not hide the system's.
-  target_compile_options(modules-${name} PUBLIC ${ARGN} -O1 -fno-omit-frame-pointer -iquote${source_folder})
+  target_compile_options(modules-${name} PUBLIC ${ARGN} -O1 -fno-omit-frame-pointer)
+  target_include_directories(modules-${name} PUBLIC ${source_folder})
   target_link_options(modules-${name} PUBLIC ${ARGN})
   target_link_libraries(modules-${name} PUBLIC bench_libraries)
   add_executable(respmeter-bench-${name} EXCLUDE_FROM_ALL ${source_folder}/main.c)

@@ -1,5 +1,5 @@
 add_library(benchmark-wire STATIC EXCLUDE_FROM_ALL wire.c)
-target_compile_options(benchmark-wire PUBLIC -iquote${PROJECT_SOURCE_DIR}/bench/src)
+target_include_directories(benchmark-wire PUBLIC ${PROJECT_SOURCE_DIR}/bench/src)
 target_link_libraries(benchmark-wire PUBLIC bench_libraries)
 
 add_executable(benchmark-server EXCLUDE_FROM_ALL server.c requests.c)

@@ -12,8 +12,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "clock.h"
-#include "random.h"
+#include "base/clock.h"
+#include "base/random.h"
 #include "wire.h"
 
 static const char request[] = "*2\r\n$3\r\nGET\r\n$16\r\nkey:000000000000\r\n";

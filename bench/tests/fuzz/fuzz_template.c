@@ -1,7 +1,7 @@
 /* Any --command is refused with a reason, or gives well-formed requests. */
+#include "base/memory.h"
 #include "fixture.h"
 #include "job_check.h"
-#include "memory.h"
 #include "require.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "capture.h"
-#include "memory.h"
+#include "base/memory.h"
+#include "workload/capture.h"
 
 struct fixture *fixture_parse(const char *line) {
     struct fixture *fixture = memory_new(1, sizeof *fixture);

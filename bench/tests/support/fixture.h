@@ -1,7 +1,7 @@
 /* Options and a workload, made from a command line as main() makes them. */
 #pragma once
 
-#include "workload.h"
+#include "workload/workload.h"
 
 struct fixture {
     struct split split;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "memory.h"
+#include "base/memory.h"
 #include "require.h"
 
 /* The block has exactly max_size bytes, so that AddressSanitizer sees a write past them. */

@@ -2,7 +2,7 @@
  * cluster key is one of those strings, and patching an earlier copy gives the same bytes as writing anew. */
 #pragma once
 
-#include "workload.h"
+#include "workload/workload.h"
 
 /* Checks the job for these numbers. Appends its words to `words`, with spaces, and " ; " between commands. */
 void job_check(const struct job *job, const struct values *values, const uint64_t *numbers, struct buffer *words);

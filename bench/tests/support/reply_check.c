@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "memory.h"
-#include "parse.h"
+#include "base/memory.h"
+#include "options/parse.h"
 #include "require.h"
 
 enum { HIREDIS_ATTRIBUTE = 11 }; /* REDIS_REPLY_ATTR */

@@ -1,9 +1,9 @@
 /* Reads a stream into the same list of facts in two ways, ours and hiredis's, so that they can be compared. */
 #pragma once
 
-#include "buffer.h"
-#include "random.h"
-#include "reply.h"
+#include "base/buffer.h"
+#include "base/random.h"
+#include "resp/reply.h"
 
 struct reading {
     struct read_reply {

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 #undef test_free /* the name of one of our functions */
 
-#include "memory.h"
+#include "base/memory.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

@@ -1,0 +1,14 @@
+/* One non-blocking connection, plain or TLS. */
+#pragma once
+
+#include "net/socket.h"
+
+enum io transport_read(struct transport *transport, char *bytes, size_t room, size_t *got);
+enum io transport_write(struct transport *transport, const char *bytes, size_t length, size_t *sent);
+bool transport_may_hold_more(const struct transport *transport);
+void transport_close(struct transport *transport);
+/* Closes it, and forgets the session. */
+void transport_free(struct transport *transport);
+
+/* The cause of the last IO_ERROR, with a remedy. `heard` says whether the peer ever sent a reply. */
+void transport_explain(const struct transport *transport, bool heard, struct failure *failure);

@@ -1,0 +1,444 @@
+#include "options/options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "options/uri.h"
+
+enum flag_kind { HEADING, SWITCH, TEXT, COUNT, REAL, DURATION, CHOICE, SPECIAL };
+
+struct flag {
+    const char *name;
+    const char *value; /* its name in the help; for a CHOICE, the choices */
+    const char *help;  /* NULL hides the flag */
+    enum flag_kind kind;
+    size_t field;
+    struct range counts; /* allowed; not in doubles, which cannot hold 18 digits */
+    double low, high;
+    bool (*apply)(struct options *options, const char *value, struct failure *failure);
+};
+
+static bool apply_nothing(struct options *options, const char *value, struct failure *failure) {
+    (void)options, (void)value, (void)failure;
+    return true;
+}
+
+static bool apply_uri(struct options *o, const char *value, struct failure *failure) {
+    if (o->uri) return FAIL(failure, "give it once");
+    struct uri uri = {NULL, o->user, o->password, o->host, o->port, o->database, o->tls.enabled};
+    bool fine = uri_parse(&uri, value, failure);
+    o->uri = uri.text;
+    o->user = uri.user;
+    o->password = uri.password;
+    o->host = uri.host;
+    o->port = uri.port;
+    o->database = uri.database;
+    o->tls.enabled = uri.secure;
+    return fine;
+}
+
+static bool apply_sequential(struct options *options, const char *value, struct failure *failure) {
+    (void)value, (void)failure;
+    options->keys.pattern = KEYS_SEQUENTIAL;
+    return true;
+}
+
+static bool apply_sizes(struct options *options, const char *value, struct failure *failure) {
+    return parse_sizes(value, &options->values.sizes, failure);
+}
+
+static bool apply_ttl(struct options *options, const char *value, struct failure *failure) {
+    return parse_range(span_of(value), (struct range){1, LIMIT_KEYS}, &options->values.ttl, failure);
+}
+
+static bool apply_seed(struct options *options, const char *value, struct failure *failure) {
+    /* redis-benchmark takes negative seeds. */
+    if (!parse_count(value + (*value == '-'), (struct range){0, INT64_MAX}, &options->seed, failure)) return false;
+    if (*value == '-') options->seed = (uint32_t)-options->seed;
+    return true;
+}
+
+static bool apply_part(struct options *options, const char *value, struct failure *failure) {
+    size_t length = strcspn(value, "/");
+    uint64_t part, parts;
+    if (!value[length] || !parse_digits((struct span){value, length}, &part) ||
+        !parse_digits(span_of(value + length + 1), &parts) || part < 1 || part > parts)
+        return FAIL(failure, "expected a part and the number of parts, as in 1/3, not '%.40s'", value);
+    options->part = part - 1;
+    options->parts = parts;
+    return true;
+}
+
+static bool apply_command(struct options *options, const char *value, struct failure *failure) {
+    if (options->command_count == LIMIT_MIX) return FAIL(failure, "at most %d in a mix", LIMIT_MIX);
+    options->commands[options->command_count++] = (struct command_option){value, 1, -1};
+    return true;
+}
+
+static struct command_option *last_command(struct options *options, struct failure *failure) {
+    if (options->command_count) return &options->commands[options->command_count - 1];
+    failure_set(failure, "put it after the --command that it applies to");
+    return NULL;
+}
+
+static bool apply_weight(struct options *options, const char *value, struct failure *failure) {
+    struct command_option *command = last_command(options, failure);
+    return command && parse_count(value, (struct range){1, 1000000000}, &command->weight, failure);
+}
+
+static bool apply_command_keys(struct options *options, const char *value, struct failure *failure) {
+    struct command_option *command = last_command(options, failure);
+    return command && parse_choice(value, KEY_PATTERNS, &command->key_pattern, failure);
+}
+
+static bool apply_script(struct options *options, const char *value, struct failure *failure) {
+    if (options->script_count == LIMIT_SCRIPTS) return FAIL(failure, "at most %d scripts", LIMIT_SCRIPTS);
+    options->scripts[options->script_count++] = value;
+    return true;
+}
+
+#define AT(member) offsetof(struct options, member)
+#define SECTION(title) {.help = (title), .kind = HEADING}
+#define IS_SWITCH(member) .kind = SWITCH, .field = AT(member)
+#define IS_TEXT(member) .kind = TEXT, .field = AT(member)
+#define IS_CHOICE(member) .kind = CHOICE, .field = AT(member)
+#define IS_COUNT(member, from, to) .kind = COUNT, .field = AT(member), .counts = {(from), (to)}
+#define IS_REAL(member, from, to) .kind = REAL, .field = AT(member), .low = (from), .high = (to)
+#define IS_TIME(member, from, to) .kind = DURATION, .field = AT(member), .low = (from), .high = (to)
+#define CALLS(function) .kind = SPECIAL, .apply = (function)
+
+// clang-format off
+static const struct flag flags[] = {
+    SECTION("Server"),
+    {"-h", "HOST", "Host name or address (127.0.0.1)", IS_TEXT(host)},
+    {"-p", "PORT", "Port (6379)", IS_COUNT(port, 1, 65535)},
+    {"-s", "PATH", "Unix socket, in place of host and port", IS_TEXT(socket)},
+    {"-u", "URI", "redis://user:password@host:port/db, or rediss:// for TLS", CALLS(apply_uri)},
+    {"-a", "PASSWORD", "Password; REDISCLI_AUTH gives one too", IS_TEXT(password)},
+    {"--user", "NAME", "ACL user", IS_TEXT(user)},
+    {"--dbnum", "N", "Database to SELECT (0)", IS_COUNT(database, 0, INT32_MAX)},
+    {"-3", NULL, "Speak RESP3", IS_SWITCH(resp3)},
+    {"-4", NULL, "Use IPv4 addresses only", IS_SWITCH(ipv4)},
+    {"-6", NULL, "Use IPv6 addresses only", IS_SWITCH(ipv6)},
+    {"--enable-tracking", NULL, "Send CLIENT TRACKING on first", IS_SWITCH(tracking)},
+    {"--ping", NULL, "End set-up with a PING on each connection, as TLS does", IS_SWITCH(ping)},
+    {"--cluster", NULL, "Send each key to its slot's node", IS_SWITCH(cluster)},
+    {"--rfr", "no|yes|all", "Read from primaries, replicas or both (no)", IS_CHOICE(replica_reads)},
+
+    SECTION("TLS"),
+    {"--tls", NULL, "Connect with TLS; also spelled --ssl", IS_SWITCH(tls.enabled)},
+    {"--ssl", NULL, NULL, IS_SWITCH(tls.enabled)},
+    {"--cacert", "FILE", "Trust this CA, not the system's", IS_TEXT(tls.cacert)},
+    {"--cacertdir", "DIR", "Trust the CAs in this folder, not the system's", IS_TEXT(tls.cacertdir)},
+    {"--verify-name", NULL, "Refuse a wrong host name under --cacert too", IS_SWITCH(tls.verify_name)},
+    {"--insecure", NULL, "Verify nothing", IS_SWITCH(tls.insecure)},
+    {"--sni", "NAME", "Name to ask for and verify (the host)", IS_TEXT(tls.sni)},
+    {"--cert", "FILE", "Client certificate", IS_TEXT(tls.cert)},
+    {"--key", "FILE", "Its private key", IS_TEXT(tls.key)},
+    {"--tls-version", "any|1.2|1.3", "Protocol version (any)", IS_CHOICE(tls.version)},
+    {"--tls-ciphers", "LIST", "Ciphers for TLS 1.2", IS_TEXT(tls.ciphers)},
+    {"--tls-ciphersuites", "LIST", "Cipher suites for TLS 1.3", IS_TEXT(tls.ciphersuites)},
+    {"--tls-resume", NULL, "Resume the session when reconnecting", IS_SWITCH(tls.resume)},
+    {"--no-tls-resume", NULL, "Ignore --tls-resume, wherever it stands", IS_SWITCH(tls.never_resume)},
+
+    SECTION("Load"),
+    {"-c", "N", "Clients in all (50)", IS_COUNT(clients, 1, LIMIT_CLIENTS)},
+    {"--threads", "N", "Threads (1)", IS_COUNT(threads, 0, LIMIT_THREADS)},
+    {"--part", "I/N", "Make the Ith of N shares of the clients, requests, rate and keys", CALLS(apply_part)},
+    {"-P", "N", "Pipeline: commands or sequences in flight per client (1)", IS_COUNT(pipeline, 0, LIMIT_PIPELINE)},
+    {"--sliding", NULL, "Refill the pipeline after each reply, not each batch", IS_SWITCH(sliding)},
+    {"-n", "N", "Requests per test (100000)", IS_COUNT(requests, 1, LIMIT_REQUESTS)},
+    {"--per-client", NULL, "-n counts for each client", IS_SWITCH(per_client)},
+    {"--duration", "TIME", "Time per test, in place of -n", IS_TIME(duration, 0.001, LIMIT_SECONDS)},
+    {"--warmup", "TIME", "Unmeasured load before each test", IS_TIME(warmup, 0, LIMIT_SECONDS)},
+    {"--rps", "RATE", "Requests per second in all; latency counts from the due time", IS_REAL(rate, 0, LIMIT_RATE)},
+    {"--arrivals", "even|poisson", "Spacing under --rps (even)", IS_CHOICE(arrivals)},
+    {"--no-spin", NULL, "Always sleep until a request is due: less CPU, later sends", IS_SWITCH(no_spin)},
+    {"--ramp-rps", "RATE", "Start at this rate and move to --rps", IS_REAL(ramp_rate, 0, LIMIT_RATE)},
+    {"--ramp-clients", "N", "Start with this many clients and grow to -c", IS_COUNT(ramp_clients, 1, LIMIT_CLIENTS)},
+    {"--ramp-step", "N", "Clients added at a time (1)", IS_COUNT(ramp_step, 1, LIMIT_CLIENTS)},
+    {"--ramp", "TIME", "Length of the ramp (--duration)", IS_TIME(ramp, 0.001, LIMIT_SECONDS)},
+    {"-l", NULL, "Repeat the tests until interrupted", IS_SWITCH(loop)},
+    {"-I", NULL, "Open the connections and stay idle", IS_SWITCH(idle)},
+
+    SECTION("Commands"),
+    {"-t", "TESTS", "Built-in tests to run, separated by commas (all)", IS_TEXT(tests)},
+    {"-x", NULL, "Read the command's last argument from standard input", IS_SWITCH(last_from_stdin)},
+    {"--command", "TEXT", "Add a command or a ; sequence to a mix", CALLS(apply_command)},
+    {"--weight", "N", "Weight of the --command before it (1)", CALLS(apply_weight)},
+    {"--command-keys", "PATTERN", "Key pattern of the --command before it", CALLS(apply_command_keys)},
+    {"--in-order", NULL, "Each client goes through the mix in order, not at random", IS_SWITCH(in_order)},
+    {"--script", "FILE", "Load this Lua script, as __sha__, then __sha2__ and so on", CALLS(apply_script)},
+    {"--cache-aside", NULL, "Follow each GET that misses with a SET", IS_SWITCH(cache_aside)},
+    {"--fill", NULL, "In place of the tests, SET every key that they can GET", IS_SWITCH(fill)},
+    {"--replay", "FILE", "Send the commands of a MONITOR capture", IS_TEXT(replay)},
+    {"--replay-speed", "FACTOR", "Keep the capture's timing, this much faster", IS_REAL(replay_speed, 0.001, 1e6)},
+
+    SECTION("Keys and values"),
+    {"-r", "N", "Key numbers run from 0 to N-1 (one key)", IS_COUNT(keys.keyspace, 0, LIMIT_KEYS)},
+    {"--key-min", "N", "First key number (0)", IS_COUNT(keys.min, 0, LIMIT_KEY_NUMBER)},
+    {"--key-max", "N", "Last key number, in place of -r", IS_COUNT(keys.max, 0, LIMIT_KEY_NUMBER)},
+    {"--key-prefix", "TEXT", "Prefix of __key__ and of the built-in tests' keys (key:)", IS_TEXT(keys.prefix)},
+    {"--key-pattern", KEY_PATTERNS, "How key numbers are chosen (uniform)", IS_CHOICE(keys.pattern)},
+    {"--sequential", NULL, "Same as --key-pattern sequential", CALLS(apply_sequential)},
+    {"--zipf-exponent", "S", "A key of rank r has weight 1/r^S (1)", IS_REAL(keys.zipf_exponent, 0, 10)},
+    {"--zipf-first-rank", "N", "Rank of the first key (1)", IS_COUNT(keys.zipf_first_rank, 1, LIMIT_KEY_NUMBER)},
+    {"--key-mean", "X", "Centre of the Gaussian (the middle key)", IS_REAL(keys.mean, 0, 1e18)},
+    {"--key-stddev", "X", "Its standard deviation (a sixth of the range)", IS_REAL(keys.stddev, 1e-9, 1e18)},
+    {"-d", "SIZES", "Value bytes: 32, 100-1000, or weighted 32:9,1024:1 (3)", CALLS(apply_sizes)},
+    {"--size-by-key", NULL, "Spread a range of sizes over the keys, in order", IS_SWITCH(values.size_by_key)},
+    {"--random-data", NULL, "New random bytes in each value", IS_SWITCH(values.random)},
+    {"--data-fill", "TEXT", "Values repeat this text", IS_TEXT(values.fill)},
+    {"--ttl", "RANGE", "Seconds for __ttl__ and the SET test: 60 or 10-60", CALLS(apply_ttl)},
+    {"--seed", "N", "Random seed (new each time)", CALLS(apply_seed)},
+
+    SECTION("Connections and faults"),
+    {"-k", "1|0", "0 reconnects after each request or batch (1)", IS_COUNT(keep_alive, 0, 1)},
+    {"--reconnect-every", "N", "Reconnect each client after N requests", IS_COUNT(reconnect_every, 1, LIMIT_REQUESTS)},
+    {"--connect-timeout", "TIME", "For connecting, handshake and login (5; 0 is none)", IS_TIME(connect_timeout, 0, LIMIT_SECONDS)},
+    {"--timeout", "TIME", "For a reply (30; none under --duration; 0 is none)", IS_TIME(timeout, 0, LIMIT_SECONDS)},
+    {"--drain", "TIME", "Wait for replies after the deadline (0.25)", IS_TIME(drain, 0, 3600)},
+    {"--reconnect", NULL, "Go on after a lost connection, and report the gap", IS_SWITCH(reconnect)},
+    {"--reconnect-delay", "TIME", "Longest pause between attempts (0.1)", IS_TIME(reconnect_delay, 0.001, 3600)},
+    {"--reconnect-for", "TIME", "Give up after this long (60)", IS_TIME(reconnect_for, 0.001, LIMIT_SECONDS)},
+    {"--allow-errors", NULL, "Exit with 0 despite error replies", IS_SWITCH(allow_errors)},
+
+    SECTION("Output"),
+    {"-q", NULL, "One line per test", IS_SWITCH(quiet)},
+    {"--csv", NULL, "One CSV row per test", IS_SWITCH(csv)},
+    {"--json", "FILE", "JSON Lines, written as the run goes; - is standard output", IS_TEXT(json)},
+    {"--slice", "TIME", "Length of a slice (250ms)", IS_TIME(slice, 0.01, 60)},
+    {"--driven", NULL, "Run when told on standard input", IS_SWITCH(driven)},
+    {"--check", NULL, "Check the flags, print the tests as JSON and send nothing", IS_SWITCH(check)},
+    {"--precision", "N", "Accepted; histograms always keep three digits", CALLS(apply_nothing)},
+    {"-e", NULL, NULL, CALLS(apply_nothing)},
+    {"-v", NULL, NULL, IS_SWITCH(version)},
+    {"--version", NULL, "Print the version", IS_SWITCH(version)},
+    {"--help", NULL, "Print this help", IS_SWITCH(help)},
+};
+// clang-format on
+
+static const char help_end[] =
+    "\nPlaceholders in a command:\n"
+    "  __rand_int__   a key number of 12 digits (needs -r)    __key__     the prefix and a key number\n"
+    "  __rand_1st__   the same number throughout a sequence   __data__    a value\n"
+    "                 (up to __rand_9th__)                    __ttl__     seconds from --ttl\n"
+    "  __int:1-9__    a uniform number in that range          __sha__     the SHA1 of --script\n"
+    "  __cursor__     the cursor that SCAN last returned      {tag}       a tag per cluster node\n"
+    "  __prefix__     the text of --key-prefix                __empty__   nothing; breaks up the others\n"
+    "A number before a command repeats it.\n"
+    "\nExamples:\n"
+    "  respmeter-bench -t set,get -r 100000 -P 16 --duration 10\n"
+    "  respmeter-bench --tls --cacert ca.crt -t get -r 100000 --rps 20000 --duration 1m\n"
+    "  respmeter-bench -r 1000 multi ';' incr n:__rand_int__ ';' exec\n"
+    "  respmeter-bench -r 1000000 --key-pattern zipf -d 100-1000 \\\n"
+    "      --command 'GET __key__' --weight 9 --command 'SET __key__ __data__'\n"
+    "\nExit status: 0 fine, 1 failed or met error replies, 2 bad usage, 130 interrupted.\n";
+
+void options_print_help(FILE *stream) {
+    enum { COLUMN = 28 };
+    fputs("Usage: respmeter-bench [FLAGS] [--] [COMMAND ARGS... [; COMMAND ARGS...]]\n\n"
+          "Puts load on a Redis-protocol server and measures it. Takes redis-benchmark's flags.\n"
+          "A TIME is seconds, or has a unit: 250ms, 30s, 2m. Defaults are in brackets.\n",
+          stream);
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (flag->kind == HEADING) {
+            fprintf(stream, "\n%s:\n", flag->help);
+        } else if (flag->help) {
+            int used = fprintf(stream, "  %s %s", flag->name, flag->value ? flag->value : "");
+            if (used >= COLUMN) fputc('\n', stream);
+            fprintf(stream, "%*s%s\n", used >= COLUMN ? COLUMN : COLUMN - used, "", flag->help);
+        }
+    }
+    fputs(help_end, stream);
+}
+
+static const struct flag *find_flag(const char *name, size_t length) {
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (flag->name && strlen(flag->name) == length && memcmp(flag->name, name, length) == 0) return flag;
+    return NULL;
+}
+
+static bool apply_flag(struct options *options, const struct flag *flag, const char *value, struct failure *failure) {
+    void *field = (char *)options + flag->field;
+    switch (flag->kind) {
+    case SWITCH: *(bool *)field = true; return true;
+    case TEXT: *(const char **)field = value; return true;
+    case COUNT: return parse_count(value, flag->counts, field, failure);
+    case REAL: return parse_real(value, flag->low, flag->high, field, failure);
+    case DURATION: return parse_duration(value, flag->low, flag->high, field, failure);
+    case CHOICE: return parse_choice(value, flag->value, field, failure);
+    default: return flag->apply(options, value, failure);
+    }
+}
+
+static void set_defaults(struct options *options) {
+    *options = (struct options){
+        .host = "127.0.0.1",
+        .port = 6379,
+        .clients = 50,
+        .parts = 1,
+        .ramp_rate = -1,
+        .ramp_step = 1,
+        .keys = {.keyspace = UNSET,
+                 .min = UNSET,
+                 .max = UNSET,
+                 .prefix = "key:",
+                 .zipf_exponent = 1,
+                 .mean = -1,
+                 .stddev = -1,
+                 .zipf_first_rank = 1},
+        .values.sizes = {.count = 1, .sizes = {{3, 3}}, .weights = {1}},
+        .seed = UNSET,
+        .keep_alive = 1,
+        .connect_timeout = 5 * SECOND,
+        .timeout = UNSET,
+        .drain = 250 * MILLISECOND,
+        .reconnect_delay = 100 * MILLISECOND,
+        .reconnect_for = 60 * SECOND,
+        .slice = 250 * MILLISECOND,
+    };
+}
+
+struct rule {
+    bool wrong;
+    const char *text;
+};
+
+static bool check_rules(const struct rule *rules, size_t count, struct failure *failure) {
+    for (size_t i = 0; i < count; i++)
+        if (rules[i].wrong) return FAIL(failure, "%s", rules[i].text);
+    return true;
+}
+
+static bool check_server(const struct options *o, struct failure *failure) {
+    const struct tls_options *tls = &o->tls;
+    bool tls_flags = tls->cacert || tls->cacertdir || tls->cert || tls->key || tls->ciphers || tls->ciphersuites ||
+                     tls->version || tls->resume || tls->verify_name;
+    const struct rule rules[] = {
+        {o->user && !o->password, "--user needs a password: add -a, or set REDISCLI_AUTH"},
+        {o->ipv4 && o->ipv6, "-4 and -6 exclude each other; give one of them"},
+        {tls_flags && !tls->enabled, "certificate and cipher flags need TLS: add --tls"},
+        {tls->key && !tls->cert, "--key needs --cert"},
+        {tls->insecure && tls->verify_name, "--insecure and --verify-name exclude each other; give one of them"},
+        {o->cluster && o->database, "a cluster has only database 0; drop --dbnum"},
+        {o->replica_reads && !o->cluster, "--rfr needs --cluster"},
+    };
+    return check_rules(rules, COUNT_OF(rules), failure);
+}
+
+static bool check_load(const struct options *o, struct failure *failure) {
+    bool ramps = o->ramp_rate >= 0 || o->ramp_clients;
+    const struct rule rules[] = {
+        {o->requests && o->duration, "-n and --duration both end a test; give one of them"},
+        {o->per_client && !o->requests, "--per-client needs -n"},
+        {o->per_client && o->requests > LIMIT_REQUESTS / o->clients, "-n times -c is over 10^15; lower -n"},
+        {o->parts > o->clients, "each part of the load needs a client; raise -c, or use fewer generators"},
+        {o->rate > 0 && o->rate < 0.001, "--rps must be 0 (no limit) or at least 0.001"},
+        {o->arrivals && !(o->rate > 0), "--arrivals needs --rps"},
+        {o->ramp_rate >= 0 && !(o->rate > 0), "--ramp-rps needs --rps, the rate to end at"},
+        {o->ramp_clients > o->clients, "--ramp-clients is above -c, the number to end with"},
+        {ramps && !o->ramp && !o->duration, "a ramp needs a length: add --ramp or --duration"},
+        {o->ramp && !ramps, "--ramp needs --ramp-rps or --ramp-clients"},
+        {o->replay_speed > 0 && o->rate > 0, "--replay-speed and --rps both set the pace; give one of them"},
+    };
+    return check_rules(rules, COUNT_OF(rules), failure);
+}
+
+static bool check_input_and_output(const struct options *o, struct failure *failure) {
+    const struct size_list *sizes = &o->values.sizes;
+    int sources = (o->word_count > 0) + (o->command_count > 0) + (o->replay != NULL);
+    const struct rule rules[] = {
+        {sources > 1, "give one of: a command after the flags, --command, --replay"},
+        {o->tests && (o->command_count || o->replay), "-t names built-in tests; drop it, or --command and --replay"},
+        {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
+        {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
+        {o->in_order && !o->command_count, "--in-order needs --command"},
+        {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},
+        {o->keys.keyspace != UNSET && o->keys.max != UNSET, "-r and --key-max both end the keys; give one of them"},
+        {o->values.random && o->values.fill, "--random-data and --data-fill exclude each other; give one of them"},
+        {o->values.fill && !*o->values.fill, "--data-fill needs at least one character"},
+        {o->values.size_by_key && (sizes->count > 1 || sizes->sizes[0].low == sizes->sizes[0].high),
+         "--size-by-key needs a range, as in -d 100-1000"},
+        {o->slice % MILLISECOND != 0, "--slice must be a whole number of milliseconds"},
+        {o->csv && (o->driven || (o->json && strcmp(o->json, "-") == 0)),
+         "--csv and JSON cannot share standard output; give --json a file"},
+    };
+    return check_rules(rules, COUNT_OF(rules), failure);
+}
+
+/* Refuses flags that contradict each other, and fills in the defaults that depend on other flags. */
+/* Whatever load the workload asks for, one client fills: it goes through the jobs in order, each as often as its
+ * weight. */
+static void drop_load(struct options *options) {
+    options->clients = options->threads = options->parts = options->keep_alive = 1;
+    options->part = options->requests = options->duration = options->warmup = 0;
+    options->ramp = options->ramp_clients = options->reconnect_every = 0;
+    options->rate = options->replay_speed = 0;
+    options->ramp_rate = -1;
+    options->arrivals = ARRIVALS_EVEN;
+    options->timeout = UNSET;
+    options->replica_reads = REPLICAS_NO;
+    options->per_client = options->loop = options->idle = options->cache_aside = options->tracking = false;
+    options->reconnect = options->allow_errors = options->tls.resume = false;
+}
+
+static bool settle(struct options *options, struct failure *failure) {
+    if (!options->password) options->password = getenv("REDISCLI_AUTH");
+    if (options->password && !*options->password && !options->user) options->password = NULL;
+    if (options->fill) drop_load(options);
+    if (options->tls.never_resume) options->tls.resume = false;
+    if (!check_server(options, failure) || !check_load(options, failure) || !check_input_and_output(options, failure))
+        return false;
+
+    if (!options->threads) options->threads = 1;
+    if (options->threads > options->clients / options->parts) options->threads = options->clients / options->parts;
+    if (!options->pipeline) options->pipeline = 1;
+    if (!options->ramp) options->ramp = options->duration;
+    if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;
+    if (options->tls.enabled) options->ping = true;
+    options->seed_given = options->seed != UNSET;
+    if (!options->seed_given) {
+        struct random random = random_stream(clock_read(CLOCK_REALTIME), (uint64_t)getpid());
+        options->seed = random_below(&random, INT32_MAX);
+    }
+    return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct failure *failure) {
+    set_defaults(options);
+    options->arguments = argv;
+    int next = 1;
+    while (next < argc && argv[next][0] == '-') {
+        const char *word = argv[next++];
+        if (strcmp(word, "--") == 0) break;
+        size_t length = word[1] == '-' ? strcspn(word, "=") : strlen(word);
+        const struct flag *flag = find_flag(word, length);
+        if (!flag) return FAIL(failure, "unknown flag '%.*s'; --help lists them", (int)length, word);
+        const char *value = "";
+        if (word[length] == '=') {
+            if (!flag->value) return FAIL(failure, "%s takes no value", flag->name);
+            value = word + length + 1;
+        } else if (flag->value) {
+            if (next == argc) return FAIL(failure, "%s needs a value: %s; see --help", word, flag->value);
+            value = argv[next++];
+        }
+        if (!apply_flag(options, flag, value, failure)) return FAIL_IN(failure, "%s", flag->name);
+    }
+    options->words = argv + next;
+    options->word_count = next < argc ? (size_t)(argc - next) : 0;
+    return options->help || options->version || settle(options, failure);
+}
+
+size_t options_position(const struct options *options, const char *value) {
+    size_t position = 1;
+    while (strchr(options->arguments[position], '\0') != strchr(value, '\0')) position++;
+    return position;
+}
+
+void options_free(struct options *options) { free(options->uri); }

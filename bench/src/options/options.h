@@ -1,0 +1,92 @@
+/* The command line. One table in options.c parses it and writes --help. Strings point into argv, or into
+ * `uri`, which options_free() releases. */
+#pragma once
+
+#include <stdio.h>
+
+#include "options/parse.h"
+
+/* Each enum is in the order of its flag's choices. */
+enum key_pattern { KEYS_UNIFORM, KEYS_ZIPF, KEYS_GAUSSIAN, KEYS_SEQUENTIAL, KEYS_PARTITIONED, KEYS_PER_CLIENT };
+#define KEY_PATTERNS "uniform|zipf|gaussian|sequential|partitioned|per-client"
+enum arrivals { ARRIVALS_EVEN, ARRIVALS_POISSON };
+enum replica_reads { REPLICAS_NO, REPLICAS_ONLY, REPLICAS_TOO };
+enum tls_version { TLS_ANY, TLS_1_2, TLS_1_3 };
+
+#define UNSET UINT64_MAX
+
+struct command_option {
+    const char *text;
+    uint64_t weight;
+    int key_pattern; /* -1 follows --key-pattern */
+};
+
+struct tls_options {
+    bool enabled, insecure, verify_name, resume, never_resume;
+    const char *sni, *cacert, *cacertdir, *cert, *key, *ciphers, *ciphersuites;
+    int version;
+};
+
+struct key_options {
+    uint64_t keyspace, min, max; /* UNSET where not given */
+    const char *prefix;
+    int pattern;
+    double zipf_exponent, mean, stddev; /* the last two are negative where not given */
+    uint64_t zipf_first_rank;
+};
+
+struct value_options {
+    struct size_list sizes;
+    bool random, size_by_key;
+    const char *fill;
+    struct range ttl; /* zero where not given */
+};
+
+struct options {
+    char **arguments; /* argv */
+
+    const char *host, *socket, *user, *password;
+    uint64_t port, database;
+    bool ipv4, ipv6, resp3, tracking, ping, cluster;
+    int replica_reads;
+    char *uri;
+    struct tls_options tls;
+
+    uint64_t clients, threads, pipeline, requests, duration, warmup;
+    uint64_t part, parts; /* of a load that several generators share; the first part is 0 */
+    bool per_client, sliding, no_spin, loop, idle;
+    double rate, ramp_rate; /* ramp_rate is negative where not given */
+    int arrivals;
+    uint64_t ramp, ramp_clients, ramp_step;
+
+    const char *tests, *replay;
+    char **words; /* the command given after the flags */
+    size_t word_count;
+    struct command_option commands[LIMIT_MIX];
+    size_t command_count;
+    const char *scripts[LIMIT_SCRIPTS];
+    size_t script_count;
+    bool last_from_stdin, in_order, cache_aside, fill;
+    double replay_speed;
+    struct key_options keys;
+    struct value_options values;
+    uint64_t seed;
+    bool seed_given;
+
+    uint64_t keep_alive, reconnect_every, connect_timeout, timeout, drain, reconnect_for, reconnect_delay;
+    bool reconnect, allow_errors;
+
+    bool quiet, csv, driven, check, help, version;
+    const char *json;
+    uint64_t slice;
+};
+
+bool options_parse(struct options *options, int argc, char **argv, struct failure *failure);
+/* The index in argv of the argument that ends in `value`, one of the options' strings. */
+size_t options_position(const struct options *options, const char *value);
+void options_print_help(FILE *stream);
+void options_free(struct options *options);
+
+static inline bool options_paced(const struct options *options) {
+    return options->rate > 0 || options->replay_speed > 0;
+}

@@ -1,0 +1,251 @@
+#include "output/records.h"
+
+#include <errno.h>
+#include <hdr/hdr_histogram_log.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+
+enum { FORMAT = 1 };
+
+bool records_open(struct records *records, const struct options *options, struct failure *failure) {
+    bool dash = options->json && strcmp(options->json, "-") == 0;
+    *records = (struct records){.to_stdout = dash || options->driven || options->check};
+    if (!options->json || dash || options->check) return true;
+    records->file = fopen(options->json, "we");
+    return records->file || FAIL(failure, "--json: cannot write %s: %s", options->json, strerror(errno));
+}
+
+bool records_close(struct records *records, struct failure *failure) {
+    if (records->file && fclose(records->file) != 0 && !records->error) records->error = errno;
+    return !records->error || FAIL(failure, "the JSON output is incomplete: %s", strerror(records->error));
+}
+
+static struct buffer begin(const char *type, const struct test *test) {
+    struct buffer out = {0};
+    json_open(&out, NULL, '{');
+    json_text(&out, "type", type);
+    json_text(&out, "test", test->title.bytes);
+    return out;
+}
+
+static void finish(struct records *records, struct buffer *out) {
+    buffer_printf(out, "}\n");
+    FILE *streams[] = {records->file, records->to_stdout ? stdout : NULL};
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        if (streams[i] && (fputs(out->bytes, streams[i]) < 0 || fflush(streams[i]) != 0) && !records->error)
+            records->error = errno;
+    buffer_free(out);
+}
+
+static void add_counts(struct buffer *out, const struct tally *tally) {
+    for (int i = 0; i < COUNT_KINDS; i++) json_count(out, count_names[i], tally->counts[i]);
+}
+
+static void add_histogram(struct buffer *out, struct hdr_histogram *histogram) {
+    struct hdr_histogram *empty = histogram ? NULL : histogram_new();
+    char *text;
+    if (hdr_log_encode(histogram ? histogram : empty, &text) != 0) memory_exhausted();
+    json_text(out, "histogram", text);
+    free(text);
+    hdr_close(empty);
+}
+
+static void add_latency(struct buffer *out, struct hdr_histogram *histogram) {
+    struct latency latency = histogram_summarize(histogram);
+    const char *names[] = {"min", "mean", "p50", "p90", "p95", "p99", "p99.9", "p99.99", "max"};
+    const double values[] = {latency.min, latency.mean, latency.p50,   latency.p90, latency.p95,
+                             latency.p99, latency.p999, latency.p9999, latency.max};
+    json_open(out, "latency_ms", '{');
+    for (size_t i = 0; i < COUNT_OF(names); i++) json_real(out, names[i], values[i]);
+    json_close(out, '}');
+    add_histogram(out, histogram);
+}
+
+/* Left out when there are no samples. */
+static void add_timing(struct buffer *out, const char *key, struct hdr_histogram *histogram) {
+    if (!histogram_count(histogram)) return;
+    json_open(out, key, '{');
+    json_count(out, "count", histogram_count(histogram));
+    add_latency(out, histogram);
+    json_close(out, '}');
+}
+
+static void add_timings(struct buffer *out, const struct findings *findings) {
+    for (int i = 0; i < TIMING_KINDS; i++) add_timing(out, timing_names[i], findings->timings[i]);
+    json_count(out, "full_handshakes", histogram_count(findings->timings[TIMING_HANDSHAKE]) - findings->resumed);
+    json_count(out, "resumed_handshakes", findings->resumed);
+}
+
+static void add_names(struct buffer *out, const char *key, const char *const *names, size_t count) {
+    json_open(out, key, '[');
+    for (size_t i = 0; i < count; i++) json_text(out, NULL, names[i]);
+    json_close(out, ']');
+}
+
+static void add_options(struct buffer *out, const struct plan *plan, const struct test *test) {
+    const struct options *options = &plan->options;
+    const struct workload *workload = &plan->workload;
+    json_count(out, "format", FORMAT);
+    json_text(out, "version", RESPMETER_VERSION);
+    json_count(out, "seed", options->seed);
+    json_count(out, "clients", options->clients);
+    json_count(out, "threads", options->threads);
+    json_count(out, "part", options->part + 1);
+    json_count(out, "parts", options->parts);
+    json_count(out, "pipeline", options->pipeline);
+    if (options->duration) json_real(out, "duration", clock_seconds(options->duration));
+    else json_real(out, "requests", (double)test_job_budget(test, options) * test->requests_per_job);
+    json_real(out, "warmup", clock_seconds(options->warmup));
+    json_real(out, "slice", clock_seconds(options->slice));
+    json_bool(out, "paced", options_paced(options));
+    json_real(out, "rps", options->rate);
+    json_count(out, "keys", workload->keys.count);
+    json_count(out, "value_min", workload->values.smallest);
+    json_count(out, "value_max", workload->values.largest);
+    json_count(out, "resp", options->resp3 ? 3 : 2);
+    json_bool(out, "cluster", options->cluster);
+    json_bool(out, "allow_errors", options->allow_errors);
+    add_names(out, "counters", count_names, COUNT_KINDS);
+    add_names(out, "timings", timing_names, TIMING_KINDS);
+    json_open(out, "commands", '[');
+    for (size_t i = 0; i < test->commands.count; i++) json_text(out, NULL, test->commands.names[i]);
+    json_close(out, ']');
+}
+
+void records_plan(struct records *records, const struct plan *plan, const struct test *test) {
+    struct buffer out = begin("plan", test);
+    add_options(&out, plan, test);
+    workload_describe(test, &plan->options, &out);
+    finish(records, &out);
+}
+
+static void write_start(struct records *records, const struct result *result) {
+    const struct findings *setup = &result->setup.findings;
+    struct buffer out = begin("start", result->test);
+    add_options(&out, result->plan, result->test);
+    json_text(&out, "address", result->plan->topology.nodes[0].name);
+    json_text(&out, "tls_version", setup->tls.version);
+    json_text(&out, "tls_cipher", setup->tls.cipher);
+    json_text(&out, "tls_group", setup->tls.group);
+    json_open(&out, "setup", '{');
+    json_real(&out, "seconds", clock_seconds(result->setup.length));
+    add_timings(&out, setup);
+    json_close(&out, '}');
+    finish(records, &out);
+}
+
+static void write_slice(struct records *records, const struct result *result, const struct tally *slice,
+                        uint64_t length) {
+    struct buffer out = begin("slice", result->test);
+    json_real(&out, "t", clock_seconds(result->window));
+    json_real(&out, "seconds", clock_seconds(length));
+    add_counts(&out, slice);
+    json_real(&out, "ops_last_second", result_ops_last_second(result));
+    add_histogram(&out, slice->latency);
+    finish(records, &out);
+}
+
+static void add_part(struct buffer *out, const char *name, const struct result *result, const struct tally *tally) {
+    json_open(out, name, '{');
+    for (int i = COUNT_OPS; i <= COUNT_MISSES; i++) json_count(out, count_names[i], tally->counts[i]);
+    json_real(out, "ops_per_sec", result_rate(result, tally->counts[COUNT_OPS]));
+    add_latency(out, tally->latency);
+}
+
+static void add_parts(struct buffer *out, const struct result *result) {
+    const struct command_names *commands = &result->test->commands;
+    const struct findings *findings = &result->findings;
+    json_open(out, "commands", '{');
+    for (size_t i = 0; i < commands->count; i++) {
+        add_part(out, commands->names[i], result, result_command(result, i));
+        json_close(out, '}');
+    }
+    json_close(out, '}');
+    json_open(out, "nodes", '{');
+    for (size_t i = 0; i < findings->node_count; i++) {
+        add_part(out, findings->nodes[i].name, result, &findings->nodes[i].tally);
+        json_count(out, "redirects", findings->nodes[i].tally.counts[COUNT_REDIRECTS]);
+        json_close(out, '}');
+    }
+    json_close(out, '}');
+}
+
+static void add_troubles(struct buffer *out, const struct result *result) {
+    const struct findings *findings = &result->findings;
+    json_open(out, "errors_by_kind", '{');
+    for (size_t i = 0; i < findings->error_kind_count; i++)
+        json_count(out, findings->errors[i].kind, findings->errors[i].count);
+    json_close(out, '}');
+    json_open(out, "gaps", '[');
+    for (size_t i = 0; i < findings->gaps.count; i++) {
+        json_open(out, NULL, '{');
+        json_real(out, "t", clock_seconds(findings->gaps.list[i].start));
+        json_real(out, "seconds", clock_seconds(findings->gaps.list[i].length));
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    json_bool(out, "interrupted", result->interrupted);
+    json_text(out, "failure", failure_is_set(&result->failure) ? result->failure.text : NULL);
+    json_open(out, "warnings", '[');
+    for (size_t i = 0; i < result->warning_count; i++) {
+        json_open(out, NULL, '{');
+        json_text(out, "name", result->warnings[i].name);
+        json_text(out, "message", result->warnings[i].message);
+        json_text(out, "remedy", result->warnings[i].remedy);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+static void write_summary(struct records *records, const struct result *result) {
+    const struct findings *findings = &result->findings;
+    struct buffer out = begin("summary", result->test);
+    add_counts(&out, &result->total);
+    json_real(&out, "began", result->began);
+    json_real(&out, "seconds", clock_seconds(result->window));
+    json_real(&out, "ops_per_sec", result_rate(result, result->total.counts[COUNT_OPS]));
+    json_real(&out, "jobs_per_sec", result_rate(result, result->total.counts[COUNT_JOBS]));
+    add_latency(&out, result->total.latency);
+    json_bool(&out, "latency_is_lower_bound", tally_abandoned(&result->total) > 0);
+    add_timings(&out, findings);
+    add_parts(&out, result);
+    json_open(&out, "warmup", '{');
+    json_real(&out, "seconds", clock_seconds(result->warmup.length));
+    json_count(&out, "ops", result->warmup.tally.counts[COUNT_OPS]);
+    json_count(&out, "errors", result->warmup.tally.counts[COUNT_ERRORS]);
+    json_close(&out, '}');
+    json_open(&out, "generator", '{');
+    json_real(&out, "cpu_seconds", clock_seconds(findings->cpu));
+    json_real(&out, "spin_seconds", clock_seconds(findings->spin));
+    json_real(&out, "busy", result_busy(result));
+    json_close(&out, '}');
+    add_troubles(&out, result);
+    finish(records, &out);
+}
+
+static void write_answer(struct records *records, const struct event *event) {
+    struct buffer out = begin(event->kind == EVENT_READY ? "ready" : "done", event->result->test);
+    if (event->kind == EVENT_DONE) {
+        add_counts(&out, event->tally);
+        json_real(&out, "began", event->began);
+        json_real(&out, "seconds", clock_seconds(event->length));
+        json_bool(&out, "finished", event->finished);
+    }
+    finish(records, &out);
+}
+
+bool records_consume(void *state, const struct event *event) {
+    struct records *records = state;
+    if (!records->file && !records->to_stdout) return true;
+    switch (event->kind) {
+    case EVENT_START: write_start(records, event->result); break;
+    case EVENT_SLICE: write_slice(records, event->result, event->tally, event->length); break;
+    case EVENT_SUMMARY: write_summary(records, event->result); break;
+    case EVENT_READY:
+    case EVENT_DONE: write_answer(records, event); break;
+    }
+    return !records->error;
+}

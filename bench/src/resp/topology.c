@@ -1,0 +1,98 @@
+#include "resp/topology.h"
+
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/un.h>
+
+#include "base/memory.h"
+
+static void add_node(struct topology *topology, const struct node *node) {
+    topology->nodes = memory_extend(topology->nodes, topology->count, sizeof *node);
+    topology->nodes[topology->count++] = *node;
+}
+
+static bool resolve(struct node *node, const struct options *options, uint64_t port, struct failure *failure) {
+    struct addrinfo *found, hints = {.ai_family = options->ipv4   ? AF_INET
+                                                  : options->ipv6 ? AF_INET6
+                                                                  : AF_UNSPEC,
+                                     .ai_socktype = SOCK_STREAM};
+    char service[24];
+    snprintf(service, sizeof service, "%u", (unsigned)port);
+    int error = getaddrinfo(node->host, service, &hints, &found);
+    if (error) return FAIL(failure, "%s: %s; check the host name", node->name, gai_strerror(error));
+    for (struct addrinfo *at = found; at && node->address_count < NODE_ADDRESSES; at = at->ai_next) {
+        struct address *address = &node->addresses[node->address_count++];
+        memcpy(&address->storage, at->ai_addr, at->ai_addrlen);
+        address->length = at->ai_addrlen;
+    }
+    freeaddrinfo(found);
+    return true;
+}
+
+bool topology_node(struct topology *topology, struct span host, uint64_t port, size_t neighbour, uint16_t *index,
+                   struct failure *failure) {
+    if (host.length == 0 && neighbour < topology->count) host = span_of(topology->nodes[neighbour].host);
+    if (host.length > 2 && host.bytes[0] == '[') host = (struct span){host.bytes + 1, host.length - 2};
+    if (host.length >= HOST_SIZE || port == 0 || port > 65535)
+        return FAIL(failure, "'%.60s' is no usable address", host.bytes);
+    struct node node = {0};
+    memcpy(node.host, host.bytes, host.length);
+    bool ipv6 = strchr(node.host, ':');
+    snprintf(node.name, sizeof node.name, "%s%s%s:%u", ipv6 ? "[" : "", node.host, ipv6 ? "]" : "", (unsigned)port);
+    for (*index = 0; *index < topology->count; ++*index)
+        if (strcmp(topology->nodes[*index].name, node.name) == 0) return true;
+    if (topology->count == LIMIT_NODES) return FAIL(failure, "more than %d nodes", LIMIT_NODES);
+    if (!resolve(&node, topology->options, port, failure)) return false;
+    add_node(topology, &node);
+    return true;
+}
+
+static bool add_unix_node(struct topology *topology, const char *path, struct failure *failure) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path)
+        return FAIL(failure, "-s: a socket's path must be under %zu bytes", sizeof address.sun_path);
+    memcpy(address.sun_path, path, strlen(path) + 1);
+    struct node node = {.host = "localhost", .address_count = 1, .addresses[0].length = sizeof address};
+    memcpy(&node.addresses[0].storage, &address, sizeof address);
+    snprintf(node.name, sizeof node.name, "%s", path);
+    add_node(topology, &node);
+    return true;
+}
+
+bool topology_init(struct topology *topology, const struct options *options, struct failure *failure) {
+    *topology = (struct topology){.options = options};
+    uint16_t index;
+    if (options->socket ? !add_unix_node(topology, options->socket, failure)
+                        : !topology_node(topology, span_of(options->host), options->port, 0, &index, failure))
+        return false;
+    topology->nodes[0].serves = true;
+    return true;
+}
+
+void topology_copy(struct topology *copy, const struct topology *topology) {
+    *copy = *topology;
+    copy->nodes = NULL;
+    copy->count = 0;
+    for (size_t i = 0; i < topology->count; i++) add_node(copy, &topology->nodes[i]);
+}
+
+void topology_free(struct topology *topology) { free(topology->nodes); }
+
+/* CRC-16/XMODEM, a byte at a time without a table. */
+static uint16_t crc16(struct span text) {
+    unsigned crc = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned x = (crc >> 8 ^ (unsigned char)text.bytes[i]) & 0xff;
+        x ^= x >> 4;
+        crc = (crc << 8 ^ x << 12 ^ x << 5 ^ x) & 0xffff;
+    }
+    return (uint16_t)crc;
+}
+
+uint16_t slot_of(struct span key) {
+    const char *open = memchr(key.bytes, '{', key.length);
+    const char *close = open ? memchr(open, '}', key.length - (size_t)(open - key.bytes)) : NULL;
+    if (close && close > open + 1) key = (struct span){open + 1, (size_t)(close - open - 1)};
+    return crc16(key) % SLOT_COUNT;
+}

@@ -1,0 +1,43 @@
+#include "run/result.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void result_add_slice(struct result *result, const struct slice *slice, uint64_t length) {
+    tally_add(&result->total, &slice->tally);
+    result->window += length;
+    uint64_t begun = length / MILLISECOND + (length < result->plan->options.slice);
+    for (uint64_t i = 0; i < begun; i++) {
+        uint64_t *oldest = &result->recent[result->milliseconds++ % MILLISECONDS];
+        result->recent_ops += slice->ops_by_millisecond[i] - *oldest;
+        *oldest = slice->ops_by_millisecond[i];
+    }
+}
+
+double result_ops_last_second(const struct result *result) {
+    if (result->milliseconds >= MILLISECONDS) return (double)result->recent_ops;
+    return round(result_rate(result, result->recent_ops));
+}
+
+double result_rate(const struct result *result, uint64_t count) {
+    return result->window ? (double)count / clock_seconds(result->window) : 0;
+}
+
+double result_busy(const struct result *result) {
+    return fmin(clock_seconds(1) * result_rate(result, result->findings.busy), 1);
+}
+
+const struct tally *result_command(const struct result *result, size_t command) {
+    static const struct tally unused;
+    if (result->test->commands.count == 1) return &result->total;
+    return command < result->findings.command_count ? &result->findings.commands[command] : &unused;
+}
+
+void result_free(struct result *result) {
+    findings_free(&result->setup.findings);
+    findings_free(&result->warmup.findings);
+    tally_free(&result->warmup.tally);
+    findings_free(&result->findings);
+    tally_free(&result->total);
+    free(result->warnings);
+}

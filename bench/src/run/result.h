@@ -1,0 +1,44 @@
+/* The result of one test, as it grows slice by slice. Starts zeroed but for `plan` and `test`. */
+#pragma once
+
+#include "worker/findings.h"
+#include "worker/plan.h"
+
+enum { MILLISECONDS = 1000 };
+
+struct warning {
+    const char *name, *remedy;
+    char message[512];
+};
+
+/* Connecting or warming up: outside the measured window. */
+struct prelude {
+    uint64_t length;
+    struct tally tally;
+    struct findings findings;
+};
+
+struct result {
+    const struct plan *plan;
+    const struct test *test;
+    struct prelude setup, warmup;
+    struct tally total;
+    struct findings findings;
+    uint64_t window;
+    double began; /* in Unix time */
+    bool interrupted;
+    struct failure failure;
+    struct warning *warnings;
+    size_t warning_count;
+
+    uint64_t recent[MILLISECONDS], recent_ops, milliseconds; /* a ring of the last second's operations */
+};
+
+void result_add_slice(struct result *result, const struct slice *slice, uint64_t length);
+double result_ops_last_second(const struct result *result);
+double result_rate(const struct result *result, uint64_t count);
+/* The busiest thread's share of the window. */
+double result_busy(const struct result *result);
+/* For a test of one command, that is the total. */
+const struct tally *result_command(const struct result *result, size_t command);
+void result_free(struct result *result);

@@ -1,0 +1,196 @@
+#include "run/run.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "run/crew.h"
+#include "run/driver.h"
+#include "run/warnings.h"
+
+struct run {
+    const struct plan *plan;
+    const struct options *options;
+    const struct consumer *consumers;
+    struct driver driver;
+    struct crew crew;
+    struct result *result;
+    int signals;
+    bool interrupted, misdriven, output_broken;
+    uint64_t errors;
+};
+
+static bool must_stop(const struct run *run) { return run->interrupted || run->driver.closed || run->output_broken; }
+
+static void publish(struct run *run, struct event event) {
+    event.result = run->result;
+    for (const struct consumer *consumer = run->consumers; consumer->consume; consumer++)
+        run->output_broken |= !consumer->consume(consumer->state, &event);
+}
+
+/* Sleeps until a worker, a signal or the driver has something. */
+static void await_news(struct run *run) {
+    struct pollfd sources[] = {
+        {.fd = run->crew.bell, .events = POLLIN},
+        {.fd = run->interrupted ? -1 : run->signals, .events = POLLIN},
+        {.fd = run->options->driven && !run->driver.closed ? STDIN_FILENO : -1, .events = POLLIN},
+    };
+    if (poll(sources, COUNT_OF(sources), -1) <= 0) return;
+    if (sources[1].revents) run->interrupted = true;
+    if (sources[2].revents) driver_read(&run->driver);
+}
+
+/* Has the crew carry out an order, adds its slices to `tally`, and returns their length. Only a measured
+ * window's slices are part of the result. */
+static uint64_t carry_out(struct run *run, struct order order, struct tally *tally) {
+    uint64_t window = 0, length;
+    crew_order(&run->crew, order);
+    for (bool busy = true; busy;) {
+        busy = crew_is_busy(&run->crew);
+        for (const struct slice *slice; (slice = crew_next_slice(&run->crew, &length)); window += length) {
+            for (int i = 0; i < COUNT_KINDS; i++) tally->counts[i] += slice->tally.counts[i];
+            if (order.warms_up || run->options->idle) continue;
+            result_add_slice(run->result, slice, length);
+            publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .length = length});
+        }
+        if (must_stop(run)) crew_halt(&run->crew);
+        if (busy) await_news(run);
+    }
+    run->errors += tally->counts[COUNT_ERRORS];
+    return window;
+}
+
+static bool can_go_on(struct run *run) { return crew_succeeded(&run->crew, &run->result->failure) && !must_stop(run); }
+
+/* Also reopens the connections that an earlier window left waiting. */
+static bool connect_crew(struct run *run) {
+    struct tally none = {0};
+    carry_out(run, (struct order){.kind = ORDER_CONNECT}, &none);
+    return can_go_on(run);
+}
+
+static bool prepare(struct run *run) {
+    struct result *result = run->result;
+    uint64_t began = clock_now();
+    if (!connect_crew(run)) return false;
+    result->setup.length = clock_now() - began;
+    crew_take_findings(&run->crew, &result->setup.findings);
+    publish(run, (struct event){.kind = EVENT_START});
+    if (!run->options->warmup) return true;
+    struct order order = {.kind = ORDER_RUN, .warms_up = true, .duration = run->options->warmup};
+    result->warmup.length = carry_out(run, order, &result->warmup.tally);
+    bool fine = can_go_on(run) && connect_crew(run);
+    crew_take_findings(&run->crew, &result->warmup.findings);
+    return fine;
+}
+
+static bool is_finished(const struct run *run) {
+    uint64_t window = run->result->window, duration = run->options->duration;
+    return window && (duration ? window >= duration : !crew_has_jobs_left(&run->crew));
+}
+
+/* Returns whether the test can go on. */
+static bool measure(struct run *run, struct instruction instruction) {
+    struct result *result = run->result;
+    uint64_t left = run->options->duration ? clock_between(result->window, run->options->duration) : NEVER, length = 0;
+    struct order order = {.kind = ORDER_RUN,
+                          .start = instruction.start,
+                          .duration = instruction.duration < left ? instruction.duration : left,
+                          .elapsed = result->window};
+    struct tally burst = {0};
+    double began = clock_seconds(clock_read(CLOCK_REALTIME));
+    if (!is_finished(run)) {
+        uint64_t ordered = clock_now();
+        if (result->window && !connect_crew(run)) return false;
+        length = carry_out(run, order, &burst);
+        began += clock_seconds(clock_between(ordered, atomic_load(&run->crew.origin)));
+        if (order.elapsed == 0) result->began = began;
+    }
+    if (!can_go_on(run)) return false;
+    if (run->options->driven)
+        publish(run, (struct event){EVENT_DONE, .tally = &burst, .length = length, .began = began,
+                                    .finished = is_finished(run)});
+    return true;
+}
+
+static void follow_driver(struct run *run) {
+    publish(run, (struct event){.kind = EVENT_READY});
+    for (struct instruction instruction;;) {
+        while (!must_stop(run) && !driver_has_line(&run->driver) && !crew_is_busy(&run->crew)) await_news(run);
+        if (must_stop(run)) return;
+        run->misdriven = !driver_take(&run->driver, &instruction, &run->result->failure);
+        if (run->misdriven || instruction.ends_test || !measure(run, instruction)) return;
+    }
+}
+
+static void conclude(struct run *run) {
+    struct result *result = run->result;
+    const uint64_t *counts = result->total.counts;
+    const char *address = run->plan->topology.nodes[0].name;
+    crew_take_findings(&run->crew, &result->findings);
+    result->interrupted = run->interrupted;
+    if (!failure_is_set(&result->failure) && !run->interrupted) {
+        if (result->findings.ended_in_gap)
+            failure_set(&result->failure, "%s: a lost server had not come back when the test ended; see its log",
+                        address);
+        else if (!counts[COUNT_OPS] && !counts[COUNT_ERRORS] && tally_abandoned(&result->total))
+            failure_set(&result->failure,
+                        "%s: no request got a reply; check that the server is alive, and whether the port speaks TLS",
+                        address);
+    }
+    warnings_add(result);
+    publish(run, (struct event){.kind = EVENT_SUMMARY});
+}
+
+static bool run_test(struct run *run, const struct test *test, uint64_t stream, struct failure *failure) {
+    struct result *result = run->result = memory_new(1, sizeof *result);
+    result->plan = run->plan;
+    result->test = test;
+    if (crew_start(&run->crew, run->plan, test, stream, &result->failure) && prepare(run)) {
+        if (run->options->idle)
+            fprintf(stderr, "%" PRIu64 " idle clients are connected; Ctrl-C ends them\n", run->options->clients);
+        if (run->options->driven) follow_driver(run);
+        else measure(run, (struct instruction){.duration = NEVER});
+        if (result->window) conclude(run);
+    }
+    crew_stop(&run->crew);
+    *failure = result->failure;
+    result_free(result);
+    free(result);
+    return !failure_is_set(failure);
+}
+
+static int catch_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+enum exit_status run_tests(const struct plan *plan, const struct consumer *consumers, struct failure *failure) {
+    const struct options *options = &plan->options;
+    const struct workload *workload = &plan->workload;
+    struct run run = {.plan = plan, .options = options, .consumers = consumers, .signals = catch_signals()};
+    bool fine = true;
+    for (uint64_t stream = 0, next = 0; fine && !must_stop(&run) && next < workload->test_count; stream++) {
+        fine = run_test(&run, &workload->tests[next++], stream, failure);
+        if (options->idle) break;
+        if (next == workload->test_count && options->loop && (!run.errors || options->allow_errors)) next = 0;
+    }
+    close(run.signals);
+    buffer_free(&run.driver.pending);
+    if (run.interrupted) return EXIT_INTERRUPTED;
+    if (fine && ferror(stdout))
+        fine = FAIL(failure, "standard output could not be written; the results are incomplete");
+    if (fine && run.errors && !options->allow_errors)
+        fine = FAIL(failure, "the server answered %" PRIu64 " requests with errors; --allow-errors accepts them",
+                    run.errors);
+    return fine ? EXIT_FINE : run.misdriven ? EXIT_USAGE : EXIT_FAILED;
+}

@@ -1,0 +1,100 @@
+#include "run/warnings.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/memory.h"
+
+#define SATURATED 0.9
+/* Below this, starting the threads outweighs the work, and the busy share means nothing. */
+#define SHORTEST_JUDGED (20 * MILLISECOND)
+
+__attribute__((format(printf, 4, 5))) static void warn(struct result *result, const char *name, const char *remedy,
+                                                       const char *format, ...) {
+    result->warnings = memory_extend(result->warnings, result->warning_count, sizeof *result->warnings);
+    struct warning *warning = &result->warnings[result->warning_count++];
+    *warning = (struct warning){.name = name, .remedy = remedy};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning->message, sizeof warning->message, format, arguments);
+    va_end(arguments);
+}
+
+static bool is_saturated(const struct result *result) {
+    return result->window >= SHORTEST_JUDGED && result_busy(result) > SATURATED;
+}
+
+/* A generator that stalls and then catches up reaches the rate, and leaves its stall in the latency. */
+static void check_punctuality(struct result *result) {
+    uint64_t own = (result->findings.late - result->findings.blocked) / result->plan->options.threads;
+    if (own > SHORTEST_JUDGED && own > result->window / 100)
+        warn(
+            result, "generator_late", "Give the generator cores of its own, or read the latency from the write.",
+            "The generator was behind its schedule for %.3f s with clients free: the latency's tail is partly its own.",
+            clock_seconds(own));
+}
+
+static void check_rate(struct result *result) {
+    const struct findings *findings = &result->findings;
+    const uint64_t *counts = result->total.counts;
+    uint64_t answered = counts[COUNT_OPS] + counts[COUNT_ERRORS], missing = tally_abandoned(&result->total);
+    bool behind = findings->behind > 20 * MILLISECOND && findings->behind > result->window / 50;
+    if (!options_paced(&result->plan->options)) return;
+    if (!behind && missing <= answered / 50) {
+        check_punctuality(result);
+        return;
+    }
+    bool generator = is_saturated(result) || findings->late > 2 * findings->blocked + result->window / 100;
+    warn(result, "rate_not_reached",
+         generator ? "Add --threads or cores, or lower the rate."
+                   : "Lower the rate, or allow more requests in flight with -c or -P.",
+         "The rate asked for was not reached: %.0f replies per second came back. The %s fell behind.",
+         result_rate(result, answered), generator ? "generator" : "server");
+}
+
+static void check_replies(struct result *result) {
+    const uint64_t *counts = result->total.counts;
+    const struct gaps *gaps = &result->findings.gaps;
+    if (counts[COUNT_ERRORS])
+        warn(result, "error_replies", "Errors are not operations. Mend their cause; --allow-errors accepts them.",
+             "%" PRIu64 " replies were errors, such as: %s.", counts[COUNT_ERRORS], result->findings.errors[0].example);
+    if (tally_abandoned(&result->total))
+        warn(result, "latency_lower_bound",
+             "Check the server for a stall; for slow commands, raise --drain or --timeout.",
+             "Latency is a lower bound: %" PRIu64 " requests were unanswered, %" PRIu64 " unsent and %" PRIu64
+             " timed out, and count at their age.",
+             counts[COUNT_UNANSWERED], counts[COUNT_UNSENT], counts[COUNT_TIMED_OUT]);
+    if (counts[COUNT_DISCONNECTS] && result->plan->options.reconnect)
+        warn(result, "connection_lost", "The gap is part of the measured window. See the server's log for its cause.",
+             "%" PRIu64 " connections were lost, leaving a gap of %.3f s in all.", counts[COUNT_DISCONNECTS],
+             clock_seconds(gaps->total));
+    if (counts[COUNT_MISSES] && !counts[COUNT_HITS])
+        warn(result, "all_misses", "Fill the keys first, as with -t set,get and the same -r.",
+             "Every lookup missed, so no value was read.");
+    uint64_t samples = histogram_count(result->total.latency);
+    if (samples && samples < 1000)
+        warn(result, "few_samples", "Raise -n or --duration.",
+             "Too few samples (%" PRIu64 ") for p%s: it only repeats the maximum.", samples,
+             samples < 100 ? "99" : "99.9");
+}
+
+void warnings_add(struct result *result) {
+    if (is_saturated(result))
+        warn(result, "generator_saturated", "Add --threads, give it cores of its own, or raise -P.",
+             "The generator was saturated (a thread was busy %.0f%% of the time): this may be the generator's limit, "
+             "not the server's.",
+             100 * result_busy(result));
+    check_rate(result);
+    check_replies(result);
+    if (result->test->names_one_key)
+        warn(result, "one_key", "Add -r to spread the requests over a keyspace.",
+             "Without -r, every request names one key, as in redis-benchmark.");
+    if (result->test->skipped_lines)
+        warn(result, "replay_skipped",
+             "Commands such as SELECT and AUTH belong to the captured connections; flags set up ours.",
+             "%" PRIu64 " lines of the capture were not replayed: commands about a connection, or incomplete ones.",
+             result->test->skipped_lines);
+    if (result->setup.findings.wrong_name)
+        warn(result, "certificate_name", "Give its name with -h or --sni; --verify-name makes this an error.",
+             "The server's certificate is trusted, but does not name this host.");
+}

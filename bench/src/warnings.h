@@ -1,6 +1,0 @@
-/* Reasons to doubt a result. docs/generator.md lists their names. */
-#pragma once
-
-#include "result.h"
-
-void warnings_add(struct result *result);

@@ -1,0 +1,87 @@
+#include "worker/client.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+void clients_create(struct clients *clients, const struct test *test, const struct share *share) {
+    size_t count = share_clients(share), flights = count * clients->connections->topology->options->pipeline;
+    clients->first = memory_new(count, sizeof *clients->first);
+    clients->end = clients->first + count;
+    for (size_t i = 0; i < count; i++) {
+        clients->first[i].number = share_turn(share, i);
+        if (test->needs_places) clients->first[i].places = memory_new(test->job_count, sizeof(struct job_place));
+    }
+    clients->flights = memory_new(flights, flight_size(test));
+    while (flights-- > 0) {
+        struct flight *flight = (void *)(clients->flights + flights * flight_size(test));
+        flight->next_free = clients->free_flights;
+        clients->free_flights = flight;
+    }
+}
+
+void clients_free(struct clients *clients) {
+    for (struct client *client = clients->first; client < clients->end; client++) {
+        for (size_t node = 0; node < client->pipeline_count; node++) {
+            if (client->pipelines[node]) free(client->pipelines[node]->requests);
+            free(client->pipelines[node]);
+        }
+        free(client->pipelines);
+        free(client->places);
+    }
+    free(clients->first);
+    free(clients->flights);
+}
+
+void pipeline_hold_client(struct pipeline *pipeline, bool holds) {
+    pipeline->client->held += (unsigned)holds - (unsigned)pipeline->holds_client;
+    pipeline->holds_client = holds;
+}
+
+void pipeline_close(struct pipeline *pipeline) {
+    connection_close(&pipeline->connection);
+    pipeline->redirect.from = NULL;
+    pipeline->database = (int64_t)pipeline->connection.set->topology->options->database;
+}
+
+static struct pipeline *find_pipeline(struct clients *clients, struct client *client, uint16_t node) {
+    while (client->pipeline_count <= node)
+        client->pipelines = memory_extend(client->pipelines, client->pipeline_count++, sizeof(struct pipeline *));
+    if (!client->pipelines[node]) {
+        struct pipeline *pipeline = client->pipelines[node] = memory_new(1, sizeof *pipeline);
+        pipeline->client = client;
+        connections_add(clients->connections, &pipeline->connection, clients->role, node);
+        pipeline_close(pipeline);
+    }
+    return client->pipelines[node];
+}
+
+struct pipeline *client_pipeline(struct clients *clients, struct client *client, uint16_t node) {
+    struct pipeline *pipeline = find_pipeline(clients, client, node);
+    if (pipeline->connection.state == CONNECTION_CLOSED) connection_open(&pipeline->connection, clients->greeting);
+    return pipeline;
+}
+
+void client_connect(struct clients *clients, struct client *client, uint64_t when) {
+    const struct topology *topology = clients->connections->topology;
+    client->joined = when == 0;
+    for (size_t node = 0; node < topology->count; node++) {
+        if (!topology->nodes[node].serves) continue;
+        struct pipeline *pipeline = find_pipeline(clients, client, (uint16_t)node);
+        if (pipeline->connection.state != CONNECTION_CLOSED) continue;
+        pipeline_hold_client(pipeline, true);
+        if (when == 0) connection_open(&pipeline->connection, clients->greeting);
+        else connection_wait(&pipeline->connection, when);
+    }
+}
+
+void client_reconnect(struct client *client, const struct greeting *greeting) {
+    client->since_connect = 0;
+    for (size_t node = 0; node < client->pipeline_count; node++) {
+        struct pipeline *pipeline = client->pipelines[node];
+        if (!pipeline || pipeline->connection.state != CONNECTION_READY) continue;
+        pipeline_close(pipeline);
+        pipeline_hold_client(pipeline, true);
+        connection_open(&pipeline->connection, greeting);
+    }
+}

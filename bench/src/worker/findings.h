@@ -1,0 +1,61 @@
+/* What a thread learns over a whole test, beyond its slices. Starts zeroed. */
+#pragma once
+
+#include "net/tls.h"
+#include "resp/reply.h"
+#include "resp/topology.h"
+#include "worker/tally.h"
+
+enum { ERROR_KINDS = 32, ERROR_KIND_SIZE = 32, GAPS_KEPT = 64 };
+
+struct error_kind {
+    char kind[ERROR_KIND_SIZE], example[REPLY_TEXT_SIZE];
+    uint64_t count;
+};
+
+struct node_tally {
+    char name[NODE_NAME_SIZE];
+    struct tally tally;
+};
+
+/* From a lost connection to the first good reply that shows service is back, in the window's time. */
+struct gap {
+    uint64_t start, length;
+};
+
+struct findings {
+    struct tally *commands; /* kept only for tests of several commands */
+    size_t command_count;
+    struct node_tally *nodes; /* kept only in a cluster */
+    size_t node_count;
+    struct hdr_histogram *timings[TIMING_KINDS];
+    uint64_t resumed;
+    struct tls_facts tls;
+    bool wrong_name, ended_in_gap;
+    struct error_kind errors[ERROR_KINDS];
+    size_t error_kind_count;
+
+    /* Merging keeps these three from the thread where they are worst. */
+    struct gaps {
+        struct gap list[GAPS_KEPT];
+        size_t count;
+        uint64_t total;
+    } gaps;
+    uint64_t busy;   /* working or waiting for a core */
+    uint64_t behind; /* under pacing: how far the schedule had run ahead at the end */
+
+    uint64_t cpu, spin;
+    uint64_t late, blocked; /* under pacing: time with a job overdue, and the part with no client free */
+};
+
+static inline void findings_time(struct findings *findings, enum timing timing, uint64_t nanoseconds) {
+    histogram_record(histogram_needed(&findings->timings[timing]), nanoseconds, 1);
+}
+
+struct tally *findings_command(struct findings *findings, size_t command);
+struct tally *findings_node(struct findings *findings, const struct topology *topology, size_t node);
+void findings_note_error(struct findings *findings, const char *text, uint64_t count);
+void findings_note_gap(struct findings *findings, struct gap gap);
+/* Adds `part` to `sum`, and leaves `part` empty. */
+void findings_move(struct findings *sum, struct findings *part);
+void findings_free(struct findings *findings);

@@ -1,0 +1,208 @@
+#include "worker/load.h"
+
+#define FIRST_BACKOFF (5 * MILLISECOND)
+#define DISCOVERY_INTERVAL (50 * MILLISECOND)
+#define DISCOVERY_TIMEOUT (250 * MILLISECOND)
+
+/* Call it whenever a client may have room. */
+static void offer_work(struct load *load, struct client *client) {
+    struct sender *sender = &load->sender;
+    if (!sender_is_active(sender)) return;
+    if (sender_has_room(sender, client)) {
+        if (load->paced) pacer_queue(&load->pacer, client);
+        else sender_fill(sender, client);
+    } else if (client->since_connect >= sender->per_connection && client->in_flight == 0 && client->quota) {
+        /* No more clients reconnect than there are jobs left for. */
+        if (client->quota != NEVER || sender->budget > load->clients.connections->opening)
+            client_reconnect(client, &load->plan->later_greeting);
+    }
+}
+
+static void begin_gap(struct load *load, uint16_t lost) {
+    uint64_t now = load->window->loop->now;
+    /* A replica owns no slot, and losing it stops no key from being served. */
+    for (size_t slot = 0; slot < SLOT_COUNT && !load->gap_since && now < load->window->deadline; slot++) {
+        if (load->router.topology->owner[slot] != lost) continue;
+        load->gap_since = now;
+        load->gap_slot = (uint16_t)slot;
+    }
+}
+
+static void end_gap(struct load *load) {
+    struct window *window = load->window;
+    /* A dying server's other connections may still deliver a reply or two. */
+    uint64_t length = clock_between(load->gap_since, window->loop->now);
+    if (length >= MILLISECOND)
+        findings_note_gap(&window->findings, (struct gap){window->elapsed + load->gap_since - window->origin, length});
+    load->gap_since = 0;
+}
+
+static void plan_retry(struct load *load, struct pipeline *pipeline, const struct failure *cause) {
+    const struct options *options = &load->plan->options;
+    uint64_t now = load->window->loop->now;
+    if (!pipeline->down_since) pipeline->down_since = now;
+    if (now - pipeline->down_since > options->reconnect_for) {
+        struct failure final = *cause;
+        failure_locate(&final, "still down after %g s (--reconnect-for)", clock_seconds(options->reconnect_for));
+        connection_fail_loop(&pipeline->connection, &final);
+        return;
+    }
+    pipeline->backoff =
+        clock_earlier(pipeline->backoff ? 2 * pipeline->backoff : FIRST_BACKOFF, options->reconnect_delay);
+    connection_wait(&pipeline->connection, now + pipeline->backoff);
+    /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
+    pipeline_hold_client(pipeline, !options->cluster);
+    begin_gap(load, pipeline->connection.node);
+    /* No MOVED will come from a lost node, so another is asked. */
+    if (options->cluster && now >= load->next_discovery) {
+        discovery_start(&load->discovery, pipeline->connection.node);
+        load->next_discovery = now + DISCOVERY_INTERVAL;
+    }
+    offer_work(load, pipeline->client);
+}
+
+static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
+    struct load *load = state;
+    struct pipeline *pipeline = (struct pipeline *)connection;
+    struct window *window = load->window;
+    if (fault == FAULT_PROTOCOL || !window->running) {
+        connection_fail_loop(connection, cause);
+        return;
+    }
+    window->loop->now = clock_now();
+    if (window->loop->now < window->deadline) window_note_activity(window);
+    window_count(window, COUNT_DISCONNECTS, connection->state == CONNECTION_READY);
+    receiver_abandon(&load->receiver, pipeline, fault == FAULT_TIMEOUT ? COUNT_TIMED_OUT : COUNT_UNANSWERED);
+    pipeline_close(pipeline);
+    if (load->plan->options.reconnect) plan_retry(load, pipeline, cause);
+    else connection_fail_loop(connection, cause);
+}
+
+static void on_advanced(void *state, struct connection *connection, enum connection_state stage, uint64_t took) {
+    struct pipeline *pipeline = (struct pipeline *)connection;
+    struct window *window = ((struct load *)state)->window;
+    struct findings *findings = &window->findings;
+    /* Connections that are reopened between two windows belong to neither the set-up nor the result. */
+    bool counted = window->running || !window->origin;
+    if (stage == CONNECTION_DIALING) {
+        if (counted) findings_time(findings, TIMING_CONNECT, took);
+    } else if (stage == CONNECTION_HANDSHAKE) {
+        if (counted) findings_time(findings, TIMING_HANDSHAKE, took);
+        findings->tls = tls_describe(&connection->transport);
+        findings->resumed += findings->tls.resumed && counted;
+        findings->wrong_name |= connection->transport.wrong_name;
+    } else {
+        pipeline_hold_client(pipeline, false);
+        pipeline->client->joined = true;
+        pipeline->down_since = pipeline->backoff = 0;
+        if (window->running) window_count(window, COUNT_CONNECTS, 1);
+    }
+}
+
+static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
+    struct load *load = state;
+    if (!load->window->running) {
+        if (connection_next_reply(connection, &at, end)) connection_reject_reply(connection);
+        return;
+    }
+    bool served = receiver_take(&load->receiver, (struct pipeline *)connection, at, end);
+    if (load->gap_since && served && load->router.topology->owner[load->gap_slot] == connection->node) end_gap(load);
+}
+
+static void on_proceed(void *state, struct connection *connection) {
+    struct load *load = state;
+    struct pipeline *pipeline = (struct pipeline *)connection;
+    if (connection->out.length && !pipeline->dirty)
+        window_count(load->window, COUNT_BYTES_SENT, connection_write(connection));
+    offer_work(load, pipeline->client);
+}
+
+static void check_timeout(struct load *load, struct pipeline *pipeline) {
+    uint64_t timeout = load->plan->options.timeout;
+    if (!timeout || pipeline->head == pipeline->stamped) return;
+    uint64_t oldest = pipeline->requests[pipeline->head & (pipeline->ring_size - 1)].written;
+    if (clock_between(oldest, load->window->loop->now) < timeout) return;
+    struct failure cause;
+    failure_set(&cause,
+                "a request timed out after %g s; check the server, raise --timeout, or add --reconnect to go on",
+                clock_seconds(timeout));
+    on_failed(load, &pipeline->connection, FAULT_TIMEOUT, &cause);
+}
+
+static void on_swept(void *state, struct connection *connection) {
+    struct load *load = state;
+    struct pipeline *pipeline = (struct pipeline *)connection;
+    if (connection->state == CONNECTION_READY) {
+        check_timeout(load, pipeline);
+    } else if (pipeline->holds_client || pipeline->head != pipeline->tail) {
+        connection_open(connection, &load->plan->first_greeting);
+    } else {
+        pipeline_close(pipeline); /* a cluster node that nothing is waiting for */
+        pipeline->down_since = 0;
+    }
+}
+
+void load_init(struct load *load, const struct plan *plan, const struct test *test, struct connections *connections,
+               struct window *window, struct share share, uint64_t stream) {
+    const struct options *options = &plan->options;
+    stream = 2 * (stream * share.threads + share.thread);
+    struct source source = {&plan->workload.keys, &plan->workload.values, random_stream(options->seed, stream), share,
+                            plan->tags,           plan->tag_count};
+    load->plan = plan;
+    load->window = window;
+    load->paced = options_paced(options);
+    load->role =
+        (struct role){load, options->connect_timeout, on_advanced, on_received, on_proceed, on_swept, on_failed};
+    load->clients =
+        (struct clients){.connections = connections, .role = &load->role, .greeting = &plan->first_greeting};
+    load->router = (struct router){.topology = connections->topology, .source = &load->sender.source};
+    load->sender = (struct sender){options, test, window, &load->clients, &load->router, .source = source};
+    load->receiver = (struct receiver){
+        options,       test,          window,      &load->clients,
+        &load->router, &load->sender, load->paced, .detailed = load->paced || options->cluster || test->has_sequences};
+    load->pacer = (struct pacer){.window = window, .sender = &load->sender};
+    clients_create(&load->clients, test, &share);
+    sender_init(&load->sender);
+    schedule_init(&load->pacer.schedule, test, options, share, random_stream(options->seed, stream + 1));
+    discovery_init(&load->discovery, connections, DISCOVERY_TIMEOUT);
+}
+
+void load_free(struct load *load) {
+    clients_free(&load->clients);
+    sender_free(&load->sender);
+    buffer_free(&load->router.key);
+    discovery_free(&load->discovery);
+}
+
+void load_begin(struct load *load, bool warms_up, bool sends) {
+    const struct window *window = load->window;
+    load->sender.sending = sends;
+    pacer_begin(&load->pacer);
+    for (struct client *client = load->clients.first; client < load->clients.end; client++) {
+        if (!client->joined && !warms_up) {
+            uint64_t start = schedule_client_start(&load->plan->options, client->number);
+            client_connect(&load->clients, client, window->origin + clock_between(window->elapsed, start));
+        }
+        offer_work(load, client);
+        sender_flush(&load->sender);
+    }
+}
+
+void load_end(struct load *load) {
+    load->sender.sending = false;
+    if (load->paced) pacer_end(&load->pacer);
+    connection_close(&load->discovery.connection);
+    for (struct connection *connection = load->clients.connections->first; connection; connection = connection->next) {
+        if (connection->role != &load->role) continue;
+        struct pipeline *pipeline = (struct pipeline *)connection;
+        /* One that is half open would count the pause before the next burst as its time to connect, or time out. */
+        if (connection->state == CONNECTION_READY && pipeline->head == pipeline->tail && !connection->out.length)
+            continue;
+        receiver_abandon(&load->receiver, pipeline, COUNT_UNANSWERED);
+        pipeline_close(pipeline);
+        pipeline_hold_client(pipeline, !load->plan->options.cluster);
+    }
+    if (!load->gap_since) return;
+    load->window->findings.ended_in_gap = true;
+    end_gap(load);
+}

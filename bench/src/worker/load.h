@@ -1,0 +1,42 @@
+/* The role of request and reply. It owns a thread's clients and the parts that serve them, gives work to each
+ * client that has room, and decides what follows when a connection is lost. */
+#pragma once
+
+#include "resp/cluster.h"
+#include "worker/pacer.h"
+#include "worker/plan.h"
+#include "worker/receiver.h"
+
+/* Must not move. */
+struct load {
+    const struct plan *plan;
+    struct window *window;
+    bool paced;
+    struct role role;
+    struct clients clients;
+    struct sender sender;
+    struct receiver receiver;
+    struct router router;
+    struct pacer pacer;
+    uint64_t gap_since, next_discovery;
+    uint16_t gap_slot;
+    struct discovery discovery;
+};
+
+/* For a zeroed load. `stream` keeps its random numbers apart from another test's. */
+void load_init(struct load *load, const struct plan *plan, const struct test *test, struct connections *connections,
+               struct window *window, struct share share, uint64_t stream);
+/* After connections_free(). */
+void load_free(struct load *load);
+
+/* Each follows the window's function of the same name. */
+void load_begin(struct load *load, bool warms_up, bool sends);
+void load_end(struct load *load);
+
+/* Sends what is due, and what events have queued. */
+static inline void load_send(struct load *load) {
+    if (load->paced) pacer_send_due(&load->pacer);
+    sender_flush(&load->sender);
+}
+
+static inline bool load_is_done(const struct load *load) { return !load->sender.budget && !load->clients.in_flight; }

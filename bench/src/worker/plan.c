@@ -1,0 +1,98 @@
+#include "worker/plan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "resp/cluster.h"
+#include "worker/client.h"
+#include "workload/fill.h"
+
+static double memory_allowed(void) {
+    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2;
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && (double)limit.rlim_cur < bytes ? (double)limit.rlim_cur : bytes;
+}
+
+static uint64_t most_own_clients(const struct options *options) {
+    return options->clients / options->parts + (options->parts > 1) * options->threads;
+}
+
+static bool check_memory(const struct plan *plan, struct failure *failure) {
+    const struct options *options = &plan->options;
+    for (size_t i = 0; i < plan->workload.test_count; i++) {
+        const struct test *test = &plan->workload.tests[i];
+        double job =
+            (double)(test->largest_job + flight_size(test)) + test->requests_per_job * 2 * sizeof(struct request);
+        double needed = job * (double)most_own_clients(options) * (double)options->pipeline, allowed = memory_allowed();
+        if (needed > allowed)
+            return FAIL(failure,
+                        "the requests in flight would take %.1f GB, and %.1f GB is the most here; lower -c, -P or -d",
+                        needed / 1e9, allowed / 1e9);
+    }
+    return true;
+}
+
+static bool allow_files(const struct options *options, size_t nodes, struct failure *failure) {
+    uint64_t needed = most_own_clients(options) * nodes + 5 * options->threads + 16;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return true;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (needed <= limit.rlim_max) return true;
+    return FAIL(failure,
+                "-c %" PRIu64 " needs %" PRIu64 " open files and the limit is %" PRIu64
+                "; lower -c, or raise `ulimit -Hn`",
+                options->clients, needed, (uint64_t)limit.rlim_max);
+}
+
+/* Each thread sends its own share of the schedule. One without a client would pass its wait for one off as
+ * the server's latency. */
+static bool check_ramp(const struct options *options, struct failure *failure) {
+    uint64_t threads = options->threads * options->parts;
+    if (!options_paced(options) || !options->ramp_clients || options->ramp_clients >= threads) return true;
+    return FAIL(failure, "at a set rate every thread needs a client from the start; raise --ramp-clients to %" PRIu64,
+                threads);
+}
+
+bool plan_prepare(struct plan *plan, struct failure *failure) {
+    const struct options *options = &plan->options;
+    if (!check_ramp(options, failure)) return false;
+    if (!allow_files(options, 1, failure) || !workload_build(&plan->workload, options, failure) ||
+        (options->fill && !fill_build(&plan->workload, &plan->options, failure)) || !check_memory(plan, failure) ||
+        !tls_init(&plan->tls, options, failure))
+        return false;
+    greeting_init(&plan->first_greeting, GREETING_FIRST, options, &plan->workload);
+    greeting_init(&plan->later_greeting, GREETING_AGAIN, options, &plan->workload);
+    return true;
+}
+
+bool plan_locate(struct plan *plan, struct failure *failure) {
+    const struct options *options = &plan->options;
+    struct topology *topology = &plan->topology;
+    if (!topology_init(topology, options, failure)) return false;
+    if (!options->cluster) return true;
+    uint64_t timeout =
+        options->connect_timeout && options->connect_timeout < 600 * SECOND ? options->connect_timeout : 600 * SECOND;
+    if (!cluster_discover(topology, &plan->tls, timeout, failure)) return false;
+    for (size_t slot = 0; options->replica_reads == REPLICAS_ONLY && slot < SLOT_COUNT; slot++) {
+        const struct node *owner = &topology->nodes[topology->owner[slot]];
+        if (!owner->replica_count) return FAIL(failure, "%s lists no replica; add one, or use --rfr all", owner->name);
+    }
+    plan->tags = cluster_find_tags(topology, &plan->tag_count);
+    if (options->fill) fill_spread(&plan->workload, plan->tag_count);
+    size_t serving = 0;
+    for (size_t i = 0; i < topology->count; i++) serving += topology->nodes[i].serves;
+    return allow_files(options, serving, failure);
+}
+
+void plan_free(struct plan *plan) {
+    free(plan->tags);
+    topology_free(&plan->topology);
+    buffer_free(&plan->first_greeting.bytes);
+    buffer_free(&plan->later_greeting.bytes);
+    tls_free(&plan->tls);
+    workload_free(&plan->workload);
+    options_free(&plan->options);
+}

@@ -1,0 +1,23 @@
+/* All that a run needs and that does not change during it. Threads only read it. */
+#pragma once
+
+#include "net/tls.h"
+#include "resp/greeting.h"
+#include "resp/topology.h"
+
+struct plan {
+    struct options options;
+    struct workload workload;
+    struct tls tls;
+    struct greeting first_greeting, later_greeting;
+    struct topology topology;
+    uint32_t *tags;
+    size_t tag_count;
+};
+
+/* From parsed options, without the network: a failure here is bad usage. */
+bool plan_prepare(struct plan *plan, struct failure *failure);
+/* Finds the servers. */
+bool plan_locate(struct plan *plan, struct failure *failure);
+/* Safe at any stage, for a plan that started zeroed. */
+void plan_free(struct plan *plan);

@@ -1,0 +1,224 @@
+#include "worker/receiver.h"
+
+/* One reply's share of the counts. */
+struct outcome {
+    enum count kind;
+    uint64_t hits, misses;
+};
+
+/* Replies of one read that were also written together have one latency, and are recorded in one go. */
+struct batch {
+    uint64_t since, size;
+};
+
+static void record_batch(struct receiver *receiver, struct batch *batch) {
+    if (!batch->size) return;
+    struct slice *slice = receiver->window->slice;
+    histogram_record(slice->tally.latency, receiver->window->loop->now - batch->since, batch->size);
+    slice->tally.counts[COUNT_OPS] += batch->size;
+    slice->ops_by_millisecond[(receiver->window->loop->now - receiver->window->slice_start) / MILLISECOND] +=
+        batch->size;
+    batch->size = 0;
+}
+
+static inline void add_to_batch(struct receiver *receiver, struct batch *batch, uint64_t since, uint64_t size) {
+    if (since != batch->since) record_batch(receiver, batch);
+    batch->since = since;
+    batch->size += size;
+}
+
+/* The SET after a miss was never due: it is timed from its write. */
+static inline uint64_t timed_from(const struct receiver *receiver, const struct request *request) {
+    const struct flight *flight = request->flight;
+    return receiver->paced && request->step < flight->job->steps + flight->job->step_count ? flight->began
+                                                                                           : request->written;
+}
+
+static inline void add_outcome(struct tally *tally, struct outcome outcome, uint64_t latency) {
+    tally->counts[outcome.kind]++;
+    tally->counts[COUNT_HITS] += outcome.hits;
+    tally->counts[COUNT_MISSES] += outcome.misses;
+    if (outcome.kind != COUNT_ERRORS) histogram_record(histogram_needed(&tally->latency), latency, 1);
+}
+
+static inline void count_in_detail(struct receiver *receiver, const struct pipeline *pipeline,
+                                   const struct request *request, struct outcome outcome) {
+    struct findings *findings = &receiver->window->findings;
+    uint64_t since = timed_from(receiver, request), latency = clock_between(since, receiver->window->loop->now);
+    if (receiver->test->commands.count > 1)
+        add_outcome(findings_command(findings, request->step->command), outcome, latency);
+    if (!receiver->detailed) return;
+    if (receiver->options->cluster)
+        add_outcome(findings_node(findings, receiver->router->topology, pipeline->connection.node), outcome, latency);
+    if (!receiver->paced && request->step == request->flight->job->steps) request->flight->began = since;
+    if (receiver->paced && outcome.kind != COUNT_ERRORS) {
+        findings_time(findings, TIMING_FROM_WRITE, clock_between(request->written, receiver->window->loop->now));
+        if (request->step == request->flight->job->steps)
+            findings_time(findings, TIMING_SEND_DELAY, clock_between(since, request->written));
+    }
+}
+
+static inline void release_request(struct receiver *receiver, struct client *client, struct flight *flight) {
+    if (--flight->waiting) return;
+    if (!flight->failed) {
+        window_count(receiver->window, COUNT_JOBS, 1);
+        if (receiver->test->has_sequences)
+            findings_time(&receiver->window->findings, TIMING_JOB, receiver->window->loop->now - flight->began);
+    }
+    flight->next_free = receiver->clients->free_flights;
+    receiver->clients->free_flights = flight;
+    client->in_flight--;
+    receiver->clients->in_flight--;
+}
+
+/* A simple string is neither a hit nor a miss: inside MULTI, a lookup is only QUEUED. */
+static inline struct outcome judge_scalar(const struct step *step, enum reply_kind kind) {
+    bool looks_up = step->lookup == LOOKUP_ONE;
+    return (struct outcome){COUNT_OPS, looks_up & (kind == REPLY_STRING), looks_up & (kind == REPLY_NULL)};
+}
+
+static struct outcome judge(const struct step *step, const struct reply *reply) {
+    if (reply->kind == REPLY_ERROR || (step->is_exec && reply->holds_error))
+        return (struct outcome){.kind = COUNT_ERRORS};
+    if (reply->kind != REPLY_AGGREGATE && reply->kind != REPLY_NUMBER) return judge_scalar(step, reply->kind);
+    bool found = reply->kind == REPLY_NUMBER || reply->elements > 0;
+    if (step->lookup == LOOKUP_ONE) return (struct outcome){COUNT_OPS, found, !found};
+    if (step->lookup == LOOKUP_EACH) return (struct outcome){COUNT_OPS, reply->elements - reply->nulls, reply->nulls};
+    uint64_t lookups = found ? step->queued_lookups : 0;
+    return (struct outcome){COUNT_OPS, (uint64_t)__builtin_popcountll(lookups & ~reply->empty),
+                            (uint64_t)__builtin_popcountll(lookups & reply->empty)};
+}
+
+static void count_reply(struct receiver *receiver, struct pipeline *pipeline, const struct request *request,
+                        struct batch *batch) {
+    const struct reply *reply = &pipeline->connection.scanner.reply;
+    const struct step *step = request->step;
+    struct flight *flight = request->flight;
+    const struct job *job = flight->job;
+    struct outcome outcome = judge(step, reply);
+    count_in_detail(receiver, pipeline, request, outcome);
+    if (outcome.kind == COUNT_ERRORS) {
+        flight->failed = true;
+        window_count(receiver->window, COUNT_ERRORS, 1);
+        findings_note_error(&receiver->window->findings, reply->error, 1);
+        return;
+    }
+    window_count(receiver->window, COUNT_HITS, outcome.hits);
+    window_count(receiver->window, COUNT_MISSES, outcome.misses);
+    add_to_batch(receiver, batch, timed_from(receiver, request), 1);
+    if (step->returns_cursor) pipeline->client->places[job - receiver->test->jobs].cursor = reply->cursor;
+    if (job->refills_on_miss && outcome.misses) sender_refill(receiver->sender, pipeline, flight, step + 1);
+}
+
+/* Whether the reply just scanned is a redirect, or belongs to a transaction that met one: then it is not to be
+ * counted, and the request goes out again. */
+static bool follow_redirect(struct receiver *receiver, struct pipeline *pipeline, const struct request *request) {
+    struct flight *flight = request->flight;
+    if (!pipeline->redirect.from) {
+        if (pipeline->connection.scanner.reply.kind != REPLY_ERROR ||
+            flight->redirects >= LIMIT_REDIRECTS + flight->job->step_count ||
+            !router_take_redirect(receiver->router, pipeline))
+            return false;
+        pipeline->redirect.from = request->step;
+        flight->redirects++;
+        window_count(receiver->window, COUNT_REDIRECTS, 1);
+        findings_node(&receiver->window->findings, receiver->router->topology, pipeline->connection.node)
+            ->counts[COUNT_REDIRECTS]++;
+    }
+    if (request->step == &flight->job->steps[request->step->unit_last])
+        sender_redirect(receiver->sender, pipeline, request);
+    return true;
+}
+
+/* The general case: takes one reply of any kind, and returns whether to go on. */
+static bool take_reply(struct receiver *receiver, struct pipeline *pipeline, const char **at, const char *end,
+                       struct batch *batch) {
+    const struct reply *reply = &pipeline->connection.scanner.reply;
+    struct failure cause;
+    if (!connection_next_reply(&pipeline->connection, at, end)) return false;
+    if (pipeline->head == pipeline->stamped ||
+        (reply->kind == REPLY_ERROR && greeting_turned_away(reply->error, &cause))) {
+        connection_reject_reply(&pipeline->connection);
+        return false;
+    }
+    /* A copy, since a follow-up may move the ring. */
+    struct request request = pipeline->requests[pipeline->head++ & (pipeline->ring_size - 1)];
+    if (request.step) {
+        if (!receiver->options->cluster || !follow_redirect(receiver, pipeline, &request))
+            count_reply(receiver, pipeline, &request, batch);
+    } else if (reply->kind == REPLY_ERROR && !receiver->options->cluster) {
+        failure_set(&cause, "SELECT was refused: %s; send the whole capture to one database with --dbnum",
+                    reply->error);
+        connection_fail_loop(&pipeline->connection, &cause);
+    }
+    release_request(receiver, pipeline->client, request.flight);
+    return true;
+}
+
+/* The commonest case in one go: plain replies to jobs of one command that were written together. */
+static const char *take_plain_replies(struct receiver *receiver, struct pipeline *pipeline, const char *at,
+                                      const char *end, struct batch *batch) {
+    const struct request *requests = pipeline->requests;
+    const size_t mask = pipeline->ring_size - 1, stamped = pipeline->stamped;
+    const uint64_t since = requests[pipeline->head & mask].written;
+    const bool by_command = receiver->test->commands.count > 1;
+    struct flight *free_flights = receiver->clients->free_flights;
+    uint64_t hits = 0, misses = 0;
+    size_t head = pipeline->head;
+    for (const char *after; head != stamped; head++, at = after) {
+        const struct request *request = &requests[head & mask];
+        enum reply_kind kind;
+        if (!request->step || !request->step->plain || request->written != since) break;
+        if (!(after = reply_skip_common(at, end, &kind))) break;
+        struct outcome outcome = judge_scalar(request->step, kind);
+        hits += outcome.hits;
+        misses += outcome.misses;
+        if (by_command)
+            add_outcome(findings_command(&receiver->window->findings, request->step->command), outcome,
+                        receiver->window->loop->now - since);
+        request->flight->waiting = 0;
+        request->flight->next_free = free_flights;
+        free_flights = request->flight;
+    }
+    uint64_t taken = head - pipeline->head;
+    pipeline->head = head;
+    pipeline->connection.heard |= taken > 0;
+    pipeline->client->in_flight -= taken;
+    receiver->clients->in_flight -= taken;
+    receiver->clients->free_flights = free_flights;
+    window_count(receiver->window, COUNT_JOBS, taken);
+    window_count(receiver->window, COUNT_HITS, hits);
+    window_count(receiver->window, COUNT_MISSES, misses);
+    add_to_batch(receiver, batch, since, taken);
+    return at;
+}
+
+bool receiver_take(struct receiver *receiver, struct pipeline *pipeline, const char *at, const char *end) {
+    struct batch batch = {0};
+    if (pipeline->head != pipeline->stamped) window_note_activity(receiver->window);
+    window_count(receiver->window, COUNT_BYTES_RECEIVED, (uint64_t)(end - at));
+    uint64_t ops_before = receiver->window->slice->tally.counts[COUNT_OPS];
+    while (at < end) {
+        if (!receiver->detailed && !pipeline->connection.scanner.busy && pipeline->head != pipeline->stamped)
+            at = take_plain_replies(receiver, pipeline, at, end, &batch);
+        if (at < end && !take_reply(receiver, pipeline, &at, end, &batch)) break;
+    }
+    record_batch(receiver, &batch);
+    return receiver->window->slice->tally.counts[COUNT_OPS] > ops_before;
+}
+
+void receiver_abandon(struct receiver *receiver, struct pipeline *pipeline, enum count lost_as) {
+    for (; pipeline->head != pipeline->tail; pipeline->head++) {
+        struct request *request = &pipeline->requests[pipeline->head & (pipeline->ring_size - 1)];
+        if (!request->written) request->written = receiver->window->loop->now;
+        if (request->step) {
+            struct outcome outcome = {.kind = lost_as};
+            add_outcome(&receiver->window->slice->tally, outcome,
+                        clock_between(timed_from(receiver, request), receiver->window->loop->now));
+            count_in_detail(receiver, pipeline, request, outcome);
+        }
+        request->flight->failed = true;
+        release_request(receiver, pipeline->client, request->flight);
+    }
+    pipeline->stamped = pipeline->tail;
+}

@@ -1,0 +1,17 @@
+/* Chooses each request's node in a cluster, and learns from redirects. */
+#pragma once
+
+#include "worker/client.h"
+
+/* Its holder fills in the first two fields, and frees `key`. */
+struct router {
+    struct topology *topology;
+    const struct source *source;
+    struct buffer key; /* scratch */
+    uint64_t reads_routed;
+};
+
+uint16_t router_choose(struct router *router, const struct client *client, const struct flight *flight,
+                       const struct step *step);
+/* Whether the error just scanned is a MOVED or ASK; if so, it becomes the pipeline's redirect. */
+bool router_take_redirect(struct router *router, struct pipeline *pipeline);

@@ -1,0 +1,228 @@
+#include "worker/sender.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+void sender_init(struct sender *sender) {
+    const struct options *options = sender->options;
+    const struct test *test = sender->test;
+    sender->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster &&
+                     !test->jobs[0].steps[0].request.varies;
+    sender->per_connection = options->reconnect_every ? options->reconnect_every
+                             : options->keep_alive    ? NEVER
+                                                      : options->pipeline;
+    sender->passes = test->replays ? NULL : memory_new(test->job_count, sizeof *sender->passes);
+}
+
+void sender_free(struct sender *sender) { free(sender->passes); }
+
+void sender_rewind(struct sender *sender, bool counted) {
+    const struct test *test = sender->test;
+    uint64_t total = counted ? test_job_budget(test, sender->options) : NEVER;
+    sender->budget = total == NEVER ? NEVER : 0;
+    sender->jobs_begun = 0;
+    if (sender->passes) memset(sender->passes, 0, test->job_count * sizeof *sender->passes);
+    for (struct client *client = sender->clients->first; client < sender->clients->end; client++) {
+        uint64_t part = share_size(total, sender->options->clients, client->number);
+        if (total != NEVER) sender->budget += part;
+        client->quota = total != NEVER && test->needs_quotas ? part : NEVER;
+        client->mix_job = client->mix_repeats = 0;
+        if (client->places) memset(client->places, 0, test->job_count * sizeof *client->places);
+    }
+}
+
+static void grow_ring(struct pipeline *pipeline) {
+    size_t size = pipeline->ring_size ? 2 * pipeline->ring_size : 1;
+    struct request *requests = memory_new(size, sizeof *requests);
+    for (size_t i = pipeline->head; i != pipeline->tail; i++)
+        requests[i & (size - 1)] = pipeline->requests[i & (pipeline->ring_size - 1)];
+    free(pipeline->requests);
+    pipeline->requests = requests;
+    pipeline->ring_size = size;
+}
+
+static inline void mark_dirty(struct sender *sender, struct pipeline *pipeline) {
+    if (pipeline->dirty) return;
+    pipeline->dirty = true;
+    pipeline->next_dirty = sender->dirty;
+    sender->dirty = pipeline;
+}
+
+static inline void expect_reply(struct sender *sender, struct pipeline *pipeline, struct request request) {
+    if (pipeline->tail - pipeline->head == pipeline->ring_size) grow_ring(pipeline);
+    pipeline->requests[pipeline->tail++ & (pipeline->ring_size - 1)] = request;
+    request.flight->waiting++;
+    mark_dirty(sender, pipeline);
+}
+
+/* A socket that never quite catches up would otherwise make the buffer grow without end. */
+static void drop_sent_bytes(struct pipeline *pipeline) {
+    pipeline->connection.out.length -= pipeline->connection.sent;
+    memmove(pipeline->connection.out.bytes, pipeline->connection.out.bytes + pipeline->connection.sent,
+            pipeline->connection.out.length);
+    pipeline->connection.sent = pipeline->primed = 0;
+}
+
+static inline void write_step(struct sender *sender, struct pipeline *pipeline, const struct flight *flight,
+                              const struct step *step) {
+    const struct pattern *pattern = &step->request;
+    struct buffer *out = &pipeline->connection.out;
+    if (out->length + pattern->max_size <= pipeline->primed) {
+        pattern_patch(pattern, flight->numbers, out->bytes + out->length);
+        out->length += pattern->max_size;
+        return;
+    }
+    if (pipeline->connection.sent > out->length / 2) drop_sent_bytes(pipeline);
+    char *end = pattern_write(pattern, sender->source.values, flight->numbers, buffer_reserve(out, pattern->max_size));
+    out->length = (size_t)(end - out->bytes);
+    /* Copies line up only if the buffer starts with a whole one. */
+    if (sender->primes && out->length == pipeline->primed + pattern->max_size) pipeline->primed = out->length;
+    else pipeline->primed = 0;
+}
+
+static struct pipeline *route(struct sender *sender, struct client *client, const struct flight *flight,
+                              const struct step *step) {
+    return client_pipeline(sender->clients, client, router_choose(sender->router, client, flight, step));
+}
+
+void sender_refill(struct sender *sender, struct pipeline *pipeline, struct flight *flight, const struct step *step) {
+    if (sender->options->cluster) pipeline = route(sender, pipeline->client, flight, step);
+    write_step(sender, pipeline, flight, step);
+    expect_reply(sender, pipeline, (struct request){flight, step, 0});
+}
+
+/* Its reply is not counted. A `written` of 0 means the time of the next flush. */
+static void send_aside(struct sender *sender, struct pipeline *pipeline, struct flight *flight, const char *command,
+                       uint64_t written) {
+    buffer_append(&pipeline->connection.out, command, strlen(command));
+    expect_reply(sender, pipeline, (struct request){flight, NULL, written});
+}
+
+/* Steps that were counted before the redirect came, such as MULTI, go out again without being counted. */
+void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last) {
+    struct redirect redirect = pipeline->redirect;
+    struct flight *flight = last->flight;
+    struct pipeline *target = client_pipeline(sender->clients, pipeline->client, redirect.node);
+    pipeline->redirect.from = NULL;
+    if (redirect.asking) send_aside(sender, target, flight, "*1\r\n$6\r\nASKING\r\n", last->written);
+    for (const struct step *step = &flight->job->steps[last->step->unit_first]; step <= last->step; step++) {
+        write_step(sender, target, flight, step);
+        expect_reply(sender, target, (struct request){flight, step >= redirect.from ? step : NULL, last->written});
+    }
+}
+
+static void select_database(struct sender *sender, struct pipeline *pipeline, struct flight *flight) {
+    char number[24], command[64];
+    pipeline->database = flight->job->database;
+    int digits = snprintf(number, sizeof number, "%" PRId64, pipeline->database);
+    snprintf(command, sizeof command, "*2\r\n$6\r\nSELECT\r\n$%d\r\n%s\r\n", digits, number);
+    send_aside(sender, pipeline, flight, command, 0);
+}
+
+static inline size_t choose_job(struct sender *sender, struct client *client) {
+    const struct test *test = sender->test;
+    if (test->job_count == 1) return 0;
+    if (test->replays) return share_turn(&sender->source.share, sender->jobs_begun++) % test->job_count;
+    if (!sender->options->in_order) return lottery_draw(&test->mix, &sender->source.random);
+    size_t job = client->mix_job;
+    if (++client->mix_repeats == test->weights[job]) {
+        client->mix_repeats = 0;
+        client->mix_job = (job + 1) % test->job_count;
+    }
+    return job;
+}
+
+static inline void start_job(struct sender *sender, struct client *client, uint64_t due) {
+    size_t index = choose_job(sender, client);
+    const struct job *job = &sender->test->jobs[index];
+    struct flight *flight = sender->clients->free_flights;
+    sender->clients->free_flights = flight->next_free;
+    flight->job = job;
+    flight->began = due;
+    flight->redirects = 0;
+    flight->failed = false;
+    if (job->variable_count) {
+        struct job_place *place = client->places ? &client->places[index] : NULL;
+        job_draw(job, &sender->source, sender->passes[index]++, client->number, place, flight->numbers);
+        if (place) place->passes++;
+    }
+    client->since_connect += job->step_count;
+
+    struct pipeline *pipeline = client->pipelines[0];
+    for (uint32_t i = 0; i < job->step_count; i++) {
+        const struct step *step = &job->steps[i];
+        if (sender->options->cluster && i == step->unit_first) pipeline = route(sender, client, flight, step);
+        if (job->database >= 0 && job->database != pipeline->database) select_database(sender, pipeline, flight);
+        write_step(sender, pipeline, flight, step);
+        expect_reply(sender, pipeline, (struct request){flight, step, 0});
+    }
+}
+
+/* The commonest case in one go: a batch of the test's only command, into a buffer that still holds the last batch.
+ * Nothing will be redirected or followed up, so the flights need not keep their numbers. */
+static bool start_primed_batch(struct sender *sender, struct client *client, uint64_t jobs) {
+    const struct job *job = sender->test->jobs;
+    struct pipeline *pipeline = client->pipelines[0];
+    size_t length = pipeline->connection.out.length + jobs * job->steps[0].request.max_size;
+    if (length > pipeline->primed || pipeline->tail - pipeline->head + jobs > pipeline->ring_size || client->places)
+        return false;
+    struct flight *flight = sender->clients->free_flights;
+    job_patch_copies(job, &sender->source, sender->passes, jobs, flight->numbers,
+                     pipeline->connection.out.bytes + pipeline->connection.out.length);
+    pipeline->connection.out.length = length;
+
+    struct request *requests = pipeline->requests;
+    for (size_t at = pipeline->tail, end = at + jobs, mask = pipeline->ring_size - 1; at != end; at++) {
+        requests[at & mask] = (struct request){flight, job->steps, 0};
+        flight->job = job;
+        flight->waiting = 1;
+        flight->failed = false;
+        flight = flight->next_free;
+    }
+    sender->clients->free_flights = flight;
+    pipeline->tail += jobs;
+    client->since_connect += jobs;
+    mark_dirty(sender, pipeline);
+    return true;
+}
+
+static void account_jobs(struct sender *sender, struct client *client, uint64_t jobs) {
+    sender->clients->in_flight += jobs;
+    client->in_flight += jobs;
+    if (sender->budget != NEVER) sender->budget -= jobs;
+    if (client->quota != NEVER) client->quota -= jobs;
+}
+
+void sender_start_due(struct sender *sender, struct client *client, uint64_t due) {
+    start_job(sender, client, due);
+    account_jobs(sender, client, 1);
+}
+
+static uint64_t fewer(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+void sender_fill(struct sender *sender, struct client *client) {
+    const struct options *options = sender->options;
+    uint64_t per_connection = sender->per_connection;
+    if (sender->window->loop->now >= sender->window->deadline || (client->in_flight && !options->sliding)) return;
+    uint64_t room = fewer(options->pipeline - client->in_flight, fewer(sender->budget, client->quota)), jobs = 0;
+    if (sender->primes && per_connection == NEVER && start_primed_batch(sender, client, room)) jobs = room;
+    for (; jobs < room && client->since_connect < per_connection; jobs++) start_job(sender, client, 0);
+    account_jobs(sender, client, jobs);
+}
+
+void sender_flush(struct sender *sender) {
+    for (struct pipeline *pipeline; (pipeline = sender->dirty);) {
+        sender->dirty = pipeline->next_dirty;
+        pipeline->dirty = false;
+        uint64_t now = sender->window->loop->now = clock_now();
+        struct request *requests = pipeline->requests;
+        for (size_t i = pipeline->stamped, mask = pipeline->ring_size - 1, tail = pipeline->tail; i != tail; i++)
+            if (!requests[i & mask].written) requests[i & mask].written = now;
+        pipeline->stamped = pipeline->tail;
+        if (pipeline->connection.state == CONNECTION_READY)
+            window_count(sender->window, COUNT_BYTES_SENT, connection_write(&pipeline->connection));
+    }
+}

@@ -1,0 +1,32 @@
+/* A worker's measured window: its times, and where all that happens in it is counted. */
+#pragma once
+
+#include "net/loop.h"
+#include "worker/findings.h"
+#include "worker/mailbox.h"
+
+struct window {
+    struct loop *loop;
+    struct mailbox *mailbox; /* takes the finished slices */
+    bool running;
+    uint64_t origin, deadline, last_activity, end;
+    uint64_t elapsed; /* in the earlier bursts of this test */
+    struct slice *slice;
+    uint64_t slice_length, slice_start, slice_end;
+    struct findings findings;
+};
+
+void window_begin(struct window *window, const struct order *order);
+/* Fixes its end, and sets the loop's time to that. `counted_out` says that every job was done. */
+void window_end(struct window *window, bool counted_out);
+void window_next_slice(struct window *window);
+
+/* Marks the loop's time as part of the window, and makes sure that it falls in the open slice. */
+static inline void window_note_activity(struct window *window) {
+    window->last_activity = window->loop->now;
+    if (window->last_activity >= window->slice_end) window_next_slice(window);
+}
+
+static inline void window_count(struct window *window, enum count kind, uint64_t count) {
+    window->slice->tally.counts[kind] += count;
+}

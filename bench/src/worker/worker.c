@@ -1,0 +1,148 @@
+#include "worker/worker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* More connections at once would overflow a server's listen backlog, which costs a second each time. */
+enum { OPENING_AT_ONCE = 64 };
+
+static bool must_end(struct worker *worker) {
+    return failure_is_set(&worker->loop.failure) || atomic_load_explicit(&worker->mailbox.halt, memory_order_relaxed);
+}
+
+static void sweep(struct worker *worker) {
+    struct connections *connections = &worker->connections;
+    uint64_t timeout = worker->options->timeout;
+    connections_sweep(connections);
+    if (timeout && worker->window.running)
+        connections->next_sweep = clock_earlier(connections->next_sweep, worker->loop.now + MILLISECOND + timeout / 20);
+    sender_flush(&worker->load.sender);
+}
+
+/* One turn of the loop: handles what the sockets have, sleeping until `wake` at most. */
+static void poll_once(struct worker *worker, uint64_t wake) {
+    struct loop *loop = &worker->loop;
+    struct epoll_event events[EVENT_BATCH];
+    int count = loop_wait(loop, clock_earlier(wake, worker->connections.next_sweep), events);
+    for (int i = 0; i < count; i++) {
+        if (!events[i].data.ptr) continue;
+        connection_handle(events[i].data.ptr, events[i].events);
+        load_send(&worker->load);
+    }
+    uint64_t before = loop->now;
+    loop->now = clock_now();
+    if (count == 0 && worker->load.pacer.spin.allowed) worker->window.findings.spin += loop->now - before;
+    if (loop->now >= worker->connections.next_sweep) sweep(worker);
+}
+
+static void connect_clients(struct worker *worker) {
+    uint64_t at_once = (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
+    struct clients *clients = &worker->load.clients;
+    worker->loop.now = clock_now();
+    for (struct client *next = clients->first; !must_end(worker);) {
+        for (; next < clients->end && worker->connections.opening < at_once; next++)
+            if (next->joined || !schedule_client_start(worker->options, next->number)) client_connect(clients, next, 0);
+        if (next == clients->end && worker->connections.opening == 0) break;
+        poll_once(worker, NEVER);
+    }
+}
+
+/* Whether the window is over; if not, sets `wake` to when that may change. */
+static bool is_over(struct worker *worker, uint64_t *wake) {
+    struct window *window = &worker->window;
+    struct load *load = &worker->load;
+    uint64_t now = worker->loop.now;
+    if (failure_is_set(&worker->loop.failure)) return true;
+    if (must_end(worker) && window->deadline > now) window->deadline = now;
+    if (now < window->deadline) {
+        if (load_is_done(load)) return true;
+        /* The window goes on, so a slice that is over can be reported now, even if it is empty. */
+        if (now >= window->slice_end) window_note_activity(window);
+        *wake = clock_earlier(window->deadline, window->slice_end);
+        return false;
+    }
+    uint64_t last_call = load->paced ? pacer_last_call(&load->pacer) : 0;
+    if (now >= last_call) load->sender.sending = false;
+    *wake = load->sender.sending ? last_call : window->deadline + worker->options->drain;
+    return !load->sender.sending && (load->clients.in_flight == 0 || now >= *wake);
+}
+
+static void run_window(struct worker *worker, const struct order *order) {
+    struct window *window = &worker->window;
+    struct findings *findings = &window->findings;
+    struct load *load = &worker->load;
+    window->slice = mailbox_swap(&worker->mailbox, NULL, 0, window->slice_length);
+    if (order->elapsed == 0) sender_rewind(&load->sender, !order->warms_up);
+    for (worker->loop.now = clock_now(); worker->loop.now < order->start && !must_end(worker);)
+        poll_once(worker, order->start);
+
+    struct usage before = usage_read();
+    uint64_t spin_before = findings->spin;
+    window_begin(window, order);
+    if (worker->options->timeout) worker->connections.next_sweep = worker->loop.now;
+    load_begin(load, order->warms_up, !must_end(worker) && !worker->options->idle);
+    for (uint64_t wake; !is_over(worker, &wake);) {
+        if (load->paced) {
+            load_send(load);
+            wake = clock_earlier(wake, pacer_wake(&load->pacer));
+        }
+        poll_once(worker, wake);
+    }
+    struct usage after = usage_read();
+    findings->cpu += after.ran - before.ran;
+    findings->busy +=
+        clock_between(findings->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
+    window_end(window, load_is_done(load));
+    load_end(load);
+}
+
+static void *serve_orders(void *argument) {
+    struct worker *worker = argument;
+    for (struct order order; (order = mailbox_await(&worker->mailbox)).kind != ORDER_QUIT;) {
+        if (order.kind == ORDER_CONNECT) connect_clients(worker);
+        else run_window(worker, &order);
+        struct slice *last = worker->window.slice;
+        worker->window.slice = NULL;
+        mailbox_finish(&worker->mailbox, last);
+    }
+    return NULL;
+}
+
+static void free_worker(struct worker *worker) {
+    connections_free(&worker->connections);
+    load_free(&worker->load);
+    loop_free(&worker->loop);
+    mailbox_free(&worker->mailbox);
+    findings_free(&worker->window.findings);
+    topology_free(&worker->topology);
+    free(worker);
+}
+
+struct worker *worker_start(const struct plan *plan, const struct test *test, uint64_t stream, struct share share,
+                            int reporter_bell, struct failure *failure) {
+    struct worker *worker = memory_new(1, sizeof *worker);
+    worker->options = &plan->options;
+    worker->window =
+        (struct window){.loop = &worker->loop, .mailbox = &worker->mailbox, .slice_length = plan->options.slice};
+    topology_copy(&worker->topology, &plan->topology);
+    connections_init(&worker->connections, &worker->loop, &worker->topology, &plan->tls);
+    load_init(&worker->load, plan, test, &worker->connections, &worker->window, share, stream);
+
+    bool has_loop = loop_init(&worker->loop);
+    bool fine = mailbox_init(&worker->mailbox, reporter_bell) && has_loop &&
+                loop_wake_on(&worker->loop, worker->mailbox.worker_bell);
+    int error = fine ? pthread_create(&worker->thread, NULL, serve_orders, worker) : errno;
+    if (!error) return worker;
+    failure_set(failure, "cannot start a thread: %s; lower --threads", strerror(error));
+    free_worker(worker);
+    return NULL;
+}
+
+void worker_stop(struct worker *worker) {
+    mailbox_send(&worker->mailbox, (struct order){.kind = ORDER_QUIT});
+    pthread_join(worker->thread, NULL);
+    free_worker(worker);
+}

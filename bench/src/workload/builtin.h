@@ -1,0 +1,19 @@
+/* redis-benchmark's built-in tests, with its names, order and keys, as command templates. */
+#pragma once
+
+#include "options/options.h"
+
+struct builtin {
+    const char *title; /* NULL ends the table */
+    const char *names; /* that select it after -t, separated by | */
+    const char *text;
+    bool bare, on_request;
+};
+
+extern const struct builtin builtins[];
+
+/* `list` is the value of -t, or NULL. */
+bool builtin_selected(const struct builtin *builtin, const char *list);
+bool builtin_check_names(const char *list, struct failure *failure);
+void builtin_write_template(const struct builtin *builtin, const struct options *options, bool has_range,
+                            struct buffer *line);

@@ -1,0 +1,112 @@
+/* A job is a compiled command template: one command, or a sequence of them.
+ *
+ * Running it has two stages. job_draw() gives each variable a number; pattern_write() turns a step and those
+ * numbers into bytes. The numbers stay with the job while it is in flight, so a redirect or a cache-aside SET
+ * can write the same key again. template.c builds jobs; once built they are read-only. */
+#pragma once
+
+#include "workload/commands.h"
+#include "workload/keys.h"
+#include "workload/share.h"
+#include "workload/values.h"
+
+enum { PADDED_DIGITS = 12, DECIMAL_DIGITS = 20, TAG_LETTERS = 3 };
+#define NO_VARIABLE UINT32_MAX
+
+enum variable_kind {
+    VARIABLE_KEY,
+    VARIABLE_NAMED_KEY, /* __rand_1st__ and its kin */
+    VARIABLE_RANGE,
+    VARIABLE_SIZE,
+    VARIABLE_NOISE, /* always right behind its value's size */
+    VARIABLE_CURSOR,
+    VARIABLE_TAG,
+    VARIABLE_KINDS
+};
+
+struct variable {
+    enum variable_kind kind;
+    uint32_t ordinal; /* among its kind */
+    struct range range;
+};
+
+enum hole {
+    HOLE_NONE,
+    HOLE_PADDED,
+    HOLE_DECIMAL,
+    HOLE_DATA,
+    HOLE_TAG,
+    HOLE_LENGTH, /* of an argument whose length varies */
+};
+
+/* Literal text, then a hole. A HOLE_LENGTH adds up `constant` and the `parts` holes that follow it. */
+struct piece {
+    uint32_t text_length;
+    enum hole hole;
+    uint32_t variable, parts;
+    uint64_t constant;
+};
+
+struct pattern {
+    struct buffer text; /* every piece's literal, end to end */
+    size_t text_in_pieces;
+    struct piece *pieces;
+    uint32_t piece_count;
+    bool varies; /* in length or content, other than by digits and tags of a fixed width */
+    size_t max_size;
+};
+
+struct step {
+    struct pattern request;
+    struct pattern key;             /* in a cluster: the argument that decides the node */
+    const struct pattern *route;    /* its own key, a neighbour's, or NULL for no key */
+    uint32_t command;               /* index into the test's command names */
+    uint32_t unit_first, unit_last; /* the MULTI ... EXEC around it, or just itself */
+    enum lookup lookup;
+    uint64_t queued_lookups; /* for EXEC: a bit for each of its first 64 commands that is a LOOKUP_ONE */
+    bool is_exec, reads_only, returns_cursor;
+    bool plain; /* its reply needs no more than counting */
+};
+
+struct job {
+    struct step *steps;
+    uint32_t step_count; /* without the SET that follows a miss, which is steps[step_count] */
+    bool refills_on_miss;
+    struct variable *variables;
+    uint32_t variable_count, key_count, first_key, tag;
+    enum key_pattern pattern;
+    int64_t database; /* that a replayed command ran in; otherwise -1 */
+    bool uses_cursor, names_one_key;
+    bool enumerates, every_tag; /* for --fill: its passes count through all keys, and through the tags too */
+};
+
+/* Where a client has got to in one job. */
+struct job_place {
+    uint64_t passes, cursor;
+};
+
+/* What one thread draws from. */
+struct source {
+    const struct keys *keys;
+    const struct values *values;
+    struct random random;
+    struct share share;
+    const uint32_t *tags;
+    size_t tag_count;
+};
+
+/* `thread_passes` is how often the thread has run this job; `client` is the client's number in the run. */
+void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
+              const struct job_place *place, uint64_t *numbers);
+
+/* `out` needs room for max_size. Returns the end of what it wrote. */
+char *pattern_write(const struct pattern *pattern, const struct values *values, const uint64_t *numbers, char *out);
+/* For a pattern that does not vary, where `out` already holds a copy: rewrites only the holes. */
+void pattern_patch(const struct pattern *pattern, const uint64_t *numbers, char *out);
+
+/* Draws and patches `copies` jobs in a row, for a job of one such pattern that needs no tag and no place.
+ * `numbers` is scratch. */
+void job_patch_copies(const struct job *job, struct source *source, uint64_t *thread_passes, size_t copies,
+                      uint64_t *numbers, char *out);
+
+void job_free(struct job *job);

@@ -1,0 +1,185 @@
+#include "workload/workload.h"
+
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "workload/builtin.h"
+#include "workload/capture.h"
+
+static struct test *add_test(struct workload *workload, struct template_context *context) {
+    workload->tests = memory_extend(workload->tests, workload->test_count, sizeof *workload->tests);
+    struct test *test = &workload->tests[workload->test_count++];
+    test->weights[0] = 1;
+    context->names = &test->commands;
+    context->description = context->options->check || context->options->fill ? &test->description : NULL;
+    return test;
+}
+
+static bool add_line(struct test *test, const struct template_context *context, const char *line,
+                     struct failure *failure) {
+    struct split split;
+    bool fine = split_line(&split, line, failure) &&
+                template_compile_sequence(test_add_job(test), context, (struct command_words){split.words, split.count},
+                                          split.count, failure);
+    split_free(&split);
+    return fine;
+}
+
+static bool add_builtins(struct workload *workload, struct template_context context, struct failure *failure) {
+    const struct options *options = context.options;
+    bool all_known = builtin_check_names(options->tests, &workload->ignored);
+    for (const struct builtin *builtin = builtins; builtin->title; builtin++) {
+        if (!builtin_selected(builtin, options->tests)) continue;
+        struct test *test = add_test(workload, &context);
+        struct buffer line = {0};
+        builtin_write_template(builtin, options, workload->keys.given, &line);
+        buffer_printf(&test->title, "%s", builtin->title);
+        context.bare = builtin->bare;
+        bool fine = add_line(test, &context, line.bytes, failure);
+        buffer_free(&line);
+        if (!fine) return FAIL_IN(failure, "%s", builtin->title);
+    }
+    if (!all_known && (workload->test_count == 0 || options->check)) return FAIL(failure, "%s", workload->ignored.text);
+    return true;
+}
+
+static bool add_words(struct workload *workload, struct template_context context, struct failure *failure) {
+    const struct options *options = context.options;
+    struct test *test = add_test(workload, &context);
+    size_t count = options->word_count;
+    struct span *words = memory_new(count + 1, sizeof *words);
+    for (size_t i = 0; i < count; i++) words[i] = span_of(options->words[i]);
+    size_t named = count && command_public_words(words, count) < count ? 1 : count; /* a title goes into results */
+    for (size_t i = 0; i < named; i++) buffer_printf(&test->title, "%s%s", i ? " " : "", options->words[i]);
+    struct buffer last = {0};
+    bool fine = !options->last_from_stdin || buffer_read_file(&last, "-", failure);
+    words[count] = (struct span){last.bytes, last.length};
+    fine = fine &&
+           template_compile_sequence(test_add_job(test), &context,
+                                     (struct command_words){words, count + options->last_from_stdin}, count, failure);
+    buffer_free(&last);
+    free(words);
+    return fine;
+}
+
+static bool add_mix(struct workload *workload, struct template_context context, struct failure *failure) {
+    const struct options *options = context.options;
+    struct test *test = add_test(workload, &context);
+    double weights[LIMIT_MIX];
+    for (size_t i = 0; i < options->command_count; i++) {
+        const struct command_option *command = &options->commands[i];
+        if (!add_line(test, &context, command->text, failure))
+            return FAIL_IN(failure, "--command '%.60s'", command->text);
+        if (command->key_pattern >= 0) test->jobs[i].pattern = (enum key_pattern)command->key_pattern;
+        test->weights[i] = command->weight;
+        weights[i] = (double)command->weight;
+    }
+    lottery_init(&test->mix, weights, options->command_count);
+    for (size_t i = 0; i < test->commands.count; i++)
+        buffer_printf(&test->title, "%s%s", i ? "+" : "", test->commands.names[i]);
+    return true;
+}
+
+static bool add_replay(struct workload *workload, struct template_context context, struct failure *failure) {
+    const char *path = context.options->replay;
+    struct test *test = add_test(workload, &context);
+    struct buffer text = {0};
+    buffer_printf(&test->title, "REPLAY");
+    bool fine = buffer_read_file(&text, path, failure);
+    if (fine && !capture_compile(test, context, &text, failure)) fine = FAIL_IN(failure, "%s", path);
+    buffer_free(&text);
+    return fine;
+}
+
+static bool load_scripts(struct workload *workload, const struct options *options, struct failure *failure) {
+    for (size_t i = 0; i < options->script_count; i++) {
+        struct buffer *script = &workload->scripts[i];
+        if (!buffer_read_file(script, options->scripts[i], failure)) return FAIL_IN(failure, "--script");
+        /* Editors on Windows add a byte order mark, which Lua rejects. */
+        if (strncmp(script->bytes, "\xef\xbb\xbf", 3) == 0) {
+            script->length -= 3;
+            memmove(script->bytes, script->bytes + 3, script->length);
+        }
+        unsigned char digest[SHA_DIGEST_LENGTH];
+        SHA1((const unsigned char *)script->bytes, script->length, digest);
+        for (size_t byte = 0; byte < sizeof digest; byte++)
+            snprintf(workload->shas[i] + 2 * byte, 3, "%02x", digest[byte]);
+    }
+    return true;
+}
+
+static bool refills(const struct test *test) {
+    for (size_t i = 0; i < test->job_count; i++)
+        if (test->jobs[i].refills_on_miss) return true;
+    return false;
+}
+
+static bool refills_somewhere(const struct workload *workload) {
+    for (size_t i = 0; i < workload->test_count; i++)
+        if (refills(&workload->tests[i])) return true;
+    return false;
+}
+
+struct template_context workload_context(const struct workload *workload, const struct options *options) {
+    return (struct template_context){
+        .options = options, .keys = &workload->keys, .values = &workload->values, .shas = workload->shas};
+}
+
+bool workload_build(struct workload *workload, const struct options *options, struct failure *failure) {
+    *workload = (struct workload){0};
+    if (!keys_init(&workload->keys, &options->keys, failure) || !load_scripts(workload, options, failure)) return false;
+    values_init(&workload->values, &options->values, options->seed);
+    struct template_context context = workload_context(workload, options);
+    bool fine = options->word_count      ? add_words(workload, context, failure)
+                : options->command_count ? add_mix(workload, context, failure)
+                : options->replay        ? add_replay(workload, context, failure)
+                                         : add_builtins(workload, context, failure);
+    if (!fine) return false;
+    if (options->cache_aside && !refills_somewhere(workload))
+        return FAIL(failure, "--cache-aside needs a GET of its own: -t get, or --command 'GET __key__'");
+    for (size_t i = 0; i < workload->test_count; i++) test_summarize(&workload->tests[i], options);
+    return true;
+}
+
+static void describe_file(const char *role, const char *path, const struct options *options, struct buffer *out) {
+    if (!path) return;
+    json_open(out, NULL, '{');
+    json_text(out, "role", role);
+    json_text(out, "path", path);
+    json_count(out, "argument", options_position(options, path));
+    json_close(out, '}');
+}
+
+static const char *ending(const struct test *test, const struct options *options) {
+    if (test->fills) return "keys";
+    if (options->duration) return "duration";
+    return options->requests ? "requests" : test->replays ? "capture" : "default";
+}
+
+void workload_describe(const struct test *test, const struct options *options, struct buffer *out) {
+    description_write(&test->description, out);
+    json_open(out, "files", '[');
+    for (size_t i = 0; i < options->script_count; i++) describe_file("script", options->scripts[i], options, out);
+    describe_file("capture", options->replay, options, out);
+    describe_file("ca", options->tls.cacert, options, out);
+    describe_file("certificate", options->tls.cert, options, out);
+    describe_file("key", options->tls.key, options, out);
+    json_close(out, ']');
+    json_bool(out, "seed_given", options->seed_given);
+    json_bool(out, "tls_resume", options->tls.resume);
+    json_text(out, "ended_by", ending(test, options));
+    json_real(out, "requests_per_job", test->requests_per_job);
+    json_bool(out, "follow_ups", refills(test));
+}
+
+void workload_free(struct workload *workload) {
+    for (size_t i = 0; i < workload->test_count; i++) test_free(&workload->tests[i]);
+    free(workload->tests);
+    for (size_t i = 0; i < LIMIT_SCRIPTS; i++) buffer_free(&workload->scripts[i]);
+    keys_free(&workload->keys);
+    values_free(&workload->values);
+}
