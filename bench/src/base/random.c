@@ -16,23 +16,23 @@ double random_normal(struct random *random) {
     return radius * cos(2 * M_PI * random_unit(random));
 }
 
-void lottery_init(struct lottery *lottery, const double *weights, size_t count) {
+void weighted_choice_init(struct weighted_choice *choice, const double *weights, size_t count) {
     double total = 0;
     for (size_t i = 0; i < count; i++) total += weights[i];
-    *lottery = (struct lottery){count, memory_new(count, sizeof *lottery->tickets)};
+    *choice = (struct weighted_choice){count, memory_new(count, sizeof *choice->buckets)};
 
-    /* `order` holds two stacks: the tickets below their fair share grow up, the others grow down. */
+    /* `order` holds two stacks: the buckets below their fair share grow up, the others grow down. */
     double *share = memory_new(count, sizeof *share);
     size_t *order = memory_new(count, sizeof *order);
     size_t poor = 0, rich = count;
     for (size_t i = 0; i < count; i++) {
         share[i] = weights[i] / total * (double)count;
         order[share[i] < 1 ? poor++ : --rich] = i;
-        lottery->tickets[i] = (struct lottery_ticket){UINT64_MAX, i};
+        choice->buckets[i] = (struct alias_bucket){UINT64_MAX, i};
     }
     while (poor > 0 && rich < count) {
         size_t taker = order[--poor], giver = order[rich];
-        lottery->tickets[taker] = (struct lottery_ticket){(uint64_t)(fmax(share[taker], 0) * 0x1p64), giver};
+        choice->buckets[taker] = (struct alias_bucket){(uint64_t)(fmax(share[taker], 0) * 0x1p64), giver};
         share[giver] -= 1 - share[taker];
         if (share[giver] < 1) order[poor++] = order[rich++];
     }
@@ -40,4 +40,4 @@ void lottery_init(struct lottery *lottery, const double *weights, size_t count) 
     free(order);
 }
 
-void lottery_free(struct lottery *lottery) { free(lottery->tickets); }
+void weighted_choice_free(struct weighted_choice *choice) { free(choice->buckets); }

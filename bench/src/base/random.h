@@ -31,22 +31,22 @@ struct random random_stream(uint64_t seed, uint64_t stream);
 double random_normal(struct random *random);
 
 /* A weighted choice in constant time, by Walker's alias method. */
-struct lottery {
+struct weighted_choice {
     size_t count;
-    struct lottery_ticket {
+    struct alias_bucket {
         uint64_t keep_below;
         size_t alias;
-    } *tickets;
+    } *buckets;
 };
 
-void lottery_init(struct lottery *lottery, const double *weights, size_t count);
-void lottery_free(struct lottery *lottery);
+void weighted_choice_init(struct weighted_choice *choice, const double *weights, size_t count);
+void weighted_choice_free(struct weighted_choice *choice);
 
-static inline size_t lottery_draw(const struct lottery *lottery, struct random *random) {
-    __uint128_t scaled = (__uint128_t)random_next(random) * lottery->count;
+static inline size_t weighted_choice_draw(const struct weighted_choice *choice, struct random *random) {
+    __uint128_t scaled = (__uint128_t)random_next(random) * choice->count;
     size_t index = (size_t)(scaled >> 64);
-    const struct lottery_ticket *ticket = &lottery->tickets[index];
+    const struct alias_bucket *bucket = &choice->buckets[index];
     /* A mask in place of a branch, which would be mispredicted by design. */
-    size_t keep = -(size_t)((uint64_t)scaled < ticket->keep_below);
-    return (index & keep) | (ticket->alias & ~keep);
+    size_t keep = -(size_t)((uint64_t)scaled < bucket->keep_below);
+    return (index & keep) | (bucket->alias & ~keep);
 }

@@ -29,13 +29,13 @@ void transport_free(struct transport *transport) {
     tls_forget_session(transport);
 }
 
-void transport_explain(const struct transport *transport, bool heard, struct failure *failure) {
+void transport_explain(const struct transport *transport, bool has_replied, struct failure *failure) {
     int error = transport->error_number;
     if (transport->tls_error) {
         tls_explain(transport, failure);
     } else if (error == 0 || error == ECONNRESET || error == EPIPE) {
         failure_set(failure, "the server closed the connection%s",
-                    heard            ? "; see its log, or add --reconnect to go on"
+                    has_replied      ? "; see its log, or add --reconnect to go on"
                     : transport->ssl ? " before any reply; if the port is plain, drop --tls; if it wants a client "
                                        "certificate, add --cert and --key"
                                      : " before any reply; if the port speaks TLS, add --tls");

@@ -10,5 +10,5 @@ void transport_close(struct transport *transport);
 /* Closes it, and forgets the session. */
 void transport_free(struct transport *transport);
 
-/* The cause of the last IO_ERROR, with a remedy. `heard` says whether the peer ever sent a reply. */
-void transport_explain(const struct transport *transport, bool heard, struct failure *failure);
+/* The cause of the last IO_ERROR, with a remedy. `has_replied` says whether the peer ever sent a reply. */
+void transport_explain(const struct transport *transport, bool has_replied, struct failure *failure);

@@ -20,7 +20,7 @@ static void print_csv(struct display *display, const char *title, double rate, s
 static void print_setup(const struct result *result) {
     const struct options *options = &result->plan->options;
     const struct values *values = &result->plan->workload.values;
-    const struct tls_facts *tls = &result->setup.findings.tls;
+    const struct tls_facts *tls = &result->setup.details.tls;
     printf("  %" PRIu64 " parallel clients, pipeline %" PRIu64 ", %" PRIu64 " thread%s\n", options->clients,
            options->pipeline, options->threads, options->threads == 1 ? "" : "s");
     printf("  %" PRIu64, values->smallest);
@@ -34,7 +34,7 @@ static void print_setup(const struct result *result) {
 
 static void print_counts(const struct result *result) {
     const uint64_t *counts = result->total.counts;
-    const struct findings *findings = &result->findings;
+    const struct details *details = &result->details;
     uint64_t lookups = counts[COUNT_HITS] + counts[COUNT_MISSES];
     if (lookups)
         printf("  %" PRIu64 " hits, %" PRIu64 " misses (%.1f%% hits)\n", counts[COUNT_HITS], counts[COUNT_MISSES],
@@ -45,14 +45,14 @@ static void print_counts(const struct result *result) {
     if (counts[COUNT_CONNECTS])
         printf("  %" PRIu64 " connections opened, %.2f per second\n", counts[COUNT_CONNECTS],
                result_rate(result, counts[COUNT_CONNECTS]));
-    if (findings->timings[TIMING_HANDSHAKE])
+    if (details->timings[TIMING_HANDSHAKE])
         printf("  %" PRIu64 " full and %" PRIu64 " resumed TLS handshakes\n",
-               histogram_count(findings->timings[TIMING_HANDSHAKE]) - findings->resumed, findings->resumed);
-    for (size_t i = 0; i < findings->error_kind_count; i++)
-        printf("  %" PRIu64 " errors of kind %s\n", findings->errors[i].count, findings->errors[i].kind);
-    for (size_t i = 0; i < findings->gaps.count; i++)
-        printf("  a gap of %.3f seconds at %.3f\n", clock_seconds(findings->gaps.list[i].length),
-               clock_seconds(findings->gaps.list[i].start));
+               histogram_count(details->timings[TIMING_HANDSHAKE]) - details->resumed, details->resumed);
+    for (size_t i = 0; i < details->error_kind_count; i++)
+        printf("  %" PRIu64 " errors of kind %s\n", details->errors[i].count, details->errors[i].kind);
+    for (size_t i = 0; i < details->gaps.count; i++)
+        printf("  a gap of %.3f seconds at %.3f\n", clock_seconds(details->gaps.list[i].length),
+               clock_seconds(details->gaps.list[i].start));
 }
 
 static void print_row(const struct result *result, const char *name, const struct hdr_histogram *histogram,
@@ -64,22 +64,22 @@ static void print_row(const struct result *result, const char *name, const struc
 }
 
 static void print_breakdown(const struct result *result) {
-    const struct findings *findings = &result->findings;
+    const struct details *details = &result->details;
     const struct command_names *commands = &result->test->commands;
     uint64_t ops = result->total.counts[COUNT_OPS];
     printf("\n  %-22s %12s %9s %9s %9s %9s\n", "latency (msec)", "per second", "p50", "p99", "p99.9", "max");
-    print_row(result, findings->timings[TIMING_FROM_WRITE] ? "from the due time" : "all requests",
-              result->total.latency, ops);
-    print_row(result, "from the write", findings->timings[TIMING_FROM_WRITE], ops);
+    print_row(result, details->timings[TIMING_FROM_WRITE] ? "from the due time" : "all requests", result->total.latency,
+              ops);
+    print_row(result, "from the write", details->timings[TIMING_FROM_WRITE], ops);
     for (size_t i = 0; commands->count > 1 && i < commands->count; i++) {
         const struct tally *command = result_command(result, i);
         print_row(result, commands->names[i], command->latency, command->counts[COUNT_OPS]);
     }
-    for (const struct node_tally *node = findings->nodes; node && node < findings->nodes + findings->node_count; node++)
+    for (const struct node_tally *node = details->nodes; node && node < details->nodes + details->node_count; node++)
         print_row(result, node->name, node->tally.latency, node->tally.counts[COUNT_OPS]);
     for (int i = 0; i < TIMING_KINDS; i++)
         if (timing_labels[i])
-            print_row(result, timing_labels[i], findings->timings[i], histogram_count(findings->timings[i]));
+            print_row(result, timing_labels[i], details->timings[i], histogram_count(details->timings[i]));
 }
 
 /* The heading, the first line and the summary keep redis-benchmark's wording, which scripts look for. */

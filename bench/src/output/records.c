@@ -73,10 +73,10 @@ static void add_timing(struct buffer *out, const char *key, struct hdr_histogram
     json_close(out, '}');
 }
 
-static void add_timings(struct buffer *out, const struct findings *findings) {
-    for (int i = 0; i < TIMING_KINDS; i++) add_timing(out, timing_names[i], findings->timings[i]);
-    json_count(out, "full_handshakes", histogram_count(findings->timings[TIMING_HANDSHAKE]) - findings->resumed);
-    json_count(out, "resumed_handshakes", findings->resumed);
+static void add_timings(struct buffer *out, const struct details *details) {
+    for (int i = 0; i < TIMING_KINDS; i++) add_timing(out, timing_names[i], details->timings[i]);
+    json_count(out, "full_handshakes", histogram_count(details->timings[TIMING_HANDSHAKE]) - details->resumed);
+    json_count(out, "resumed_handshakes", details->resumed);
 }
 
 static void add_names(struct buffer *out, const char *key, const char *const *names, size_t count) {
@@ -123,7 +123,7 @@ void records_plan(struct records *records, const struct plan *plan, const struct
 }
 
 static void write_start(struct records *records, const struct result *result) {
-    const struct findings *setup = &result->setup.findings;
+    const struct details *setup = &result->setup.details;
     struct buffer out = begin("start", result->test);
     add_options(&out, result->plan, result->test);
     json_text(&out, "address", result->plan->topology.nodes[0].name);
@@ -157,7 +157,7 @@ static void add_part(struct buffer *out, const char *name, const struct result *
 
 static void add_parts(struct buffer *out, const struct result *result) {
     const struct command_names *commands = &result->test->commands;
-    const struct findings *findings = &result->findings;
+    const struct details *details = &result->details;
     json_open(out, "commands", '{');
     for (size_t i = 0; i < commands->count; i++) {
         add_part(out, commands->names[i], result, result_command(result, i));
@@ -165,25 +165,25 @@ static void add_parts(struct buffer *out, const struct result *result) {
     }
     json_close(out, '}');
     json_open(out, "nodes", '{');
-    for (size_t i = 0; i < findings->node_count; i++) {
-        add_part(out, findings->nodes[i].name, result, &findings->nodes[i].tally);
-        json_count(out, "redirects", findings->nodes[i].tally.counts[COUNT_REDIRECTS]);
+    for (size_t i = 0; i < details->node_count; i++) {
+        add_part(out, details->nodes[i].name, result, &details->nodes[i].tally);
+        json_count(out, "redirects", details->nodes[i].tally.counts[COUNT_REDIRECTS]);
         json_close(out, '}');
     }
     json_close(out, '}');
 }
 
-static void add_troubles(struct buffer *out, const struct result *result) {
-    const struct findings *findings = &result->findings;
+static void add_problems(struct buffer *out, const struct result *result) {
+    const struct details *details = &result->details;
     json_open(out, "errors_by_kind", '{');
-    for (size_t i = 0; i < findings->error_kind_count; i++)
-        json_count(out, findings->errors[i].kind, findings->errors[i].count);
+    for (size_t i = 0; i < details->error_kind_count; i++)
+        json_count(out, details->errors[i].kind, details->errors[i].count);
     json_close(out, '}');
     json_open(out, "gaps", '[');
-    for (size_t i = 0; i < findings->gaps.count; i++) {
+    for (size_t i = 0; i < details->gaps.count; i++) {
         json_open(out, NULL, '{');
-        json_real(out, "t", clock_seconds(findings->gaps.list[i].start));
-        json_real(out, "seconds", clock_seconds(findings->gaps.list[i].length));
+        json_real(out, "t", clock_seconds(details->gaps.list[i].start));
+        json_real(out, "seconds", clock_seconds(details->gaps.list[i].length));
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -201,7 +201,7 @@ static void add_troubles(struct buffer *out, const struct result *result) {
 }
 
 static void write_summary(struct records *records, const struct result *result) {
-    const struct findings *findings = &result->findings;
+    const struct details *details = &result->details;
     struct buffer out = begin("summary", result->test);
     add_counts(&out, &result->total);
     json_real(&out, "began", result->began);
@@ -210,7 +210,7 @@ static void write_summary(struct records *records, const struct result *result) 
     json_real(&out, "jobs_per_sec", result_rate(result, result->total.counts[COUNT_JOBS]));
     add_latency(&out, result->total.latency);
     json_bool(&out, "latency_is_lower_bound", tally_abandoned(&result->total) > 0);
-    add_timings(&out, findings);
+    add_timings(&out, details);
     add_parts(&out, result);
     json_open(&out, "warmup", '{');
     json_real(&out, "seconds", clock_seconds(result->warmup.length));
@@ -218,11 +218,11 @@ static void write_summary(struct records *records, const struct result *result) 
     json_count(&out, "errors", result->warmup.tally.counts[COUNT_ERRORS]);
     json_close(&out, '}');
     json_open(&out, "generator", '{');
-    json_real(&out, "cpu_seconds", clock_seconds(findings->cpu));
-    json_real(&out, "spin_seconds", clock_seconds(findings->spin));
+    json_real(&out, "cpu_seconds", clock_seconds(details->cpu));
+    json_real(&out, "spin_seconds", clock_seconds(details->spin));
     json_real(&out, "busy", result_busy(result));
     json_close(&out, '}');
-    add_troubles(&out, result);
+    add_problems(&out, result);
     finish(records, &out);
 }
 

@@ -44,7 +44,7 @@ static bool take_range(struct topology *topology, size_t source, const redisRepl
 
 static bool take_layout(struct discovery *discovery, const redisReply *ranges, struct failure *failure) {
     struct topology *topology = discovery->connection.set->topology;
-    if (ranges->type == REDIS_REPLY_ERROR && greeting_is_refused(&discovery->query, 0, ranges->str, failure))
+    if (ranges->type == REDIS_REPLY_ERROR && session_setup_is_refused(&discovery->query, 0, ranges->str, failure))
         return false;
     if (ranges->elements == 0) return malformed(failure);
     for (size_t i = 0; i < topology->count; i++) topology->nodes[i].serves = false;
@@ -106,8 +106,8 @@ static void on_swept(void *state, struct connection *connection) {
 
 void discovery_init(struct discovery *discovery, struct connections *set, uint64_t timeout) {
     *discovery = (struct discovery){.role = {discovery, timeout, NULL, on_received, on_proceed, on_swept, on_failed}};
-    greeting_init(&discovery->login, GREETING_LOGIN, set->topology->options, NULL);
-    greeting_add(&discovery->query, "CLUSTER SLOTS", "CLUSTER SLOTS");
+    session_setup_init(&discovery->login, SETUP_LOGIN, set->topology->options, NULL);
+    session_setup_add(&discovery->query, "CLUSTER SLOTS", "CLUSTER SLOTS");
     connections_add(set, &discovery->connection, &discovery->role, 0);
 }
 

@@ -7,7 +7,7 @@
 struct discovery {
     struct connection connection;
     struct role role;
-    struct greeting login, query;
+    struct session_setup login, query;
     struct redisReader *reader;
     size_t avoided, received;
     struct failure failure; /* of the last node that was asked */

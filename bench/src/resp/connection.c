@@ -66,7 +66,7 @@ static void fail(struct connection *connection, enum fault fault, const struct f
 
 static void fail_on_io(struct connection *connection) {
     struct failure cause;
-    transport_explain(&connection->transport, connection->heard, &cause);
+    transport_explain(&connection->transport, connection->has_replied, &cause);
     fail(connection, FAULT_LOST, &cause);
 }
 
@@ -107,9 +107,9 @@ static void try_next_address(struct connection *connection) {
     connection_set_deadline(connection, 0);
 }
 
-void connection_open(struct connection *connection, const struct greeting *greeting) {
-    connection->greeting = greeting;
-    connection->greeting_sent = connection->greeting_replies = connection->addresses_tried = 0;
+void connection_open(struct connection *connection, const struct session_setup *setup) {
+    connection->setup = setup;
+    connection->setup_sent = connection->setup_replies = connection->addresses_tried = 0;
     connection->scanner.busy = false;
     connection->scanner.string_left = connection->scanner.depth = connection->scanner.line_length = 0;
     try_next_address(connection);
@@ -156,8 +156,8 @@ static void advance_opening(struct connection *connection) {
         if (io != IO_OK) return;
         end_stage(connection, CONNECTION_SETUP);
     }
-    write_bytes(connection, &connection->greeting->bytes, &connection->greeting_sent);
-    if (connection->greeting->count == 0) end_stage(connection, CONNECTION_READY);
+    write_bytes(connection, &connection->setup->bytes, &connection->setup_sent);
+    if (connection->setup->count == 0) end_stage(connection, CONNECTION_READY);
 }
 
 bool connection_next_reply(struct connection *connection, const char **at, const char *end) {
@@ -168,11 +168,11 @@ bool connection_next_reply(struct connection *connection, const char **at, const
     while (scan == SCAN_REPLY && scanner->reply.kind == REPLY_PUSH);
     if (scan == SCAN_BROKEN) {
         struct failure cause;
-        if (first == '\x15' && !connection->heard) failure_set(&cause, "the port speaks TLS; add --tls");
+        if (first == '\x15' && !connection->has_replied) failure_set(&cause, "the port speaks TLS; add --tls");
         else failure_set(&cause, "protocol error: the server sent %s; check that it speaks RESP", scanner->problem);
         fail(connection, FAULT_PROTOCOL, &cause);
     }
-    connection->heard |= scan == SCAN_REPLY;
+    connection->has_replied |= scan == SCAN_REPLY;
     return scan == SCAN_REPLY;
 }
 
@@ -180,7 +180,7 @@ void connection_reject_reply(struct connection *connection) {
     const struct reply *reply = &connection->scanner.reply;
     bool is_error = reply->kind == REPLY_ERROR;
     struct failure cause;
-    if (!is_error || !greeting_turned_away(reply->error, &cause))
+    if (!is_error || !session_setup_is_rejection(reply->error, &cause))
         failure_set(&cause,
                     "protocol error: a reply that no request asked for%s%s; check that each command has one reply",
                     is_error ? ": " : "", is_error ? reply->error : "");
@@ -196,11 +196,11 @@ static void read_setup(struct connection *connection, const char *at, const char
             return;
         }
         if (reply->kind == REPLY_ERROR &&
-            greeting_is_refused(connection->greeting, connection->greeting_replies, reply->error, &cause)) {
+            session_setup_is_refused(connection->setup, connection->setup_replies, reply->error, &cause)) {
             fail(connection, FAULT_LOST, &cause);
             return;
         }
-        if (++connection->greeting_replies == connection->greeting->count) end_stage(connection, CONNECTION_READY);
+        if (++connection->setup_replies == connection->setup->count) end_stage(connection, CONNECTION_READY);
     }
 }
 

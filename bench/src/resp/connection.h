@@ -5,8 +5,8 @@
 #include "net/loop.h"
 #include "net/tls.h"
 #include "net/transport.h"
-#include "resp/greeting.h"
 #include "resp/reply.h"
+#include "resp/session_setup.h"
 #include "resp/topology.h"
 
 enum connection_state {
@@ -55,16 +55,16 @@ struct connection {
     const struct role *role;
     enum connection_state state;
     uint16_t node;
-    bool heard;   /* a reply has come */
-    bool redials; /* its last attempt to connect met a full backlog */
+    bool has_replied; /* a reply has come */
+    bool redials;     /* its last attempt to connect met a full backlog */
     struct transport transport;
     struct buffer out;
     size_t sent;
 
     struct connection *next;
-    const struct greeting *greeting;
-    size_t greeting_sent;
-    unsigned greeting_replies, addresses_tried, address;
+    const struct session_setup *setup;
+    size_t setup_sent;
+    unsigned setup_replies, addresses_tried, address;
     uint64_t stage_began, deadline;
     struct reply_scanner scanner;
 };
@@ -75,7 +75,7 @@ void connections_add(struct connections *set, struct connection *connection, con
 void connections_sweep(struct connections *set);
 void connections_free(struct connections *set);
 
-void connection_open(struct connection *connection, const struct greeting *greeting);
+void connection_open(struct connection *connection, const struct session_setup *setup);
 /* Keeps a closed connection waiting. */
 void connection_wait(struct connection *connection, uint64_t until);
 /* Asks for a sweep at that time. */

@@ -24,20 +24,20 @@ double result_rate(const struct result *result, uint64_t count) {
 }
 
 double result_busy(const struct result *result) {
-    return fmin(clock_seconds(1) * result_rate(result, result->findings.busy), 1);
+    return fmin(clock_seconds(1) * result_rate(result, result->details.busy), 1);
 }
 
 const struct tally *result_command(const struct result *result, size_t command) {
     static const struct tally unused;
     if (result->test->commands.count == 1) return &result->total;
-    return command < result->findings.command_count ? &result->findings.commands[command] : &unused;
+    return command < result->details.command_count ? &result->details.commands[command] : &unused;
 }
 
 void result_free(struct result *result) {
-    findings_free(&result->setup.findings);
-    findings_free(&result->warmup.findings);
+    details_free(&result->setup.details);
+    details_free(&result->warmup.details);
     tally_free(&result->warmup.tally);
-    findings_free(&result->findings);
+    details_free(&result->details);
     tally_free(&result->total);
     free(result->warnings);
 }

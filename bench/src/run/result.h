@@ -1,7 +1,7 @@
 /* The result of one test, as it grows slice by slice. Starts zeroed but for `plan` and `test`. */
 #pragma once
 
-#include "worker/findings.h"
+#include "worker/details.h"
 #include "worker/plan.h"
 
 enum { MILLISECONDS = 1000 };
@@ -12,18 +12,18 @@ struct warning {
 };
 
 /* Connecting or warming up: outside the measured window. */
-struct prelude {
+struct phase {
     uint64_t length;
     struct tally tally;
-    struct findings findings;
+    struct details details;
 };
 
 struct result {
     const struct plan *plan;
     const struct test *test;
-    struct prelude setup, warmup;
+    struct phase setup, warmup;
     struct tally total;
-    struct findings findings;
+    struct details details;
     uint64_t window;
     double began; /* in Unix time */
     bool interrupted;

@@ -8,19 +8,19 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "run/crew.h"
 #include "run/driver.h"
 #include "run/warnings.h"
+#include "run/worker_pool.h"
 
 struct run {
     const struct plan *plan;
     const struct options *options;
     const struct consumer *consumers;
     struct driver driver;
-    struct crew crew;
+    struct worker_pool pool;
     struct result *result;
     int signals;
-    bool interrupted, misdriven, output_broken;
+    bool interrupted, bad_instruction, output_broken;
     uint64_t errors;
 };
 
@@ -33,9 +33,9 @@ static void publish(struct run *run, struct event event) {
 }
 
 /* Sleeps until a worker, a signal or the driver has something. */
-static void await_news(struct run *run) {
+static void await_event(struct run *run) {
     struct pollfd sources[] = {
-        {.fd = run->crew.bell, .events = POLLIN},
+        {.fd = run->pool.wakeup, .events = POLLIN},
         {.fd = run->interrupted ? -1 : run->signals, .events = POLLIN},
         {.fd = run->options->driven && !run->driver.closed ? STDIN_FILENO : -1, .events = POLLIN},
     };
@@ -44,53 +44,55 @@ static void await_news(struct run *run) {
     if (sources[2].revents) driver_read(&run->driver);
 }
 
-/* Has the crew carry out an order, adds its slices to `tally`, and returns their length. Only a measured
+/* Has the pool carry out an order, adds its slices to `tally`, and returns their length. Only a measured
  * window's slices are part of the result. */
-static uint64_t carry_out(struct run *run, struct order order, struct tally *tally) {
+static uint64_t execute_order(struct run *run, struct order order, struct tally *tally) {
     uint64_t window = 0, length;
-    crew_order(&run->crew, order);
+    worker_pool_order(&run->pool, order);
     for (bool busy = true; busy;) {
-        busy = crew_is_busy(&run->crew);
-        for (const struct slice *slice; (slice = crew_next_slice(&run->crew, &length)); window += length) {
+        busy = worker_pool_is_busy(&run->pool);
+        for (const struct slice *slice; (slice = worker_pool_next_slice(&run->pool, &length)); window += length) {
             for (int i = 0; i < COUNT_KINDS; i++) tally->counts[i] += slice->tally.counts[i];
             if (order.warms_up || run->options->idle) continue;
             result_add_slice(run->result, slice, length);
             publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .length = length});
         }
-        if (must_stop(run)) crew_halt(&run->crew);
-        if (busy) await_news(run);
+        if (must_stop(run)) worker_pool_halt(&run->pool);
+        if (busy) await_event(run);
     }
     run->errors += tally->counts[COUNT_ERRORS];
     return window;
 }
 
-static bool can_go_on(struct run *run) { return crew_succeeded(&run->crew, &run->result->failure) && !must_stop(run); }
+static bool can_go_on(struct run *run) {
+    return worker_pool_succeeded(&run->pool, &run->result->failure) && !must_stop(run);
+}
 
 /* Also reopens the connections that an earlier window left waiting. */
-static bool connect_crew(struct run *run) {
+static bool connect_workers(struct run *run) {
     struct tally none = {0};
-    carry_out(run, (struct order){.kind = ORDER_CONNECT}, &none);
+    execute_order(run, (struct order){.kind = ORDER_CONNECT}, &none);
     return can_go_on(run);
 }
 
 static bool prepare(struct run *run) {
     struct result *result = run->result;
     uint64_t began = clock_now();
-    if (!connect_crew(run)) return false;
+    if (!connect_workers(run)) return false;
     result->setup.length = clock_now() - began;
-    crew_take_findings(&run->crew, &result->setup.findings);
+    worker_pool_take_details(&run->pool, &result->setup.details);
     publish(run, (struct event){.kind = EVENT_START});
     if (!run->options->warmup) return true;
     struct order order = {.kind = ORDER_RUN, .warms_up = true, .duration = run->options->warmup};
-    result->warmup.length = carry_out(run, order, &result->warmup.tally);
-    bool fine = can_go_on(run) && connect_crew(run);
-    crew_take_findings(&run->crew, &result->warmup.findings);
+    result->warmup.length = execute_order(run, order, &result->warmup.tally);
+    bool fine = can_go_on(run) && connect_workers(run);
+    worker_pool_take_details(&run->pool, &result->warmup.details);
     return fine;
 }
 
 static bool is_finished(const struct run *run) {
     uint64_t window = run->result->window, duration = run->options->duration;
-    return window && (duration ? window >= duration : !crew_has_jobs_left(&run->crew));
+    return window && (duration ? window >= duration : !worker_pool_has_jobs_left(&run->pool));
 }
 
 /* Returns whether the test can go on. */
@@ -105,9 +107,9 @@ static bool measure(struct run *run, struct instruction instruction) {
     double began = clock_seconds(clock_read(CLOCK_REALTIME));
     if (!is_finished(run)) {
         uint64_t ordered = clock_now();
-        if (result->window && !connect_crew(run)) return false;
-        length = carry_out(run, order, &burst);
-        began += clock_seconds(clock_between(ordered, atomic_load(&run->crew.origin)));
+        if (result->window && !connect_workers(run)) return false;
+        length = execute_order(run, order, &burst);
+        began += clock_seconds(clock_between(ordered, atomic_load(&run->pool.origin)));
         if (order.elapsed == 0) result->began = began;
     }
     if (!can_go_on(run)) return false;
@@ -120,10 +122,10 @@ static bool measure(struct run *run, struct instruction instruction) {
 static void follow_driver(struct run *run) {
     publish(run, (struct event){.kind = EVENT_READY});
     for (struct instruction instruction;;) {
-        while (!must_stop(run) && !driver_has_line(&run->driver) && !crew_is_busy(&run->crew)) await_news(run);
+        while (!must_stop(run) && !driver_has_line(&run->driver) && !worker_pool_is_busy(&run->pool)) await_event(run);
         if (must_stop(run)) return;
-        run->misdriven = !driver_take(&run->driver, &instruction, &run->result->failure);
-        if (run->misdriven || instruction.ends_test || !measure(run, instruction)) return;
+        run->bad_instruction = !driver_take(&run->driver, &instruction, &run->result->failure);
+        if (run->bad_instruction || instruction.ends_test || !measure(run, instruction)) return;
     }
 }
 
@@ -131,10 +133,10 @@ static void conclude(struct run *run) {
     struct result *result = run->result;
     const uint64_t *counts = result->total.counts;
     const char *address = run->plan->topology.nodes[0].name;
-    crew_take_findings(&run->crew, &result->findings);
+    worker_pool_take_details(&run->pool, &result->details);
     result->interrupted = run->interrupted;
     if (!failure_is_set(&result->failure) && !run->interrupted) {
-        if (result->findings.ended_in_gap)
+        if (result->details.ended_in_gap)
             failure_set(&result->failure, "%s: a lost server had not come back when the test ended; see its log",
                         address);
         else if (!counts[COUNT_OPS] && !counts[COUNT_ERRORS] && tally_abandoned(&result->total))
@@ -150,14 +152,14 @@ static bool run_test(struct run *run, const struct test *test, uint64_t stream, 
     struct result *result = run->result = memory_new(1, sizeof *result);
     result->plan = run->plan;
     result->test = test;
-    if (crew_start(&run->crew, run->plan, test, stream, &result->failure) && prepare(run)) {
+    if (worker_pool_start(&run->pool, run->plan, test, stream, &result->failure) && prepare(run)) {
         if (run->options->idle)
             fprintf(stderr, "%" PRIu64 " idle clients are connected; Ctrl-C ends them\n", run->options->clients);
         if (run->options->driven) follow_driver(run);
         else measure(run, (struct instruction){.duration = NEVER});
         if (result->window) conclude(run);
     }
-    crew_stop(&run->crew);
+    worker_pool_stop(&run->pool);
     *failure = result->failure;
     result_free(result);
     free(result);
@@ -192,5 +194,5 @@ enum exit_status run_tests(const struct plan *plan, const struct consumer *consu
     if (fine && run.errors && !options->allow_errors)
         fine = FAIL(failure, "the server answered %" PRIu64 " requests with errors; --allow-errors accepts them",
                     run.errors);
-    return fine ? EXIT_FINE : run.misdriven ? EXIT_USAGE : EXIT_FAILED;
+    return fine ? EXIT_FINE : run.bad_instruction ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -26,7 +26,7 @@ static bool is_saturated(const struct result *result) {
 
 /* A generator that stalls and then catches up reaches the rate, and leaves its stall in the latency. */
 static void check_punctuality(struct result *result) {
-    uint64_t own = (result->findings.late - result->findings.blocked) / result->plan->options.threads;
+    uint64_t own = (result->details.late - result->details.blocked) / result->plan->options.threads;
     if (own > SHORTEST_JUDGED && own > result->window / 100)
         warn(
             result, "generator_late", "Give the generator cores of its own, or read the latency from the write.",
@@ -35,16 +35,16 @@ static void check_punctuality(struct result *result) {
 }
 
 static void check_rate(struct result *result) {
-    const struct findings *findings = &result->findings;
+    const struct details *details = &result->details;
     const uint64_t *counts = result->total.counts;
     uint64_t answered = counts[COUNT_OPS] + counts[COUNT_ERRORS], missing = tally_abandoned(&result->total);
-    bool behind = findings->behind > 20 * MILLISECOND && findings->behind > result->window / 50;
+    bool behind = details->behind > 20 * MILLISECOND && details->behind > result->window / 50;
     if (!options_paced(&result->plan->options)) return;
     if (!behind && missing <= answered / 50) {
         check_punctuality(result);
         return;
     }
-    bool generator = is_saturated(result) || findings->late > 2 * findings->blocked + result->window / 100;
+    bool generator = is_saturated(result) || details->late > 2 * details->blocked + result->window / 100;
     warn(result, "rate_not_reached",
          generator ? "Add --threads or cores, or lower the rate."
                    : "Lower the rate, or allow more requests in flight with -c or -P.",
@@ -54,10 +54,10 @@ static void check_rate(struct result *result) {
 
 static void check_replies(struct result *result) {
     const uint64_t *counts = result->total.counts;
-    const struct gaps *gaps = &result->findings.gaps;
+    const struct gaps *gaps = &result->details.gaps;
     if (counts[COUNT_ERRORS])
         warn(result, "error_replies", "Errors are not operations. Mend their cause; --allow-errors accepts them.",
-             "%" PRIu64 " replies were errors, such as: %s.", counts[COUNT_ERRORS], result->findings.errors[0].example);
+             "%" PRIu64 " replies were errors, such as: %s.", counts[COUNT_ERRORS], result->details.errors[0].example);
     if (tally_abandoned(&result->total))
         warn(result, "latency_lower_bound",
              "Check the server for a stall; for slow commands, raise --drain or --timeout.",
@@ -94,7 +94,7 @@ void warnings_add(struct result *result) {
              "Commands such as SELECT and AUTH belong to the captured connections; flags set up ours.",
              "%" PRIu64 " lines of the capture were not replayed: commands about a connection, or incomplete ones.",
              result->test->skipped_lines);
-    if (result->setup.findings.wrong_name)
+    if (result->setup.details.wrong_name)
         warn(result, "certificate_name", "Give its name with -h or --sni; --verify-name makes this an error.",
              "The server's certificate is trusted, but does not name this host.");
 }

@@ -5,18 +5,19 @@
 #include "base/memory.h"
 
 void clients_create(struct clients *clients, const struct test *test, const struct share *share) {
-    size_t count = share_clients(share), flights = count * clients->connections->topology->options->pipeline;
+    size_t count = share_clients(share), active_jobs = count * clients->connections->topology->options->pipeline;
     clients->first = memory_new(count, sizeof *clients->first);
     clients->end = clients->first + count;
     for (size_t i = 0; i < count; i++) {
         clients->first[i].number = share_turn(share, i);
-        if (test->needs_places) clients->first[i].places = memory_new(test->job_count, sizeof(struct job_place));
+        if (test->needs_positions)
+            clients->first[i].positions = memory_new(test->job_count, sizeof(struct job_position));
     }
-    clients->flights = memory_new(flights, flight_size(test));
-    while (flights-- > 0) {
-        struct flight *flight = (void *)(clients->flights + flights * flight_size(test));
-        flight->next_free = clients->free_flights;
-        clients->free_flights = flight;
+    clients->active_jobs = memory_new(active_jobs, active_job_size(test));
+    while (active_jobs-- > 0) {
+        struct active_job *active = (void *)(clients->active_jobs + active_jobs * active_job_size(test));
+        active->next_free = clients->free_jobs;
+        clients->free_jobs = active;
     }
 }
 
@@ -27,10 +28,10 @@ void clients_free(struct clients *clients) {
             free(client->pipelines[node]);
         }
         free(client->pipelines);
-        free(client->places);
+        free(client->positions);
     }
     free(clients->first);
-    free(clients->flights);
+    free(clients->active_jobs);
 }
 
 void pipeline_hold_client(struct pipeline *pipeline, bool holds) {
@@ -58,7 +59,7 @@ static struct pipeline *find_pipeline(struct clients *clients, struct client *cl
 
 struct pipeline *client_pipeline(struct clients *clients, struct client *client, uint16_t node) {
     struct pipeline *pipeline = find_pipeline(clients, client, node);
-    if (pipeline->connection.state == CONNECTION_CLOSED) connection_open(&pipeline->connection, clients->greeting);
+    if (pipeline->connection.state == CONNECTION_CLOSED) connection_open(&pipeline->connection, clients->setup);
     return pipeline;
 }
 
@@ -70,18 +71,18 @@ void client_connect(struct clients *clients, struct client *client, uint64_t whe
         struct pipeline *pipeline = find_pipeline(clients, client, (uint16_t)node);
         if (pipeline->connection.state != CONNECTION_CLOSED) continue;
         pipeline_hold_client(pipeline, true);
-        if (when == 0) connection_open(&pipeline->connection, clients->greeting);
+        if (when == 0) connection_open(&pipeline->connection, clients->setup);
         else connection_wait(&pipeline->connection, when);
     }
 }
 
-void client_reconnect(struct client *client, const struct greeting *greeting) {
+void client_reconnect(struct client *client, const struct session_setup *setup) {
     client->since_connect = 0;
     for (size_t node = 0; node < client->pipeline_count; node++) {
         struct pipeline *pipeline = client->pipelines[node];
         if (!pipeline || pipeline->connection.state != CONNECTION_READY) continue;
         pipeline_close(pipeline);
         pipeline_hold_client(pipeline, true);
-        connection_open(&pipeline->connection, greeting);
+        connection_open(&pipeline->connection, setup);
     }
 }

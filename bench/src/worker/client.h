@@ -1,25 +1,25 @@
 /* A client is one user of the server, with up to -P jobs in flight. It has a pipeline to each node: a connection,
- * and the requests that wait on it. A flight is a job on its way, and a request is one of its commands. */
+ * and the requests that wait on it. An active job is one in flight, and a request is one of its commands. */
 #pragma once
 
 #include "resp/connection.h"
 
-struct flight {
+struct active_job {
     const struct job *job;
     uint64_t began; /* when it was due; without pacing, when its first request was written */
-    struct flight *next_free;
+    struct active_job *next_free;
     uint32_t waiting; /* for this many replies */
     uint16_t redirects;
     bool failed;
     uint64_t numbers[];
 };
 
-static inline size_t flight_size(const struct test *test) {
-    return sizeof(struct flight) + test->most_variables * sizeof(uint64_t);
+static inline size_t active_job_size(const struct test *test) {
+    return sizeof(struct active_job) + test->most_variables * sizeof(uint64_t);
 }
 
 struct request {
-    struct flight *flight;
+    struct active_job *active;
     const struct step *step; /* NULL for one that is not counted: ASKING, SELECT, or part of a repeat */
     uint64_t written;        /* 0 until the next flush */
 };
@@ -57,18 +57,19 @@ struct client {
     struct client *next_free;
     size_t mix_job;
     uint64_t mix_repeats;
-    struct job_place *places; /* by job, if the test needs them */
+    struct job_position *positions; /* by job, if the test needs them */
 };
 
-/* Those of one thread. It owns them, their pipelines and their flights. Its holder fills in the first three fields. */
+/* Those of one thread. It owns them, their pipelines and their active jobs. Its holder fills in the first three fields.
+ */
 struct clients {
     struct connections *connections;
     const struct role *role;
-    const struct greeting *greeting;
+    const struct session_setup *setup;
 
     struct client *first, *end;
-    char *flights;
-    struct flight *free_flights;
+    char *active_jobs;
+    struct active_job *free_jobs;
     uint64_t in_flight; /* jobs */
 };
 
@@ -81,7 +82,7 @@ struct pipeline *client_pipeline(struct clients *clients, struct client *client,
 /* Opens its pipelines to every serving node, at `when`; 0 is now. */
 void client_connect(struct clients *clients, struct client *client, uint64_t when);
 /* Closes and reopens them, as -k 0 asks. Nothing may be in flight. */
-void client_reconnect(struct client *client, const struct greeting *greeting);
+void client_reconnect(struct client *client, const struct session_setup *setup);
 
 void pipeline_hold_client(struct pipeline *pipeline, bool holds);
 void pipeline_close(struct pipeline *pipeline);

@@ -14,7 +14,7 @@ static void offer_work(struct load *load, struct client *client) {
     } else if (client->since_connect >= sender->per_connection && client->in_flight == 0 && client->quota) {
         /* No more clients reconnect than there are jobs left for. */
         if (client->quota != NEVER || sender->budget > load->clients.connections->opening)
-            client_reconnect(client, &load->plan->later_greeting);
+            client_reconnect(client, &load->plan->later_setup);
     }
 }
 
@@ -33,7 +33,7 @@ static void end_gap(struct load *load) {
     /* A dying server's other connections may still deliver a reply or two. */
     uint64_t length = clock_between(load->gap_since, window->loop->now);
     if (length >= MILLISECOND)
-        findings_note_gap(&window->findings, (struct gap){window->elapsed + load->gap_since - window->origin, length});
+        details_note_gap(&window->details, (struct gap){window->elapsed + load->gap_since - window->origin, length});
     load->gap_since = 0;
 }
 
@@ -81,16 +81,16 @@ static void on_failed(void *state, struct connection *connection, enum fault fau
 static void on_advanced(void *state, struct connection *connection, enum connection_state stage, uint64_t took) {
     struct pipeline *pipeline = (struct pipeline *)connection;
     struct window *window = ((struct load *)state)->window;
-    struct findings *findings = &window->findings;
+    struct details *details = &window->details;
     /* Connections that are reopened between two windows belong to neither the set-up nor the result. */
     bool counted = window->running || !window->origin;
     if (stage == CONNECTION_DIALING) {
-        if (counted) findings_time(findings, TIMING_CONNECT, took);
+        if (counted) details_time(details, TIMING_CONNECT, took);
     } else if (stage == CONNECTION_HANDSHAKE) {
-        if (counted) findings_time(findings, TIMING_HANDSHAKE, took);
-        findings->tls = tls_describe(&connection->transport);
-        findings->resumed += findings->tls.resumed && counted;
-        findings->wrong_name |= connection->transport.wrong_name;
+        if (counted) details_time(details, TIMING_HANDSHAKE, took);
+        details->tls = tls_describe(&connection->transport);
+        details->resumed += details->tls.resumed && counted;
+        details->wrong_name |= connection->transport.wrong_name;
     } else {
         pipeline_hold_client(pipeline, false);
         pipeline->client->joined = true;
@@ -135,7 +135,7 @@ static void on_swept(void *state, struct connection *connection) {
     if (connection->state == CONNECTION_READY) {
         check_timeout(load, pipeline);
     } else if (pipeline->holds_client || pipeline->head != pipeline->tail) {
-        connection_open(connection, &load->plan->first_greeting);
+        connection_open(connection, &load->plan->first_setup);
     } else {
         pipeline_close(pipeline); /* a cluster node that nothing is waiting for */
         pipeline->down_since = 0;
@@ -153,8 +153,7 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
     load->paced = options_paced(options);
     load->role =
         (struct role){load, options->connect_timeout, on_advanced, on_received, on_proceed, on_swept, on_failed};
-    load->clients =
-        (struct clients){.connections = connections, .role = &load->role, .greeting = &plan->first_greeting};
+    load->clients = (struct clients){.connections = connections, .role = &load->role, .setup = &plan->first_setup};
     load->router = (struct router){.topology = connections->topology, .source = &load->sender.source};
     load->sender = (struct sender){options, test, window, &load->clients, &load->router, .source = source};
     load->receiver = (struct receiver){
@@ -203,6 +202,6 @@ void load_end(struct load *load) {
         pipeline_hold_client(pipeline, !load->plan->options.cluster);
     }
     if (!load->gap_since) return;
-    load->window->findings.ended_in_gap = true;
+    load->window->details.ended_in_gap = true;
     end_gap(load);
 }

@@ -3,17 +3,18 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-bool mailbox_init(struct mailbox *mailbox, int reporter_bell) {
-    *mailbox = (struct mailbox){.worker_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .reporter_bell = reporter_bell};
+bool mailbox_init(struct mailbox *mailbox, int reporter_wakeup) {
+    *mailbox =
+        (struct mailbox){.worker_wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), .reporter_wakeup = reporter_wakeup};
     pthread_mutex_init(&mailbox->lock, NULL);
     pthread_cond_init(&mailbox->ordered, NULL);
-    return mailbox->worker_bell >= 0;
+    return mailbox->worker_wakeup >= 0;
 }
 
 void mailbox_free(struct mailbox *mailbox) {
     slice_free(mailbox->first);
     slice_free(mailbox->spare);
-    if (mailbox->worker_bell >= 0) close(mailbox->worker_bell);
+    if (mailbox->worker_wakeup >= 0) close(mailbox->worker_wakeup);
     pthread_cond_destroy(&mailbox->ordered);
     pthread_mutex_destroy(&mailbox->lock);
 }
@@ -28,7 +29,7 @@ void mailbox_send(struct mailbox *mailbox, struct order order) {
 }
 
 void mailbox_halt(struct mailbox *mailbox) {
-    if (!atomic_exchange(&mailbox->halt, true)) eventfd_write(mailbox->worker_bell, 1);
+    if (!atomic_exchange(&mailbox->halt, true)) eventfd_write(mailbox->worker_wakeup, 1);
 }
 
 bool mailbox_is_busy(struct mailbox *mailbox, uint64_t *open_index) {
@@ -39,7 +40,7 @@ bool mailbox_is_busy(struct mailbox *mailbox, uint64_t *open_index) {
     return busy;
 }
 
-void mailbox_collect(struct mailbox *mailbox, struct slice *sum, uint64_t length) {
+void mailbox_merge_slice(struct mailbox *mailbox, struct slice *sum, uint64_t length) {
     pthread_mutex_lock(&mailbox->lock);
     struct slice *slice = mailbox->first && mailbox->first->index == sum->index ? mailbox->first : NULL;
     if (slice) mailbox->first = slice->next;
@@ -76,7 +77,7 @@ struct slice *mailbox_swap(struct mailbox *mailbox, struct slice *finished, uint
     struct slice *next = mailbox->spare;
     if (next) mailbox->spare = next->next;
     pthread_mutex_unlock(&mailbox->lock);
-    if (finished) eventfd_write(mailbox->reporter_bell, 1);
+    if (finished) eventfd_write(mailbox->reporter_wakeup, 1);
     if (!next) next = slice_new(length);
     next->index = next_index;
     next->next = NULL;
@@ -88,5 +89,5 @@ void mailbox_finish(struct mailbox *mailbox, struct slice *last) {
     post(mailbox, last);
     mailbox->busy = false;
     pthread_mutex_unlock(&mailbox->lock);
-    eventfd_write(mailbox->reporter_bell, 1);
+    eventfd_write(mailbox->reporter_wakeup, 1);
 }

@@ -27,18 +27,18 @@ struct mailbox {
     struct slice *first, *last, *spare;
     uint64_t open_index; /* every slice before this one has been posted, or is empty */
     atomic_bool halt;    /* end the order early */
-    int worker_bell, reporter_bell;
+    int worker_wakeup, reporter_wakeup;
 };
 
-/* `reporter_bell` is an eventfd that stays the caller's. */
-bool mailbox_init(struct mailbox *mailbox, int reporter_bell);
+/* `reporter_wakeup` is an eventfd that stays the caller's. */
+bool mailbox_init(struct mailbox *mailbox, int reporter_wakeup);
 void mailbox_free(struct mailbox *mailbox);
 
 /* The reporter's side. While the worker is not busy, the reporter may read and change the rest of it. */
 void mailbox_send(struct mailbox *mailbox, struct order order);
 void mailbox_halt(struct mailbox *mailbox);
 bool mailbox_is_busy(struct mailbox *mailbox, uint64_t *open_index);
-void mailbox_collect(struct mailbox *mailbox, struct slice *sum, uint64_t length);
+void mailbox_merge_slice(struct mailbox *mailbox, struct slice *sum, uint64_t length);
 
 /* The worker's side. mailbox_swap() posts a slice, unless NULL, and returns an empty one for `next_index`. */
 struct order mailbox_await(struct mailbox *mailbox);

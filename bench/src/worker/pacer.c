@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* A job that is due just before the deadline should not be lost to a timer that fires just after it. */
-#define LAST_CALL (20 * MILLISECOND)
+#define SEND_GRACE (20 * MILLISECOND)
 /* Lateness below this is the ordinary delay of waking up. */
 #define LATE MILLISECOND
 
@@ -36,8 +36,8 @@ void pacer_queue(struct pacer *pacer, struct client *client) {
 static void account_lateness(struct pacer *pacer, uint64_t due) {
     if (due != NEVER && due + LATE < pacer->window->loop->now) {
         uint64_t span = clock_between(due > pacer->accounted ? due : pacer->accounted, pacer->window->loop->now);
-        pacer->window->findings.late += span;
-        if (pacer->was_blocked) pacer->window->findings.blocked += span;
+        pacer->window->details.late += span;
+        if (pacer->was_blocked) pacer->window->details.blocked += span;
     }
     pacer->accounted = pacer->window->loop->now;
 }
@@ -65,15 +65,15 @@ uint64_t pacer_wake(struct pacer *pacer) {
     return spin_wake(&pacer->spin, pacer->window->loop->now, pacer->schedule.taken, due);
 }
 
-uint64_t pacer_last_call(const struct pacer *pacer) {
-    return next_due(pacer) == NEVER ? 0 : pacer->window->deadline + LAST_CALL;
+uint64_t pacer_send_deadline(const struct pacer *pacer) {
+    return next_due(pacer) == NEVER ? 0 : pacer->window->deadline + SEND_GRACE;
 }
 
 void pacer_end(struct pacer *pacer) {
     uint64_t due = next_due(pacer), unsent = 0;
     account_lateness(pacer, due);
     uint64_t planned_end = pacer->sender->budget == 0 ? pacer->last_due : pacer->window->deadline;
-    pacer->window->findings.behind += clock_between(due == NEVER ? planned_end : due, pacer->window->end);
+    pacer->window->details.behind += clock_between(due == NEVER ? planned_end : due, pacer->window->end);
     if (pacer->sender->budget) pacer->covered += pacer->window->deadline - pacer->window->origin;
     /* An absurd rate leaves billions, so they are taken in groups of a ten-thousandth of those before. */
     for (uint64_t group = 1, most = NEVER; (due = next_due(pacer)) != NEVER; group = 1 + unsent / 10000) {

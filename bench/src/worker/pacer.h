@@ -27,6 +27,6 @@ void pacer_send_due(struct pacer *pacer);
 /* When the loop must be awake for the next job. */
 uint64_t pacer_wake(struct pacer *pacer);
 /* After the deadline: until when jobs that were due before it may still go out. */
-uint64_t pacer_last_call(const struct pacer *pacer);
+uint64_t pacer_send_deadline(const struct pacer *pacer);
 /* Counts the jobs that were due and never sent, and puts them in the latency at their age. */
 void pacer_end(struct pacer *pacer);

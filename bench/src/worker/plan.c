@@ -24,7 +24,7 @@ static bool check_memory(const struct plan *plan, struct failure *failure) {
     for (size_t i = 0; i < plan->workload.test_count; i++) {
         const struct test *test = &plan->workload.tests[i];
         double job =
-            (double)(test->largest_job + flight_size(test)) + test->requests_per_job * 2 * sizeof(struct request);
+            (double)(test->largest_job + active_job_size(test)) + test->requests_per_job * 2 * sizeof(struct request);
         double needed = job * (double)most_own_clients(options) * (double)options->pipeline, allowed = memory_allowed();
         if (needed > allowed)
             return FAIL(failure,
@@ -63,8 +63,8 @@ bool plan_prepare(struct plan *plan, struct failure *failure) {
         (options->fill && !fill_build(&plan->workload, &plan->options, failure)) || !check_memory(plan, failure) ||
         !tls_init(&plan->tls, options, failure))
         return false;
-    greeting_init(&plan->first_greeting, GREETING_FIRST, options, &plan->workload);
-    greeting_init(&plan->later_greeting, GREETING_AGAIN, options, &plan->workload);
+    session_setup_init(&plan->first_setup, SETUP_FIRST, options, &plan->workload);
+    session_setup_init(&plan->later_setup, SETUP_AGAIN, options, &plan->workload);
     return true;
 }
 
@@ -90,8 +90,8 @@ bool plan_locate(struct plan *plan, struct failure *failure) {
 void plan_free(struct plan *plan) {
     free(plan->tags);
     topology_free(&plan->topology);
-    buffer_free(&plan->first_greeting.bytes);
-    buffer_free(&plan->later_greeting.bytes);
+    buffer_free(&plan->first_setup.bytes);
+    buffer_free(&plan->later_setup.bytes);
     tls_free(&plan->tls);
     workload_free(&plan->workload);
     options_free(&plan->options);

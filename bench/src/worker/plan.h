@@ -2,14 +2,14 @@
 #pragma once
 
 #include "net/tls.h"
-#include "resp/greeting.h"
+#include "resp/session_setup.h"
 #include "resp/topology.h"
 
 struct plan {
     struct options options;
     struct workload workload;
     struct tls tls;
-    struct greeting first_greeting, later_greeting;
+    struct session_setup first_setup, later_setup;
     struct topology topology;
     uint32_t *tags;
     size_t tag_count;

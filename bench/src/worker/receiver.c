@@ -29,8 +29,8 @@ static inline void add_to_batch(struct receiver *receiver, struct batch *batch, 
 
 /* The SET after a miss was never due: it is timed from its write. */
 static inline uint64_t timed_from(const struct receiver *receiver, const struct request *request) {
-    const struct flight *flight = request->flight;
-    return receiver->paced && request->step < flight->job->steps + flight->job->step_count ? flight->began
+    const struct active_job *active = request->active;
+    return receiver->paced && request->step < active->job->steps + active->job->step_count ? active->began
                                                                                            : request->written;
 }
 
@@ -43,44 +43,44 @@ static inline void add_outcome(struct tally *tally, struct outcome outcome, uint
 
 static inline void count_in_detail(struct receiver *receiver, const struct pipeline *pipeline,
                                    const struct request *request, struct outcome outcome) {
-    struct findings *findings = &receiver->window->findings;
+    struct details *details = &receiver->window->details;
     uint64_t since = timed_from(receiver, request), latency = clock_between(since, receiver->window->loop->now);
     if (receiver->test->commands.count > 1)
-        add_outcome(findings_command(findings, request->step->command), outcome, latency);
+        add_outcome(details_command(details, request->step->command), outcome, latency);
     if (!receiver->detailed) return;
     if (receiver->options->cluster)
-        add_outcome(findings_node(findings, receiver->router->topology, pipeline->connection.node), outcome, latency);
-    if (!receiver->paced && request->step == request->flight->job->steps) request->flight->began = since;
+        add_outcome(details_node(details, receiver->router->topology, pipeline->connection.node), outcome, latency);
+    if (!receiver->paced && request->step == request->active->job->steps) request->active->began = since;
     if (receiver->paced && outcome.kind != COUNT_ERRORS) {
-        findings_time(findings, TIMING_FROM_WRITE, clock_between(request->written, receiver->window->loop->now));
-        if (request->step == request->flight->job->steps)
-            findings_time(findings, TIMING_SEND_DELAY, clock_between(since, request->written));
+        details_time(details, TIMING_FROM_WRITE, clock_between(request->written, receiver->window->loop->now));
+        if (request->step == request->active->job->steps)
+            details_time(details, TIMING_SEND_DELAY, clock_between(since, request->written));
     }
 }
 
-static inline void release_request(struct receiver *receiver, struct client *client, struct flight *flight) {
-    if (--flight->waiting) return;
-    if (!flight->failed) {
+static inline void release_request(struct receiver *receiver, struct client *client, struct active_job *active) {
+    if (--active->waiting) return;
+    if (!active->failed) {
         window_count(receiver->window, COUNT_JOBS, 1);
         if (receiver->test->has_sequences)
-            findings_time(&receiver->window->findings, TIMING_JOB, receiver->window->loop->now - flight->began);
+            details_time(&receiver->window->details, TIMING_JOB, receiver->window->loop->now - active->began);
     }
-    flight->next_free = receiver->clients->free_flights;
-    receiver->clients->free_flights = flight;
+    active->next_free = receiver->clients->free_jobs;
+    receiver->clients->free_jobs = active;
     client->in_flight--;
     receiver->clients->in_flight--;
 }
 
 /* A simple string is neither a hit nor a miss: inside MULTI, a lookup is only QUEUED. */
-static inline struct outcome judge_scalar(const struct step *step, enum reply_kind kind) {
+static inline struct outcome classify_scalar(const struct step *step, enum reply_kind kind) {
     bool looks_up = step->lookup == LOOKUP_ONE;
     return (struct outcome){COUNT_OPS, looks_up & (kind == REPLY_STRING), looks_up & (kind == REPLY_NULL)};
 }
 
-static struct outcome judge(const struct step *step, const struct reply *reply) {
+static struct outcome classify(const struct step *step, const struct reply *reply) {
     if (reply->kind == REPLY_ERROR || (step->is_exec && reply->holds_error))
         return (struct outcome){.kind = COUNT_ERRORS};
-    if (reply->kind != REPLY_AGGREGATE && reply->kind != REPLY_NUMBER) return judge_scalar(step, reply->kind);
+    if (reply->kind != REPLY_AGGREGATE && reply->kind != REPLY_NUMBER) return classify_scalar(step, reply->kind);
     bool found = reply->kind == REPLY_NUMBER || reply->elements > 0;
     if (step->lookup == LOOKUP_ONE) return (struct outcome){COUNT_OPS, found, !found};
     if (step->lookup == LOOKUP_EACH) return (struct outcome){COUNT_OPS, reply->elements - reply->nulls, reply->nulls};
@@ -93,39 +93,39 @@ static void count_reply(struct receiver *receiver, struct pipeline *pipeline, co
                         struct batch *batch) {
     const struct reply *reply = &pipeline->connection.scanner.reply;
     const struct step *step = request->step;
-    struct flight *flight = request->flight;
-    const struct job *job = flight->job;
-    struct outcome outcome = judge(step, reply);
+    struct active_job *active = request->active;
+    const struct job *job = active->job;
+    struct outcome outcome = classify(step, reply);
     count_in_detail(receiver, pipeline, request, outcome);
     if (outcome.kind == COUNT_ERRORS) {
-        flight->failed = true;
+        active->failed = true;
         window_count(receiver->window, COUNT_ERRORS, 1);
-        findings_note_error(&receiver->window->findings, reply->error, 1);
+        details_note_error(&receiver->window->details, reply->error, 1);
         return;
     }
     window_count(receiver->window, COUNT_HITS, outcome.hits);
     window_count(receiver->window, COUNT_MISSES, outcome.misses);
     add_to_batch(receiver, batch, timed_from(receiver, request), 1);
-    if (step->returns_cursor) pipeline->client->places[job - receiver->test->jobs].cursor = reply->cursor;
-    if (job->refills_on_miss && outcome.misses) sender_refill(receiver->sender, pipeline, flight, step + 1);
+    if (step->returns_cursor) pipeline->client->positions[job - receiver->test->jobs].cursor = reply->cursor;
+    if (job->refills_on_miss && outcome.misses) sender_refill(receiver->sender, pipeline, active, step + 1);
 }
 
 /* Whether the reply just scanned is a redirect, or belongs to a transaction that met one: then it is not to be
  * counted, and the request goes out again. */
 static bool follow_redirect(struct receiver *receiver, struct pipeline *pipeline, const struct request *request) {
-    struct flight *flight = request->flight;
+    struct active_job *active = request->active;
     if (!pipeline->redirect.from) {
         if (pipeline->connection.scanner.reply.kind != REPLY_ERROR ||
-            flight->redirects >= LIMIT_REDIRECTS + flight->job->step_count ||
+            active->redirects >= LIMIT_REDIRECTS + active->job->step_count ||
             !router_take_redirect(receiver->router, pipeline))
             return false;
         pipeline->redirect.from = request->step;
-        flight->redirects++;
+        active->redirects++;
         window_count(receiver->window, COUNT_REDIRECTS, 1);
-        findings_node(&receiver->window->findings, receiver->router->topology, pipeline->connection.node)
+        details_node(&receiver->window->details, receiver->router->topology, pipeline->connection.node)
             ->counts[COUNT_REDIRECTS]++;
     }
-    if (request->step == &flight->job->steps[request->step->unit_last])
+    if (request->step == &active->job->steps[request->step->unit_last])
         sender_redirect(receiver->sender, pipeline, request);
     return true;
 }
@@ -137,7 +137,7 @@ static bool take_reply(struct receiver *receiver, struct pipeline *pipeline, con
     struct failure cause;
     if (!connection_next_reply(&pipeline->connection, at, end)) return false;
     if (pipeline->head == pipeline->stamped ||
-        (reply->kind == REPLY_ERROR && greeting_turned_away(reply->error, &cause))) {
+        (reply->kind == REPLY_ERROR && session_setup_is_rejection(reply->error, &cause))) {
         connection_reject_reply(&pipeline->connection);
         return false;
     }
@@ -151,7 +151,7 @@ static bool take_reply(struct receiver *receiver, struct pipeline *pipeline, con
                     reply->error);
         connection_fail_loop(&pipeline->connection, &cause);
     }
-    release_request(receiver, pipeline->client, request.flight);
+    release_request(receiver, pipeline->client, request.active);
     return true;
 }
 
@@ -162,7 +162,7 @@ static const char *take_plain_replies(struct receiver *receiver, struct pipeline
     const size_t mask = pipeline->ring_size - 1, stamped = pipeline->stamped;
     const uint64_t since = requests[pipeline->head & mask].written;
     const bool by_command = receiver->test->commands.count > 1;
-    struct flight *free_flights = receiver->clients->free_flights;
+    struct active_job *free_jobs = receiver->clients->free_jobs;
     uint64_t hits = 0, misses = 0;
     size_t head = pipeline->head;
     for (const char *after; head != stamped; head++, at = after) {
@@ -170,22 +170,22 @@ static const char *take_plain_replies(struct receiver *receiver, struct pipeline
         enum reply_kind kind;
         if (!request->step || !request->step->plain || request->written != since) break;
         if (!(after = reply_skip_common(at, end, &kind))) break;
-        struct outcome outcome = judge_scalar(request->step, kind);
+        struct outcome outcome = classify_scalar(request->step, kind);
         hits += outcome.hits;
         misses += outcome.misses;
         if (by_command)
-            add_outcome(findings_command(&receiver->window->findings, request->step->command), outcome,
+            add_outcome(details_command(&receiver->window->details, request->step->command), outcome,
                         receiver->window->loop->now - since);
-        request->flight->waiting = 0;
-        request->flight->next_free = free_flights;
-        free_flights = request->flight;
+        request->active->waiting = 0;
+        request->active->next_free = free_jobs;
+        free_jobs = request->active;
     }
     uint64_t taken = head - pipeline->head;
     pipeline->head = head;
-    pipeline->connection.heard |= taken > 0;
+    pipeline->connection.has_replied |= taken > 0;
     pipeline->client->in_flight -= taken;
     receiver->clients->in_flight -= taken;
-    receiver->clients->free_flights = free_flights;
+    receiver->clients->free_jobs = free_jobs;
     window_count(receiver->window, COUNT_JOBS, taken);
     window_count(receiver->window, COUNT_HITS, hits);
     window_count(receiver->window, COUNT_MISSES, misses);
@@ -217,8 +217,8 @@ void receiver_abandon(struct receiver *receiver, struct pipeline *pipeline, enum
                         clock_between(timed_from(receiver, request), receiver->window->loop->now));
             count_in_detail(receiver, pipeline, request, outcome);
         }
-        request->flight->failed = true;
-        release_request(receiver, pipeline->client, request->flight);
+        request->active->failed = true;
+        release_request(receiver, pipeline->client, request->active);
     }
     pipeline->stamped = pipeline->tail;
 }

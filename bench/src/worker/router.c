@@ -9,12 +9,12 @@ static uint16_t choose_reader(struct router *router, uint16_t primary) {
     return choice < node->replica_count ? node->replicas[choice] : primary;
 }
 
-uint16_t router_choose(struct router *router, const struct client *client, const struct flight *flight,
+uint16_t router_choose(struct router *router, const struct client *client, const struct active_job *active,
                        const struct step *step) {
     const struct source *source = router->source;
     char *key = buffer_reserve(&router->key, step->route ? step->route->max_size : TAG_LETTERS), *end = key;
     if (step->route) {
-        end = pattern_write(step->route, source->values, flight->numbers, key);
+        end = pattern_write(step->route, source->values, active->numbers, key);
     } else {
         /* Without a key a client keeps to one primary, as a SCAN cursor needs. */
         for (int i = 0; i < TAG_LETTERS; i++)

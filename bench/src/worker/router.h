@@ -11,7 +11,7 @@ struct router {
     uint64_t reads_routed;
 };
 
-uint16_t router_choose(struct router *router, const struct client *client, const struct flight *flight,
+uint16_t router_choose(struct router *router, const struct client *client, const struct active_job *active,
                        const struct step *step);
 /* Whether the error just scanned is a MOVED or ASK; if so, it becomes the pipeline's redirect. */
 bool router_take_redirect(struct router *router, struct pipeline *pipeline);

@@ -30,7 +30,7 @@ void sender_rewind(struct sender *sender, bool counted) {
         if (total != NEVER) sender->budget += part;
         client->quota = total != NEVER && test->needs_quotas ? part : NEVER;
         client->mix_job = client->mix_repeats = 0;
-        if (client->places) memset(client->places, 0, test->job_count * sizeof *client->places);
+        if (client->positions) memset(client->positions, 0, test->job_count * sizeof *client->positions);
     }
 }
 
@@ -54,7 +54,7 @@ static inline void mark_dirty(struct sender *sender, struct pipeline *pipeline) 
 static inline void expect_reply(struct sender *sender, struct pipeline *pipeline, struct request request) {
     if (pipeline->tail - pipeline->head == pipeline->ring_size) grow_ring(pipeline);
     pipeline->requests[pipeline->tail++ & (pipeline->ring_size - 1)] = request;
-    request.flight->waiting++;
+    request.active->waiting++;
     mark_dirty(sender, pipeline);
 }
 
@@ -66,67 +66,68 @@ static void drop_sent_bytes(struct pipeline *pipeline) {
     pipeline->connection.sent = pipeline->primed = 0;
 }
 
-static inline void write_step(struct sender *sender, struct pipeline *pipeline, const struct flight *flight,
+static inline void write_step(struct sender *sender, struct pipeline *pipeline, const struct active_job *active,
                               const struct step *step) {
     const struct pattern *pattern = &step->request;
     struct buffer *out = &pipeline->connection.out;
     if (out->length + pattern->max_size <= pipeline->primed) {
-        pattern_patch(pattern, flight->numbers, out->bytes + out->length);
+        pattern_patch(pattern, active->numbers, out->bytes + out->length);
         out->length += pattern->max_size;
         return;
     }
     if (pipeline->connection.sent > out->length / 2) drop_sent_bytes(pipeline);
-    char *end = pattern_write(pattern, sender->source.values, flight->numbers, buffer_reserve(out, pattern->max_size));
+    char *end = pattern_write(pattern, sender->source.values, active->numbers, buffer_reserve(out, pattern->max_size));
     out->length = (size_t)(end - out->bytes);
     /* Copies line up only if the buffer starts with a whole one. */
     if (sender->primes && out->length == pipeline->primed + pattern->max_size) pipeline->primed = out->length;
     else pipeline->primed = 0;
 }
 
-static struct pipeline *route(struct sender *sender, struct client *client, const struct flight *flight,
+static struct pipeline *route(struct sender *sender, struct client *client, const struct active_job *active,
                               const struct step *step) {
-    return client_pipeline(sender->clients, client, router_choose(sender->router, client, flight, step));
+    return client_pipeline(sender->clients, client, router_choose(sender->router, client, active, step));
 }
 
-void sender_refill(struct sender *sender, struct pipeline *pipeline, struct flight *flight, const struct step *step) {
-    if (sender->options->cluster) pipeline = route(sender, pipeline->client, flight, step);
-    write_step(sender, pipeline, flight, step);
-    expect_reply(sender, pipeline, (struct request){flight, step, 0});
+void sender_refill(struct sender *sender, struct pipeline *pipeline, struct active_job *active,
+                   const struct step *step) {
+    if (sender->options->cluster) pipeline = route(sender, pipeline->client, active, step);
+    write_step(sender, pipeline, active, step);
+    expect_reply(sender, pipeline, (struct request){active, step, 0});
 }
 
 /* Its reply is not counted. A `written` of 0 means the time of the next flush. */
-static void send_aside(struct sender *sender, struct pipeline *pipeline, struct flight *flight, const char *command,
-                       uint64_t written) {
+static void send_uncounted(struct sender *sender, struct pipeline *pipeline, struct active_job *active,
+                           const char *command, uint64_t written) {
     buffer_append(&pipeline->connection.out, command, strlen(command));
-    expect_reply(sender, pipeline, (struct request){flight, NULL, written});
+    expect_reply(sender, pipeline, (struct request){active, NULL, written});
 }
 
 /* Steps that were counted before the redirect came, such as MULTI, go out again without being counted. */
 void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last) {
     struct redirect redirect = pipeline->redirect;
-    struct flight *flight = last->flight;
+    struct active_job *active = last->active;
     struct pipeline *target = client_pipeline(sender->clients, pipeline->client, redirect.node);
     pipeline->redirect.from = NULL;
-    if (redirect.asking) send_aside(sender, target, flight, "*1\r\n$6\r\nASKING\r\n", last->written);
-    for (const struct step *step = &flight->job->steps[last->step->unit_first]; step <= last->step; step++) {
-        write_step(sender, target, flight, step);
-        expect_reply(sender, target, (struct request){flight, step >= redirect.from ? step : NULL, last->written});
+    if (redirect.asking) send_uncounted(sender, target, active, "*1\r\n$6\r\nASKING\r\n", last->written);
+    for (const struct step *step = &active->job->steps[last->step->unit_first]; step <= last->step; step++) {
+        write_step(sender, target, active, step);
+        expect_reply(sender, target, (struct request){active, step >= redirect.from ? step : NULL, last->written});
     }
 }
 
-static void select_database(struct sender *sender, struct pipeline *pipeline, struct flight *flight) {
+static void select_database(struct sender *sender, struct pipeline *pipeline, struct active_job *active) {
     char number[24], command[64];
-    pipeline->database = flight->job->database;
+    pipeline->database = active->job->database;
     int digits = snprintf(number, sizeof number, "%" PRId64, pipeline->database);
     snprintf(command, sizeof command, "*2\r\n$6\r\nSELECT\r\n$%d\r\n%s\r\n", digits, number);
-    send_aside(sender, pipeline, flight, command, 0);
+    send_uncounted(sender, pipeline, active, command, 0);
 }
 
 static inline size_t choose_job(struct sender *sender, struct client *client) {
     const struct test *test = sender->test;
     if (test->job_count == 1) return 0;
     if (test->replays) return share_turn(&sender->source.share, sender->jobs_begun++) % test->job_count;
-    if (!sender->options->in_order) return lottery_draw(&test->mix, &sender->source.random);
+    if (!sender->options->in_order) return weighted_choice_draw(&test->mix, &sender->source.random);
     size_t job = client->mix_job;
     if (++client->mix_repeats == test->weights[job]) {
         client->mix_repeats = 0;
@@ -138,51 +139,51 @@ static inline size_t choose_job(struct sender *sender, struct client *client) {
 static inline void start_job(struct sender *sender, struct client *client, uint64_t due) {
     size_t index = choose_job(sender, client);
     const struct job *job = &sender->test->jobs[index];
-    struct flight *flight = sender->clients->free_flights;
-    sender->clients->free_flights = flight->next_free;
-    flight->job = job;
-    flight->began = due;
-    flight->redirects = 0;
-    flight->failed = false;
+    struct active_job *active = sender->clients->free_jobs;
+    sender->clients->free_jobs = active->next_free;
+    active->job = job;
+    active->began = due;
+    active->redirects = 0;
+    active->failed = false;
     if (job->variable_count) {
-        struct job_place *place = client->places ? &client->places[index] : NULL;
-        job_draw(job, &sender->source, sender->passes[index]++, client->number, place, flight->numbers);
-        if (place) place->passes++;
+        struct job_position *job_position = client->positions ? &client->positions[index] : NULL;
+        job_draw(job, &sender->source, sender->passes[index]++, client->number, job_position, active->numbers);
+        if (job_position) job_position->passes++;
     }
     client->since_connect += job->step_count;
 
     struct pipeline *pipeline = client->pipelines[0];
     for (uint32_t i = 0; i < job->step_count; i++) {
         const struct step *step = &job->steps[i];
-        if (sender->options->cluster && i == step->unit_first) pipeline = route(sender, client, flight, step);
-        if (job->database >= 0 && job->database != pipeline->database) select_database(sender, pipeline, flight);
-        write_step(sender, pipeline, flight, step);
-        expect_reply(sender, pipeline, (struct request){flight, step, 0});
+        if (sender->options->cluster && i == step->unit_first) pipeline = route(sender, client, active, step);
+        if (job->database >= 0 && job->database != pipeline->database) select_database(sender, pipeline, active);
+        write_step(sender, pipeline, active, step);
+        expect_reply(sender, pipeline, (struct request){active, step, 0});
     }
 }
 
 /* The commonest case in one go: a batch of the test's only command, into a buffer that still holds the last batch.
- * Nothing will be redirected or followed up, so the flights need not keep their numbers. */
+ * Nothing will be redirected or followed up, so the active jobs need not keep their numbers. */
 static bool start_primed_batch(struct sender *sender, struct client *client, uint64_t jobs) {
     const struct job *job = sender->test->jobs;
     struct pipeline *pipeline = client->pipelines[0];
     size_t length = pipeline->connection.out.length + jobs * job->steps[0].request.max_size;
-    if (length > pipeline->primed || pipeline->tail - pipeline->head + jobs > pipeline->ring_size || client->places)
+    if (length > pipeline->primed || pipeline->tail - pipeline->head + jobs > pipeline->ring_size || client->positions)
         return false;
-    struct flight *flight = sender->clients->free_flights;
-    job_patch_copies(job, &sender->source, sender->passes, jobs, flight->numbers,
+    struct active_job *active = sender->clients->free_jobs;
+    job_patch_copies(job, &sender->source, sender->passes, jobs, active->numbers,
                      pipeline->connection.out.bytes + pipeline->connection.out.length);
     pipeline->connection.out.length = length;
 
     struct request *requests = pipeline->requests;
     for (size_t at = pipeline->tail, end = at + jobs, mask = pipeline->ring_size - 1; at != end; at++) {
-        requests[at & mask] = (struct request){flight, job->steps, 0};
-        flight->job = job;
-        flight->waiting = 1;
-        flight->failed = false;
-        flight = flight->next_free;
+        requests[at & mask] = (struct request){active, job->steps, 0};
+        active->job = job;
+        active->waiting = 1;
+        active->failed = false;
+        active = active->next_free;
     }
-    sender->clients->free_flights = flight;
+    sender->clients->free_jobs = active;
     pipeline->tail += jobs;
     client->since_connect += jobs;
     mark_dirty(sender, pipeline);

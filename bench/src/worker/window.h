@@ -2,7 +2,7 @@
 #pragma once
 
 #include "net/loop.h"
-#include "worker/findings.h"
+#include "worker/details.h"
 #include "worker/mailbox.h"
 
 struct window {
@@ -13,7 +13,7 @@ struct window {
     uint64_t elapsed; /* in the earlier bursts of this test */
     struct slice *slice;
     uint64_t slice_length, slice_start, slice_end;
-    struct findings findings;
+    struct details details;
 };
 
 void window_begin(struct window *window, const struct order *order);

@@ -34,7 +34,7 @@ static void poll_once(struct worker *worker, uint64_t wake) {
     }
     uint64_t before = loop->now;
     loop->now = clock_now();
-    if (count == 0 && worker->load.pacer.spin.allowed) worker->window.findings.spin += loop->now - before;
+    if (count == 0 && worker->load.pacer.spin.allowed) worker->window.details.spin += loop->now - before;
     if (loop->now >= worker->connections.next_sweep) sweep(worker);
 }
 
@@ -64,15 +64,15 @@ static bool is_over(struct worker *worker, uint64_t *wake) {
         *wake = clock_earlier(window->deadline, window->slice_end);
         return false;
     }
-    uint64_t last_call = load->paced ? pacer_last_call(&load->pacer) : 0;
-    if (now >= last_call) load->sender.sending = false;
-    *wake = load->sender.sending ? last_call : window->deadline + worker->options->drain;
+    uint64_t send_deadline = load->paced ? pacer_send_deadline(&load->pacer) : 0;
+    if (now >= send_deadline) load->sender.sending = false;
+    *wake = load->sender.sending ? send_deadline : window->deadline + worker->options->drain;
     return !load->sender.sending && (load->clients.in_flight == 0 || now >= *wake);
 }
 
 static void run_window(struct worker *worker, const struct order *order) {
     struct window *window = &worker->window;
-    struct findings *findings = &window->findings;
+    struct details *details = &window->details;
     struct load *load = &worker->load;
     window->slice = mailbox_swap(&worker->mailbox, NULL, 0, window->slice_length);
     if (order->elapsed == 0) sender_rewind(&load->sender, !order->warms_up);
@@ -80,7 +80,7 @@ static void run_window(struct worker *worker, const struct order *order) {
         poll_once(worker, order->start);
 
     struct usage before = usage_read();
-    uint64_t spin_before = findings->spin;
+    uint64_t spin_before = details->spin;
     window_begin(window, order);
     if (worker->options->timeout) worker->connections.next_sweep = worker->loop.now;
     load_begin(load, order->warms_up, !must_end(worker) && !worker->options->idle);
@@ -92,9 +92,8 @@ static void run_window(struct worker *worker, const struct order *order) {
         poll_once(worker, wake);
     }
     struct usage after = usage_read();
-    findings->cpu += after.ran - before.ran;
-    findings->busy +=
-        clock_between(findings->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
+    details->cpu += after.ran - before.ran;
+    details->busy += clock_between(details->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
     window_end(window, load_is_done(load));
     load_end(load);
 }
@@ -116,13 +115,13 @@ static void free_worker(struct worker *worker) {
     load_free(&worker->load);
     loop_free(&worker->loop);
     mailbox_free(&worker->mailbox);
-    findings_free(&worker->window.findings);
+    details_free(&worker->window.details);
     topology_free(&worker->topology);
     free(worker);
 }
 
 struct worker *worker_start(const struct plan *plan, const struct test *test, uint64_t stream, struct share share,
-                            int reporter_bell, struct failure *failure) {
+                            int reporter_wakeup, struct failure *failure) {
     struct worker *worker = memory_new(1, sizeof *worker);
     worker->options = &plan->options;
     worker->window =
@@ -132,8 +131,8 @@ struct worker *worker_start(const struct plan *plan, const struct test *test, ui
     load_init(&worker->load, plan, test, &worker->connections, &worker->window, share, stream);
 
     bool has_loop = loop_init(&worker->loop);
-    bool fine = mailbox_init(&worker->mailbox, reporter_bell) && has_loop &&
-                loop_wake_on(&worker->loop, worker->mailbox.worker_bell);
+    bool fine = mailbox_init(&worker->mailbox, reporter_wakeup) && has_loop &&
+                loop_wake_on(&worker->loop, worker->mailbox.worker_wakeup);
     int error = fine ? pthread_create(&worker->thread, NULL, serve_orders, worker) : errno;
     if (!error) return worker;
     failure_set(failure, "cannot start a thread: %s; lower --threads", strerror(error));

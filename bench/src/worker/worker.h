@@ -17,5 +17,5 @@ struct worker {
 
 /* Starts the thread, which then waits for orders. Returns NULL on failure. */
 struct worker *worker_start(const struct plan *plan, const struct test *test, uint64_t stream, struct share share,
-                            int reporter_bell, struct failure *failure);
+                            int reporter_wakeup, struct failure *failure);
 void worker_stop(struct worker *worker);

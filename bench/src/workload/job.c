@@ -41,7 +41,7 @@ static void enumerate(const struct job *job, struct source *source, uint64_t pas
 }
 
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
-              const struct job_place *place, uint64_t *numbers) {
+              const struct job_position *job_position, uint64_t *numbers) {
     const struct keys *keys = source->keys;
     struct random *random = &source->random;
     for (uint32_t i = 0; i < job->variable_count; i++) {
@@ -53,14 +53,14 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
             else if (job->pattern == KEYS_GAUSSIAN) offset = keys_draw_gaussian(keys, random);
             else if (job->pattern == KEYS_SEQUENTIAL)
                 offset = draw_walked_key(job, variable, source, share_turn(&source->share, thread_passes), client);
-            else offset = draw_walked_key(job, variable, source, place->passes, client);
+            else offset = draw_walked_key(job, variable, source, job_position->passes, client);
             numbers[i] = keys->min + offset;
         } else if (variable->kind == VARIABLE_SIZE) {
             numbers[i] = draw_size(job, source, numbers, i);
         } else if (variable->kind == VARIABLE_RANGE) {
             numbers[i] = variable->range.low + random_below(random, variable->range.high - variable->range.low + 1);
         } else {
-            numbers[i] = variable->kind == VARIABLE_CURSOR ? place->cursor : random_next(random);
+            numbers[i] = variable->kind == VARIABLE_CURSOR ? job_position->cursor : random_next(random);
         }
     }
     /* The tag follows the key's number, so that a GET finds what a SET of that number wrote. */
@@ -168,7 +168,7 @@ void job_patch_copies(const struct job *job, struct source *source, uint64_t *th
         return;
     }
     for (; copies > 0; copies--, out += size) {
-        job_draw(job, source, (*thread_passes)++, 0, &(struct job_place){0}, numbers);
+        job_draw(job, source, (*thread_passes)++, 0, &(struct job_position){0}, numbers);
         pattern_patch(pattern, numbers, out);
     }
 }

@@ -81,7 +81,7 @@ struct job {
 };
 
 /* Where a client has got to in one job. */
-struct job_place {
+struct job_position {
     uint64_t passes, cursor;
 };
 
@@ -97,14 +97,14 @@ struct source {
 
 /* `thread_passes` is how often the thread has run this job; `client` is the client's number in the run. */
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
-              const struct job_place *place, uint64_t *numbers);
+              const struct job_position *job_position, uint64_t *numbers);
 
 /* `out` needs room for max_size. Returns the end of what it wrote. */
 char *pattern_write(const struct pattern *pattern, const struct values *values, const uint64_t *numbers, char *out);
 /* For a pattern that does not vary, where `out` already holds a copy: rewrites only the holes. */
 void pattern_patch(const struct pattern *pattern, const uint64_t *numbers, char *out);
 
-/* Draws and patches `copies` jobs in a row, for a job of one such pattern that needs no tag and no place.
+/* Draws and patches `copies` jobs in a row, for a job of one such pattern that needs no tag and no position.
  * `numbers` is scratch. */
 void job_patch_copies(const struct job *job, struct source *source, uint64_t *thread_passes, size_t copies,
                       uint64_t *numbers, char *out);

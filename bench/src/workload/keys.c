@@ -24,13 +24,13 @@ static void build_zipf_bands(struct keys *keys) {
         weights[count] = (double)width * zipf_ratio(keys, first, 0);
         first += width;
     }
-    lottery_init(&keys->band_lottery, weights, count);
+    weighted_choice_init(&keys->band_choice, weights, count);
     free(weights);
 }
 
 uint64_t keys_draw_zipf(const struct keys *keys, struct random *random) {
     for (;;) {
-        const struct zipf_band *band = &keys->bands[lottery_draw(&keys->band_lottery, random)];
+        const struct zipf_band *band = &keys->bands[weighted_choice_draw(&keys->band_choice, random)];
         uint64_t offset = band->first + random_below(random, band->width);
         double chance = random_unit(random);
         if (chance <= band->lowest_ratio || chance <= zipf_ratio(keys, offset, band->first)) return offset;
@@ -75,5 +75,5 @@ bool keys_init(struct keys *keys, const struct key_options *options, struct fail
 
 void keys_free(struct keys *keys) {
     free(keys->bands);
-    lottery_free(&keys->band_lottery);
+    weighted_choice_free(&keys->band_choice);
 }

@@ -16,7 +16,7 @@ struct keys {
     double past_centre, stddev;
     double exponent, first_rank;
     struct zipf_band *bands;
-    struct lottery band_lottery;
+    struct weighted_choice band_choice;
 };
 
 bool keys_init(struct keys *keys, const struct key_options *options, struct failure *failure);

@@ -39,7 +39,7 @@ void test_summarize(struct test *test, const struct options *options) {
         if (job->variable_count > test->most_variables) test->most_variables = job->variable_count;
         bool walks_alone = job->first_key != NO_VARIABLE && job->pattern >= KEYS_PARTITIONED;
         test->has_sequences |= job->step_count > 1 || job->refills_on_miss;
-        test->needs_places |= walks_alone || job->uses_cursor;
+        test->needs_positions |= walks_alone || job->uses_cursor;
         test->needs_quotas |= walks_alone || options->per_client;
         test->names_one_key |= job->names_one_key;
     }
@@ -52,6 +52,6 @@ void test_free(struct test *test) {
     free(test->times);
     free(test->commands.names);
     description_free(&test->description);
-    lottery_free(&test->mix);
+    weighted_choice_free(&test->mix);
     buffer_free(&test->title);
 }

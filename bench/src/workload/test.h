@@ -10,7 +10,7 @@ struct test {
     struct job *jobs;
     size_t job_count;
     uint64_t weights[LIMIT_MIX]; /* of a mix */
-    struct lottery mix;
+    struct weighted_choice mix;
     bool fills; /* each job runs as often as its weight */
 
     /* A replay takes its jobs by turn. `times` are their seconds from the start, and `period` is a whole pass. */
@@ -20,7 +20,7 @@ struct test {
 
     double requests_per_job; /* on average, without the SETs that follow misses */
     size_t most_variables, largest_job;
-    bool has_sequences, needs_places, needs_quotas, names_one_key;
+    bool has_sequences, needs_positions, needs_quotas, names_one_key;
 };
 
 /* Appends a zeroed job, which moves the others. */

@@ -26,7 +26,7 @@ void values_init(struct values *values, const struct value_options *options, uin
         if (list->sizes[i].low < values->smallest) values->smallest = list->sizes[i].low;
         if (list->sizes[i].high > values->largest) values->largest = list->sizes[i].high;
     }
-    lottery_init(&values->size_lottery, list->weights, list->count);
+    weighted_choice_init(&values->size_choice, list->weights, list->count);
     size_t size = values->largest + (options->random ? RANDOM_WINDOWS : 0);
     values->pool = memory_new(size, 1);
     fill_pool(values->pool, size, options, seed);
@@ -42,5 +42,5 @@ char *values_write(const struct values *values, char *out, uint64_t size, uint64
 
 void values_free(struct values *values) {
     free(values->pool);
-    lottery_free(&values->size_lottery);
+    weighted_choice_free(&values->size_choice);
 }

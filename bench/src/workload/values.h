@@ -7,7 +7,7 @@
 struct values {
     const struct value_options *options;
     uint64_t smallest, largest;
-    struct lottery size_lottery;
+    struct weighted_choice size_choice;
     char *pool;
 };
 
@@ -16,7 +16,7 @@ void values_free(struct values *values);
 
 static inline uint64_t values_draw_size(const struct values *values, struct random *random) {
     const struct size_list *list = &values->options->sizes;
-    const struct range *size = &list->sizes[list->count > 1 ? lottery_draw(&values->size_lottery, random) : 0];
+    const struct range *size = &list->sizes[list->count > 1 ? weighted_choice_draw(&values->size_choice, random) : 0];
     return size->low + random_below(random, size->high - size->low + 1);
 }
 

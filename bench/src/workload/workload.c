@@ -78,7 +78,7 @@ static bool add_mix(struct workload *workload, struct template_context context, 
         test->weights[i] = command->weight;
         weights[i] = (double)command->weight;
     }
-    lottery_init(&test->mix, weights, options->command_count);
+    weighted_choice_init(&test->mix, weights, options->command_count);
     for (size_t i = 0; i < test->commands.count; i++)
         buffer_printf(&test->title, "%s%s", i ? "+" : "", test->commands.names[i]);
     return true;

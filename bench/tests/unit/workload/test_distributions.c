@@ -32,7 +32,7 @@ static struct sample drawn(const char *line, uint64_t first, uint64_t width) {
     struct fixture *fixture = fixture_build(line);
     assert_string_equal(fixture->failure.text, "");
     for (uint64_t i = 0, number; i < DRAWS; i++) {
-        job_draw(fixture->workload.tests[0].jobs, &fixture->source, i, 0, &(struct job_place){0}, &number);
+        job_draw(fixture->workload.tests[0].jobs, &fixture->source, i, 0, &(struct job_position){0}, &number);
         assert_in_range(number, first, first + CELLS * width - 1);
         sample.counts[(number - first) / width]++;
     }
@@ -88,17 +88,17 @@ TEST(sizes_follow_their_weights) {
     assert_true(fits(&sample));
 }
 
-TEST(the_lottery_follows_any_weights_and_never_draws_a_weight_of_zero) {
+TEST(a_weighted_choice_follows_any_weights_and_never_draws_a_weight_of_zero) {
     for (uint64_t seed = 0; seed < 10; seed++) {
         struct random random = random_stream(seed, 0);
         struct sample sample = {0};
-        struct lottery lottery;
+        struct weighted_choice choice;
         size_t count = 10 + random_below(&random, CELLS - 10);
         for (size_t i = 0; i < count; i++) sample.weights[i] = pow((double)random_below(&random, 10), 3);
-        lottery_init(&lottery, sample.weights, count);
-        for (int i = 0; i < DRAWS; i++) sample.counts[lottery_draw(&lottery, &random)]++;
+        weighted_choice_init(&choice, sample.weights, count);
+        for (int i = 0; i < DRAWS; i++) sample.counts[weighted_choice_draw(&choice, &random)]++;
         assert_true(fits(&sample));
-        lottery_free(&lottery);
+        weighted_choice_free(&choice);
     }
 }
 
@@ -106,8 +106,9 @@ TEST(partitioned_clients_write_each_key_exactly_once) {
     struct fixture *fixture = fixture_build("-r 100 -c 7 --key-pattern partitioned get __key__");
     int seen[100] = {0};
     for (uint64_t client = 0, number; client < 7; client++)
-        for (struct job_place place = {0}; place.passes < share_size(100, 7, client); place.passes++) {
-            job_draw(fixture->workload.tests[0].jobs, &fixture->source, 0, client, &place, &number);
+        for (struct job_position job_position = {0}; job_position.passes < share_size(100, 7, client);
+             job_position.passes++) {
+            job_draw(fixture->workload.tests[0].jobs, &fixture->source, 0, client, &job_position, &number);
             seen[number]++;
         }
     for (size_t key = 0; key < COUNT_OF(seen); key++) assert_int_equal(seen[key], 1);
@@ -121,7 +122,7 @@ int main(void) {
         cmocka_unit_test(gaussian_keys_follow_a_bell_cut_to_the_range),
         cmocka_unit_test(a_narrow_bell_keeps_its_shape_where_doubles_cannot_count_keys),
         cmocka_unit_test(sizes_follow_their_weights),
-        cmocka_unit_test(the_lottery_follows_any_weights_and_never_draws_a_weight_of_zero),
+        cmocka_unit_test(a_weighted_choice_follows_any_weights_and_never_draws_a_weight_of_zero),
         cmocka_unit_test(partitioned_clients_write_each_key_exactly_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

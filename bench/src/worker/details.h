@@ -23,7 +23,7 @@ struct gap {
     uint64_t start, length;
 };
 
-struct findings {
+struct details {
     struct tally *commands; /* kept only for tests of several commands */
     size_t command_count;
     struct node_tally *nodes; /* kept only in a cluster */
@@ -48,14 +48,14 @@ struct findings {
     uint64_t late, blocked; /* under pacing: time with a job overdue, and the part with no client free */
 };
 
-static inline void findings_time(struct findings *findings, enum timing timing, uint64_t nanoseconds) {
-    histogram_record(histogram_needed(&findings->timings[timing]), nanoseconds, 1);
+static inline void details_time(struct details *details, enum timing timing, uint64_t nanoseconds) {
+    histogram_record(histogram_needed(&details->timings[timing]), nanoseconds, 1);
 }
 
-struct tally *findings_command(struct findings *findings, size_t command);
-struct tally *findings_node(struct findings *findings, const struct topology *topology, size_t node);
-void findings_note_error(struct findings *findings, const char *text, uint64_t count);
-void findings_note_gap(struct findings *findings, struct gap gap);
+struct tally *details_command(struct details *details, size_t command);
+struct tally *details_node(struct details *details, const struct topology *topology, size_t node);
+void details_note_error(struct details *details, const char *text, uint64_t count);
+void details_note_gap(struct details *details, struct gap gap);
 /* Adds `part` to `sum`, and leaves `part` empty. */
-void findings_move(struct findings *sum, struct findings *part);
-void findings_free(struct findings *findings);
+void details_move(struct details *sum, struct details *part);
+void details_free(struct details *details);

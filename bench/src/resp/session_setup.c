@@ -1,0 +1,63 @@
+#include "resp/session_setup.h"
+
+#include <hiredis/hiredis.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+void session_setup_add(struct session_setup *setup, const char *name, const char *format, ...) {
+    char *command;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = redisvFormatCommand(&command, format, arguments);
+    va_end(arguments);
+    if (length < 0) memory_exhausted();
+    buffer_append(&setup->bytes, command, (size_t)length);
+    redisFreeCommand(command);
+    setup->names[setup->count++] = name;
+}
+
+void session_setup_init(struct session_setup *setup, enum session_setup_kind kind, const struct options *options,
+                        const struct workload *workload) {
+    *setup = (struct session_setup){0};
+    if (options->user) session_setup_add(setup, "AUTH", "AUTH %s %s", options->user, options->password);
+    else if (options->password) session_setup_add(setup, "AUTH", "AUTH %s", options->password);
+    if (kind == SETUP_LOGIN) return;
+    if (options->resp3) session_setup_add(setup, "HELLO", "HELLO 3");
+    if (options->database) session_setup_add(setup, "SELECT", "SELECT %u", (unsigned)options->database);
+    if (options->tracking) session_setup_add(setup, "CLIENT TRACKING", "CLIENT TRACKING on");
+    if (options->replica_reads) session_setup_add(setup, "READONLY", "READONLY");
+    if (kind == SETUP_AGAIN) return;
+    for (size_t i = 0; i < options->script_count; i++)
+        session_setup_add(setup, "SCRIPT LOAD", "SCRIPT LOAD %b", workload->scripts[i].bytes,
+                          workload->scripts[i].length);
+    /* A TLS 1.3 client is done before the server is, and a terminator accepts before it has connected onward.
+     * Only a round trip keeps the rest of that work out of the first request's latency. */
+    if (options->ping) session_setup_add(setup, "PING", "PING");
+}
+
+bool session_setup_is_rejection(const char *error, struct failure *failure) {
+    if (strstr(error, "max number of clients"))
+        failure_set(failure, "%s; lower -c, or raise the server's maxclients", error);
+    else if (strncmp(error, "DENIED", 6) == 0)
+        failure_set(failure, "the server is in protected mode; give it a password, or connect from its own machine");
+    else return false;
+    return true;
+}
+
+bool session_setup_is_refused(const struct session_setup *setup, unsigned index, const char *error,
+                              struct failure *failure) {
+    const char *name = setup->names[index];
+    if (session_setup_is_rejection(error, failure)) return true;
+    if (strcmp(name, "PING") == 0) return false; /* an ACL may forbid it; any reply proves the path */
+    if (strcmp(name, "AUTH") == 0) {
+        /* A server that lacks AUTH quotes its arguments back. */
+        int shown = (int)(strstr(error, "unknown command") ? strlen("ERR unknown command") : strlen(error));
+        failure_set(failure, "AUTH was refused: %.*s; check -a, --user and REDISCLI_AUTH", shown, error);
+    } else {
+        failure_set(failure, "%s was refused: %s; %s", name, error,
+                    strncmp(error, "NOAUTH", 6) == 0 ? "give the password with -a" : "check the flag that asks for it");
+    }
+    return true;
+}
