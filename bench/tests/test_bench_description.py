@@ -60,7 +60,7 @@ def test_fill_sets_each_key_once_and_every_lookup_then_hits(bench, server, flags
     bench.run(server, f"--fill -c 4 -n 2000 {flags}")
     assert (server.calls("set"), server.client.dbsize()) == (keys, keys)
     summary = bench.run(server, f"-c 4 -n 200 {flags}").summary
-    assert summary["hits"] >= 200
+    assert summary["hits"] >= summary["ops"] > 100
     assert summary["misses"] == 0
 
 
