@@ -12,11 +12,11 @@ from respmeter.results import writer
 from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import Measurement, read_measurements
 from respmeter.rig import environment
-from respmeter.rig.active_run import Outcome
-from respmeter.rig.history import History
-from respmeter.rig.kit import Kit
-from respmeter.rig.measure import measure
-from respmeter.rig.rounds import play_in_bursts
+from respmeter.rig.forecaster import History
+from respmeter.rig.measure.active_run import Outcome
+from respmeter.rig.measure.rounds import play_in_bursts
+from respmeter.rig.measure.single_run import measure
+from respmeter.rig.preflight.resources import Kit
 from respmeter.rig.study import Request, now, open_kit
 from respmeter.scenario.gate import SIDES, Case, GatePlan
 from respmeter.scenario.plan import PlannedRun

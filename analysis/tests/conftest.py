@@ -129,9 +129,9 @@ def plan_of(tmp_path):
 @pytest.fixture
 def run_once():
     """Makes a plan's first run in this process, which spares the report."""
-    from respmeter.rig.host import local_host
-    from respmeter.rig.kit import gather
-    from respmeter.rig.measure import measure
+    from respmeter.rig.host.local import local_host
+    from respmeter.rig.measure.single_run import measure
+    from respmeter.rig.preflight.resources import gather
 
     def run(plan):
         with local_host() as host:

@@ -12,9 +12,10 @@ from bench_servers import Certificates, Server
 from manual import PAGES
 from manual_reader import INPUTS, AboutToMeasureError, Reader, check_flags
 from respmeter.cli import gate as gate_command
-from respmeter.rig import fit, probes, programs
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
+from respmeter.rig.host import probes, programs
+from respmeter.rig.host.local import local_host
+from respmeter.rig.preflight import footprint
+from respmeter.rig.preflight.resources import gather
 
 EXAMPLES = [text for page in PAGES for text in manual.fenced(page.read_text(), "toml")]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -43,7 +44,7 @@ def reader(server, in_process, monkeypatch):
 
     installed = programs.locate_server("redis")
     monkeypatch.setattr(programs, "locate_server", lambda _wanted: installed)  # nothing is fetched or built
-    monkeypatch.setattr(fit, "check", lambda *_: None)  # a full size need not fit on this machine
+    monkeypatch.setattr(footprint, "check", lambda *_: None)  # a full size need not fit on this machine
     monkeypatch.setattr(gate_command, "run_gate", stop)
     monkeypatch.setattr(probes, "free_port", free_port)
     monkeypatch.setattr(socket, "getaddrinfo", look_up)

@@ -13,7 +13,7 @@ from respmeter.report import verdict
 from respmeter.results.model import Ending, GateManifest
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import Writer
-from respmeter.rig.workloads import paced
+from respmeter.rig.preflight.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides, PlannedRun

@@ -11,9 +11,9 @@ from machine_lab import living, loopback_cluster, named
 from processes import wait_for
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_gate, read_study
-from respmeter.rig.host import local_host
-from respmeter.rig.remote.access import open_sites
-from respmeter.rig.remote.flags import ClusterFlags
+from respmeter.rig.host.local import local_host
+from respmeter.rig.host.remote.access import open_sites
+from respmeter.rig.host.remote.flags import ClusterFlags
 
 LONG = 'repeats = 3\n[workloads.w]\nbench = "-t set --duration 1.5 --rps 500 -r 100 -c 4"\n'
 

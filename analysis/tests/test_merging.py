@@ -18,8 +18,8 @@ from respmeter.results.histogram import Histogram
 from respmeter.results.merging import Timeline, merge, merge_starts, merge_summaries
 from respmeter.results.model import MachineUse, Skew
 from respmeter.results.records import Done, Mergeable, Slice, Start, Summary
-from respmeter.rig import links
-from respmeter.rig.generator import EVENT
+from respmeter.rig.load.generator import EVENT
+from respmeter.rig.measure import network_use
 
 SLICE_MS = 250
 START = Start.model_construct(test="GET")
@@ -156,5 +156,5 @@ def test_the_network_is_named_where_it_was_the_limit(skew_ms, sent_mbps, round_t
     start = Start.model_construct(clients=50, pipeline=1, paced=False)
     summary = Summary.model_construct(jobs=50_000, seconds=1)
     use = MachineUse(worker_cpu=0, sent_mbps=sent_mbps, received_mbps=1, link_mbps=1000)
-    doubts = links.doubts(start, summary, {"a": use}, {"a": round_trip_ms}, Skew(ms=skew_ms, error_ms=0))
+    doubts = network_use.doubts(start, summary, {"a": use}, {"a": round_trip_ms}, Skew(ms=skew_ms, error_ms=0))
     assert [doubt.name for doubt in doubts] == expected

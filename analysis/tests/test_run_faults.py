@@ -15,12 +15,12 @@ import redis
 
 from processes import is_gone, wait_for
 from respmeter.results.reader import read_study
-from respmeter.rig import probes, sampling
-from respmeter.rig.child import Child, Launch
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
-from respmeter.rig.measure import measure
-from respmeter.rig.programs import locate
+from respmeter.rig.host import probes, sampling
+from respmeter.rig.host.child import Child, Launch
+from respmeter.rig.host.local import local_host
+from respmeter.rig.host.programs import locate
+from respmeter.rig.measure.single_run import measure
+from respmeter.rig.preflight.resources import gather
 
 SHORT = '[workloads.w]\nbench = "-t set -n 2000 -r 100 -c 5"\n'
 LONG = '[workloads.w]\nbench = "-t get --duration 1.5 -r 100 -c 5"\n'

@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from respmeter.errors import UsageError
-from respmeter.rig import cores, fit
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
+from respmeter.rig.host.local import local_host
+from respmeter.rig.preflight import cores, footprint
+from respmeter.rig.preflight.resources import gather
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
 from respmeter.scenario.schema import CorePlan
@@ -30,7 +30,7 @@ def test_its_quick_size_keeps_every_setup_and_workload_and_prefills():
 @pytest.mark.parametrize("quick", [False, True])
 @pytest.mark.parametrize("name", files.shipped())
 def test_the_generator_accepts_every_shipped_workload(name, quick, monkeypatch):
-    monkeypatch.setattr(fit, "check", lambda *_: None)  # a full size need not fit on this machine
+    monkeypatch.setattr(footprint, "check", lambda *_: None)  # a full size need not fit on this machine
     plan = make_plan(files.load(name), Overrides(quick=quick, programs=["redis"]))
     with local_host() as host:
         assert all(load.tests for load in gather(host, plan, ".").loads.values())

@@ -7,10 +7,10 @@ import redis
 
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_study
-from respmeter.rig.certificates import CA
-from respmeter.rig.deployment import deploy
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
+from respmeter.rig.deploy.certificates import CA
+from respmeter.rig.deploy.deployment import deploy
+from respmeter.rig.host.local import local_host
+from respmeter.rig.preflight.resources import gather
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
 

@@ -10,7 +10,8 @@ from respmeter.report import answer, profiles, steps
 from respmeter.report.grid import Grid
 from respmeter.results.model import Trial
 from respmeter.results.reader import read_study
-from respmeter.rig import capacity, stacks
+from respmeter.rig.load import capacity
+from respmeter.rig.measure import stacks
 from respmeter.scenario import files
 
 AXES = """

@@ -4,14 +4,14 @@ import pytest
 import yaml
 
 from respmeter.errors import UsageError
-from respmeter.rig import choice
-from respmeter.rig.active_run import open_run
-from respmeter.rig.consent import Consent
-from respmeter.rig.deployment import deploy
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
-from respmeter.rig.measure import measure
-from respmeter.rig.workloads import paced
+from respmeter.rig.deploy.deployment import deploy
+from respmeter.rig.host.local import local_host
+from respmeter.rig.measure.active_run import open_run
+from respmeter.rig.measure.single_run import measure
+from respmeter.rig.preflight import server_selection
+from respmeter.rig.preflight.permissions import Consent
+from respmeter.rig.preflight.resources import gather
+from respmeter.rig.preflight.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides, make_plan
@@ -279,18 +279,18 @@ def test_a_running_server_is_prepared_only_with_consent(plan, host):
     ],
 )
 def test_a_newer_server_is_chosen_only_for_what_the_first_lacks(plan, host, monkeypatch, suite, chosen):
-    monkeypatch.setattr(choice, "CANDIDATES", ("redis@7.4", "redis@8"))
+    monkeypatch.setattr(server_selection, "CANDIDATES", ("redis@7.4", "redis@8"))
     assert chosen in gather(host, plan(suite), ".").servers["server"].version
 
 
 def test_a_command_that_no_server_has_is_named(plan, host, monkeypatch):
-    monkeypatch.setattr(choice, "CANDIDATES", ("redis", "/no/such/server"))
+    monkeypatch.setattr(server_selection, "CANDIDATES", ("redis", "/no/such/server"))
     with pytest.raises(UsageError, match=r"no available server .* has no command SHELVE; /no/such/server is out of"):
         gather(host, plan(small("SHELVE __key__")), ".")
 
 
 def test_a_directive_that_no_server_takes_is_named(plan, host, monkeypatch):
-    monkeypatch.setattr(choice, "CANDIDATES", ("redis@7.4", "redis@8"))
+    monkeypatch.setattr(server_selection, "CANDIDATES", ("redis@7.4", "redis@8"))
     with pytest.raises(UsageError, match=r"(Redis [\d.]+ refuses the directive shelves[;.] ){2}"):
         gather(host, plan(small(**{"configuration-parameters": {"shelves": 1}})), ".")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import respmeter as package
 from respmeter import terminators
 from respmeter.results.reader import read_study
-from respmeter.rig.programs import locate
+from respmeter.rig.host.programs import locate
 
 # It speaks to stunnel under another name, since a test should need no further daemon.
 BURROW = """

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from respmeter.results.reader import read_study
-from respmeter.rig.deployment import deploy
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
-from respmeter.rig.workloads import paced
+from respmeter.rig.deploy.deployment import deploy
+from respmeter.rig.host.local import local_host
+from respmeter.rig.preflight.resources import gather
+from respmeter.rig.preflight.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides

@@ -7,9 +7,10 @@ import pytest
 
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_study
-from respmeter.rig import capacity, environment
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
+from respmeter.rig import environment
+from respmeter.rig.host.local import local_host
+from respmeter.rig.load import capacity
+from respmeter.rig.preflight.resources import gather
 
 CACHE_ASIDE = 'bench = "-t get --cache-aside -r 100000000 --duration 0.1 -c 4"'
 

@@ -16,7 +16,7 @@ from benchmark.synthetic import Truth, records
 from benchmark.table import JUDGED, Figure, Table, Target, untargeted
 from respmeter.results import merging
 from respmeter.results.records import Start
-from respmeter.rig.generator import EVENT
+from respmeter.rig.load.generator import EVENT
 
 NAMES = ("merge", "idle-worker")
 GENERATORS = 100
@@ -43,7 +43,7 @@ def idle_percents() -> list[float]:
     import dask
     from distributed import Client, LocalCluster
 
-    from respmeter.rig.remote.ssh import QUIET
+    from respmeter.rig.host.remote.ssh import QUIET
 
     quiet: dict[str, Any] = {}
     dask.config.set(QUIET, config=quiet)

@@ -11,8 +11,8 @@ from hdrh.histogram import HdrHistogram
 
 from respmeter.results.model import GENERATOR, SERVER, Environment, Manifest, RunRecord, Usage, Window
 from respmeter.results.writer import RECORDS, Writer
-from respmeter.rig import machine
-from respmeter.rig.kit import terminators_of
+from respmeter.rig.host import machine
+from respmeter.rig.preflight.resources import terminators_of
 from respmeter.scenario.plan import Plan, PlannedRun
 
 SLICE = 0.25

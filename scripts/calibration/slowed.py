@@ -4,7 +4,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from respmeter.rig.programs import locate_server
+from respmeter.rig.host.programs import locate_server
 
 
 def slowed_server(folder: Path, percent: float) -> Path:

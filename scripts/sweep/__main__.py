@@ -12,9 +12,9 @@ from pathlib import Path
 
 from respmeter import memtier
 from respmeter.errors import RunError, UsageError
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import gather
-from respmeter.rig.measure import measure
+from respmeter.rig.host.local import local_host
+from respmeter.rig.measure.single_run import measure
+from respmeter.rig.preflight.resources import gather
 from respmeter.scenario import files
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.plan import Overrides, make_plan

@@ -109,7 +109,7 @@ def run(
 ) -> None:
     """Run a scenario, print the findings and write the report."""
     from respmeter.cli import study
-    from respmeter.rig.consent import Consent
+    from respmeter.rig.preflight.permissions import Consent
     from respmeter.scenario.plan import Overrides
 
     overrides = Overrides(

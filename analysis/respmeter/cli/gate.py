@@ -13,8 +13,8 @@ from respmeter.gate import Progress, run_gate
 from respmeter.report import markdown, terminal, verdict, verdict_files
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
-from respmeter.rig import workloads
-from respmeter.rig.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.preflight import workloads
 from respmeter.rig.study import Request
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, make_gate_plan

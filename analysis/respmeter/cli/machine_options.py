@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from respmeter.rig.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import ClusterFlags
 
 ServerOn = Annotated[str | None, Option(metavar="MACHINE", help="Start the server on this Dask worker or SSH host.")]
 LoadFrom = Annotated[str | None, Option(metavar="MACHINE,...", help="Run a generator on each of these.")]

@@ -8,8 +8,8 @@ from pathlib import Path
 from respmeter.cli import INTERRUPTED, progress
 from respmeter.errors import MachineLostError, UsageError
 from respmeter.results.writer import MANIFEST
-from respmeter.rig.consent import Consent
-from respmeter.rig.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.preflight.permissions import Consent
 from respmeter.rig.study import Progress, Request, forecast, run_study
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from respmeter.errors import UsageError
 from respmeter.results.model import CipherSpeed, Environment, Station
-from respmeter.rig.command_line import CommandLine
-from respmeter.rig.kit import Kit
-from respmeter.rig.posts import CLIENT_SIDE, Post
-from respmeter.rig.programs import file_digest
+from respmeter.rig.host.programs import file_digest
+from respmeter.rig.preflight.command_line import CommandLine
+from respmeter.rig.preflight.provisioning import CLIENT_SIDE, Post
+from respmeter.rig.preflight.resources import Kit
 from respmeter.scenario.values import PLAIN
 
 BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record

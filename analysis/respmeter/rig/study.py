@@ -10,16 +10,17 @@ from respmeter.errors import UsageError
 from respmeter.results import writer
 from respmeter.results.model import Manifest, RunRecord
 from respmeter.results.reader import Study, read_study
-from respmeter.rig import environment, profiler
-from respmeter.rig.active_run import Outcome
-from respmeter.rig.consent import Consent
-from respmeter.rig.history import History
-from respmeter.rig.host import local_host
-from respmeter.rig.kit import NO_CONSENT, Kit, gather
-from respmeter.rig.measure import measure
-from respmeter.rig.programs import Program
-from respmeter.rig.remote.access import open_sites
-from respmeter.rig.remote.flags import HERE, ClusterFlags
+from respmeter.rig import environment
+from respmeter.rig.forecaster import History
+from respmeter.rig.host.local import local_host
+from respmeter.rig.host.programs import Program
+from respmeter.rig.host.remote.access import open_sites
+from respmeter.rig.host.remote.flags import HERE, ClusterFlags
+from respmeter.rig.measure import profiler
+from respmeter.rig.measure.active_run import Outcome
+from respmeter.rig.measure.single_run import measure
+from respmeter.rig.preflight.permissions import Consent
+from respmeter.rig.preflight.resources import NO_CONSENT, Kit, gather
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.plan import Plan, PlannedRun
 

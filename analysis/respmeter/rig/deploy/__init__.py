@@ -1,0 +1,1 @@
+"""The daemons of a run: its server, its terminators and their certificates."""

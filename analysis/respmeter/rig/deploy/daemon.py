@@ -1,0 +1,88 @@
+"""Starts one daemon from its config, and watches over it."""
+
+import re
+import signal
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from respmeter.errors import RunError
+from respmeter.rig.host.child import Launch
+from respmeter.rig.host.interfaces import LOG_TAIL_BYTES, Host
+
+START_SECONDS = 15
+LOG_LINES_SHOWN = 8
+
+
+class PortTakenError(RunError):
+    """Something else took the port between our choosing it and the daemon's binding it."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to start a daemon. Its config names files relative to its folder, so no path needs quoting."""
+
+    name: str
+    config: str
+    argv: Callable[[str], Sequence[str]]  # from the config's file name
+    port: int
+
+
+def describe_exit(status: int) -> str:
+    return (
+        f"was killed by signal {-status} ({signal.strsignal(-status)})"
+        if status < 0
+        else f"exited with status {status}"
+    )
+
+
+class Daemon:
+    def __init__(
+        self, host: Host, folder: str, role: str, recipe: Recipe, cores: Sequence[int], file: str = ""
+    ) -> None:
+        """`file` names its config and log, where several daemons have one role."""
+        self.file = file or role
+        self._host = host
+        self._log = f"{folder}/{self.file}.log"
+        self.role = role
+        self.recipe = recipe
+        host.write(self._log, "")
+        host.write(f"{folder}/{self.file}.conf", recipe.config)
+        self._launch = Launch(recipe.argv(f"{self.file}.conf"), folder, self._log, cores, environment={"TZ": "UTC"})
+        self.pid = host.spawn(self._launch)
+
+    def restart(self) -> None:
+        self.kill()
+        self.pid = self._host.spawn(self._launch)
+
+    def kill(self) -> None:
+        self._host.kill(self.pid)
+
+    def await_port(self) -> None:
+        self.wait_until(lambda: self._host.is_listening(self.recipe.port))
+
+    @property
+    def label(self) -> str:
+        return f"{self.recipe.name} (the {self.role.replace('_', ' ')})"
+
+    def log(self, most_bytes: int = LOG_TAIL_BYTES) -> str:
+        return self._host.read_tail(self._log, most_bytes)
+
+    def last_words(self) -> str:
+        lines = [line for line in self.log().splitlines() if line.strip()][-LOG_LINES_SHOWN:]
+        return "\n".join([f"Last log lines of {self.label}:", *(f"  {line[:300]}" for line in lines)]) if lines else ""
+
+    def check_alive(self, wait: float = 0) -> None:
+        status = self._host.exit_status(self.pid, wait)
+        if status is not None:
+            taken = re.search(r"address (already )?in use", self.log(), re.IGNORECASE)
+            remedy = "; it must stay in the foreground, and not daemonize" if status == 0 else ""
+            raise (PortTakenError if taken else RunError)(f"{self.label} {describe_exit(status)}{remedy}")
+
+    def wait_until(self, is_ready: Callable[[], bool], seconds: float = START_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
+        while not is_ready():
+            self.check_alive()
+            if time.monotonic() > deadline:
+                raise RunError(f"{self.label} was not ready after {seconds:g} s")
+            time.sleep(0.003)

@@ -1,0 +1,25 @@
+"""What a run's daemons leave to read: why it failed, and their configs and logs. Neither holds a password."""
+
+import time
+
+from respmeter.errors import RunError
+from respmeter.rig.deploy.deployment import Deployment
+from respmeter.scenario.secrets import Secrets
+
+
+def explain(deployment: Deployment, error: RunError, secrets: Secrets) -> str:
+    """The failure, led by the daemon that died if one did, and with the last lines that the daemons logged."""
+    lines = [str(error)]
+    time.sleep(0.05)  # a dying daemon closes its sockets before it can be seen to have ended
+    try:
+        deployment.check_health()
+    except RunError as cause:
+        lines = list(dict.fromkeys([str(cause), *lines]))
+    culprits = [daemon for daemon in deployment.daemons if daemon.label in lines[0]] or deployment.daemons
+    return secrets.hide("\n".join(filter(None, [*lines, *(daemon.last_words() for daemon in culprits)])))
+
+
+def collect_files(deployment: Deployment, secrets: Secrets) -> dict[str, str]:
+    configs = {f"{daemon.file}.conf": daemon.recipe.config for daemon in deployment.terminators}
+    logs = {f"{daemon.file}.log": secrets.hide(log) for daemon in deployment.daemons if (log := daemon.log())}
+    return deployment.backend.configs() | configs | logs

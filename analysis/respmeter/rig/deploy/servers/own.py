@@ -1,0 +1,173 @@
+"""A server that the rig starts: alone, as a primary with replicas, or as a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from respmeter.errors import RunError
+from respmeter.results.model import REPLICA, SERVER
+from respmeter.rig.deploy.certificates import Security
+from respmeter.rig.deploy.daemon import START_SECONDS, Daemon, PortTakenError, Recipe
+from respmeter.rig.deploy.servers import config, info, template
+from respmeter.rig.deploy.servers.backend import Backend
+from respmeter.rig.host import sampling
+from respmeter.rig.host.probes import LOOPBACK, Endpoint
+from respmeter.rig.host.sampling import CpuReading
+from respmeter.rig.preflight.resources import Kit
+from respmeter.scenario.servers import Config
+from respmeter.scenario.values import NATIVE, TERMINATORS
+
+SLOTS = 16384
+
+
+@dataclass(frozen=True)
+class _Node:
+    daemon: Daemon
+    endpoint: Endpoint
+    port: int  # TLS if it has one
+    recipe: Callable[[Config, str, str], Recipe]  # from the config, the certificates' folder and the data's
+
+
+class OwnServer(Backend):
+    def __init__(self, kit: Kit, name: str, folder: str, security: Security | None, end: str, debug: bool) -> None:
+        """`end` is the server's end of the setup. `debug` lets the rig send DEBUG."""
+        super().__init__(kit.host)
+        self._kit = kit
+        self._program = kit.servers[name]
+        self._server = kit.plan.servers[name]
+        self._folder = folder
+        self._security = security if end == NATIVE else None
+        self._address = LOOPBACK if end in TERMINATORS else kit.sites.server_address
+        self._debug: Config = {"enable-debug-command": "local"} if debug and self._program.major >= 7 else {}
+        self._nodes: list[_Node] = []
+        self._data_folders: list[str] = []
+        self._retired = sampling.NOTHING  # the CPU time of the server before a restart
+
+    @property
+    def data_folder(self) -> str:
+        return self._data_folders[0]
+
+    def _start_node(self, role: str, extra: Config) -> _Node:
+        data = self.host.make_folder(self._server.folder)
+        self._data_folders.append(data)
+        port = self.host.free_port()
+        tls_port = self.host.free_port() if self._security and role == SERVER else None
+
+        def recipe(given: Config, folder: str, data: str) -> Recipe:
+            if self._server.command:
+                return template.recipe(self._program, self._server, given, data, self._address, port, tls_port)
+            tls = (self._security, tls_port, folder) if self._security and tls_port else None
+            login = {"masterauth": given["requirepass"]} if role == REPLICA and "requirepass" in given else {}
+            outward: Config = (
+                {"bind": (LOOPBACK, self._address)} if role == SERVER and self._address != LOOPBACK else {}
+            )
+            return config.recipe(self._program, self._debug | given | extra | login | outward, data, port, tls)
+
+        file = role if not self._nodes else f"{role}-{len(self._nodes)}"
+        cores = self._kit.server.placement.cores[role]
+        self.daemons.append(
+            daemon := Daemon(
+                self.host, self._folder, role, recipe(self._server.config, self._folder, data), cores, file
+            )
+        )
+        password = self._server.config.get("requirepass")
+        address = self._address if self._server.command else LOOPBACK  # a template gives one address only
+        node = _Node(daemon, Endpoint(port, str(password) if password else None, address), tls_port or port, recipe)
+        self._nodes.append(node)
+        self._await_port(node)
+        self._check_identity(node)
+        return node
+
+    def _await_port(self, node: _Node, seconds: float = START_SECONDS) -> None:
+        node.daemon.wait_until(lambda: self.host.is_listening(node.endpoint.port, node.endpoint.host), seconds)
+
+    def _check_identity(self, node: _Node) -> None:
+        try:
+            answering = int(self.info("server", node.endpoint).get("process_id", node.daemon.pid))
+        except RunError:
+            node.daemon.check_alive(wait=0.5)
+            raise
+        if answering not in self.host.call(sampling.read_cpu, node.daemon.pid).pids:
+            node.daemon.check_alive(wait=0.5)
+            raise PortTakenError(f"another process answers on the port of {node.daemon.label}; it must not daemonize")
+
+    def _start_cluster(self) -> list[_Node]:
+        bus_ports = [self.host.free_port() for _ in range(self._server.cluster)]
+        shared: Config = dict.fromkeys(["cluster-enabled", *(["tls-cluster"] if self._security else [])], "yes")
+        shared["cluster-announce-ip"] = self._address
+        nodes = [self._start_node(SERVER, shared | {"cluster-port": str(port)}) for port in bus_ports]
+        for index, node in enumerate(nodes):
+            first, end = (SLOTS * part // len(nodes) for part in (index, index + 1))
+            self.host.ask(node.endpoint, "CLUSTER", "ADDSLOTSRANGE", str(first), str(end - 1))
+            self.host.ask(node.endpoint, "CLUSTER", "SET-CONFIG-EPOCH", str(index + 1))
+        for index, node in enumerate(nodes):
+            for other, bus_port in zip(nodes[:index], bus_ports, strict=False):
+                self.host.ask(node.endpoint, "CLUSTER", "MEET", self._address, str(other.port), str(bus_port))
+        for node in nodes:
+            node.daemon.wait_until(partial(self._sees_whole_cluster, node))
+        return nodes
+
+    def _sees_whole_cluster(self, node: _Node) -> bool:
+        return info.parse_info(self.host.ask(node.endpoint, "CLUSTER", "INFO"))["cluster_state"] == "ok"
+
+    def start(self) -> None:
+        primaries = self._start_cluster() if self._server.cluster else [self._start_node(SERVER, {})]
+        self.primaries = [node.endpoint for node in primaries]
+        self.entry = replace(self.primaries[0], host=self._address, port=primaries[0].port)
+        for _ in range(self._server.replicas):
+            self.add_replica(seconds=60)
+
+    def add_replica(self, seconds: float) -> None:
+        """Returns when it has all the data, and the primary streams to it."""
+        if self._server.command or self._server.cluster:
+            raise NotImplementedError("a replica can join only a lone server that takes Redis's config file")
+        node = self._start_node(REPLICA, {"replicaof": (LOOPBACK, str(self.primaries[0].port))})
+        node.daemon.wait_until(
+            lambda: self.info("replication", node.endpoint).get("master_link_status") == "up", seconds
+        )
+
+    def drop_replica(self) -> None:
+        self.daemons.remove(daemon := self._nodes.pop().daemon)
+        daemon.kill()
+        self.host.remove_folder(self._data_folders.pop())
+
+    def restart(self, seconds: float) -> None:
+        """Kills it as a crash would, and returns when it has loaded what it had saved."""
+        daemon = self._nodes[0].daemon
+        self._retired = sampling.total([self._retired, self.host.call(sampling.read_cpu, daemon.pid)])
+        daemon.restart()
+        self._await_port(self._nodes[0], seconds)
+        daemon.wait_until(lambda: self.info("persistence").get("loading", "0") == "0", seconds)
+
+    def stop(self) -> None:
+        super().stop()
+        self._nodes.clear()
+        while self._data_folders:
+            self.host.remove_folder(self._data_folders.pop())
+
+    def _by_role(self) -> dict[str, list[int]]:
+        """A replica that a step adds for a while is not among them."""
+        lasting = self._nodes[: max(self._server.cluster, 1) + self._server.replicas]
+        return {
+            role: pids
+            for role in (SERVER, REPLICA)
+            if (pids := [node.daemon.pid for node in lasting if node.daemon.role == role])
+        }
+
+    def read_cpu(self) -> dict[str, CpuReading]:
+        readings = {
+            role: sampling.total(self.host.call(sampling.read_cpu, pid) for pid in pids)
+            for role, pids in self._by_role().items()
+        }
+        return readings | {SERVER: sampling.total([readings[SERVER], self._retired])}
+
+    def read_memory(self) -> dict[str, int | None]:
+        return {
+            role: sum(self.host.call(sampling.read_memory, pid) or 0 for pid in pids) or None
+            for role, pids in self._by_role().items()
+        }
+
+    def configs(self) -> dict[str, str]:
+        hidden = self._kit.secrets.hide_within(self._server.config)
+        texts = {f"{node.daemon.file}.conf": node.recipe(hidden, ".", ".").config for node in self._nodes}
+        return {name: self._kit.secrets.hide(text) for name, text in texts.items()} if self._server.command else texts

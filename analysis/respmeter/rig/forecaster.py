@@ -1,0 +1,70 @@
+"""What the finished runs tell about the coming ones: how long they will take, and at what rate."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from respmeter.results.model import RunRecord
+from respmeter.results.reader import Study
+from respmeter.results.records import Start, Summary
+from respmeter.rig.load.capacity import LOW_SHARES
+from respmeter.rig.load.steps import PAUSE
+from respmeter.rig.preflight.resources import Kit
+
+# For the first guess at the time left, until a workload has been timed.
+GUESSED_RATE = 60_000
+GUESSED_OVERHEAD = 0.2
+GUESSED_KEYS_PER_SECOND = 1_000_000  # in a step
+
+
+def _guess(test: Start) -> float:
+    return test.warmup + (
+        test.duration or (test.requests or 0) / (test.rps or GUESSED_RATE * float(test.pipeline**0.6))
+    )
+
+
+class History:
+    def __init__(self, kit: Kit) -> None:
+        self._kit = kit
+        self._seconds: dict[str, list[float]] = defaultdict(list)
+        self._first_rates: dict[str, list[float]] = defaultdict(list)
+        self._fixed_rates: dict[str, str] = {}
+
+    def add(self, record: RunRecord, summaries: Sequence[Summary]) -> None:
+        if record.failure:
+            return
+        self._seconds[record.workload].append(record.wall_seconds)
+        if record.repeat == 1:
+            tests = self._kit.loads[record.workload].tests
+            by_title = {test.test: test for test in tests}
+            # With other clients beside it, a workload has one test, under a merged title.
+            self._first_rates[record.workload] += [
+                by_title.get(one.test, tests[0]).request_rate(one) for one in summaries
+            ]
+
+    def recall(self, study: Study) -> None:
+        for measurement in study.measurements:
+            self.add(measurement.run, [measurement.summary])
+            if measurement.start.rps:
+                self._fixed_rates[measurement.run.workload] = f"{measurement.start.rps:.10g}"
+
+    def rate_flags(self, workload: str) -> list[str] | None:
+        """One rate for the whole study, from the first repeat. None if there is nothing to take it from."""
+        load = self._kit.plan.workloads[workload]
+        if not load.rate_from:
+            return []
+        if workload not in self._fixed_rates:
+            if not (slowest := min(self._first_rates[load.rate_from], default=0)):
+                return None
+            self._fixed_rates[workload] = f"{float(f'{slowest * load.rate_share:.3g}'):.10g}"
+        return ["--rps", self._fixed_rates[workload]]
+
+    def expected_seconds(self, workload: str) -> float:
+        if timed := self._seconds[workload]:
+            return sum(timed) / len(timed)
+        load, checked = self._kit.plan.workloads[workload], self._kit.loads[workload]
+        filling = sum(_guess(test) for line in checked.prefills for test in line.tests)
+        if load.steps:
+            keys = max((footprint.keys for footprint in self._kit.footprints), default=0)
+            return GUESSED_OVERHEAD + filling + len(load.steps) * (PAUSE + keys / GUESSED_KEYS_PER_SECOND)
+        trials = len(LOW_SHARES) + 1.5 * load.capacity.halvings if load.capacity else 0
+        return GUESSED_OVERHEAD + filling + (1 + trials) * sum(map(_guess, checked.tests))

@@ -1,0 +1,41 @@
+"""Searches for the highest rate at which a latency target is kept."""
+
+from collections.abc import Callable
+
+from respmeter.results.histogram import Histogram
+from respmeter.results.model import Trial
+from respmeter.results.records import Summary
+from respmeter.rig.load.launcher import Launcher
+from respmeter.rig.preflight.command_line import CommandLine
+from respmeter.scenario.actions import Capacity
+
+# Shares of the peak that are always tried, so that the curve has a start.
+LOW_SHARES = (0.1, 0.25)
+
+
+def search(try_rate: Callable[[float], Trial], peak: float, halvings: int) -> list[Trial]:
+    """Bisects up to the closed loop's peak. A miss is tried twice, so that one hiccup does not halve the answer."""
+    trials = [try_rate(share * peak) for share in LOW_SHARES]
+    low, high = max((trial.rps for trial in trials if trial.held), default=0.0), peak
+    for _ in range(halvings):
+        rate = (low + high) / 2
+        trials.append(try_rate(rate))
+        if not trials[-1].held:
+            trials.append(try_rate(rate))
+        low, high = (rate, high) if trials[-1].held else (low, rate)
+    return trials
+
+
+def find(launcher: Launcher, line: CommandLine, target: Capacity, peak: Summary) -> list[Trial]:
+    """`peak` is from a run of the line at full speed."""
+
+    def try_rate(rate: float) -> Trial:
+        rate = max(round(rate), 1)
+        summary = launcher.run_aside([line.after("--rps", str(rate))])
+        latency = Histogram.decode(summary.histogram).percentile_ms(target.percentile)
+        warnings = {warning.name for warning in summary.warnings}
+        held = latency <= 1000 * target.latency and not warnings & {"rate_not_reached", "latency_lower_bound"}
+        limited = not held and bool(warnings & {"generator_saturated", "generator_late"})
+        return Trial(rps=rate, latency_ms=latency, held=held, generator_limited=limited)
+
+    return search(try_rate, line.tests[0].request_rate(peak), target.halvings)

@@ -1,0 +1,96 @@
+"""Brings a fresh server to the state in which its workload expects it."""
+
+import re
+import time
+from collections.abc import Sequence
+
+from respmeter.errors import RunError
+from respmeter.rig.deploy.deployment import Deployment
+from respmeter.rig.deploy.servers import info
+from respmeter.rig.deploy.servers.backend import Backend
+from respmeter.rig.host.probes import CommandRefusedError
+from respmeter.rig.load.launcher import Launcher
+from respmeter.rig.preflight.workloads import CheckedLoad
+
+PATIENCE = 3600  # for a command that builds a data set, or a replica that copies one
+_MOVED = re.compile(r": (MOVED )?\d+ \S+:\d+$")  # a slot, and its node
+
+
+def _send(backend: Backend, command: Sequence[str]) -> None:
+    """To every primary, so that each has a loaded script. One that does not own the command's key turns it away."""
+    turned_away = []
+    for endpoint in backend.primaries:
+        try:
+            backend.host.ask(endpoint, *command, timeout=PATIENCE)
+        except CommandRefusedError as error:
+            if not _MOVED.search(str(error)):
+                raise
+            turned_away.append(error)
+    if len(turned_away) == len(backend.primaries):
+        raise RunError(f"the key of {command[0]} belongs to another node of a cluster")
+
+
+def _count_keys(backend: Backend) -> tuple[int, int]:
+    """Those that are there, and those that have expired."""
+    told = [backend.info("", endpoint) for endpoint in backend.primaries]
+    return sum(map(info.key_count, told)), sum(int(fields.get("expired_keys", 0)) for fields in told)
+
+
+def _check_key_count(deployment: Deployment, expired_before: int, counts: Sequence[tuple[int, int]]) -> None:
+    """Keys with a short life may expire while the rest are still being written."""
+    wanted = deployment.load.key_count
+    if not any(wanted in (keys, keys + expired - expired_before) for keys, expired in counts):
+        remedy = (
+            "a server given by URI is not emptied between runs, so empty it and add --repeats 1"
+            if deployment.server.uris
+            else "correct the prefill, or key_count (in a suite, check.keyspacelen)"
+        )
+        raise RunError(f"the prepared server should hold {wanted:,} keys, and holds {counts[-1][0]:,}; {remedy}")
+
+
+def _await_replicas(deployment: Deployment) -> None:
+    """Or the measurement would pay for the end of the prefill."""
+    backend = deployment.backend
+    written = int(backend.info("replication").get("master_repl_offset", 0))
+
+    def caught_up() -> bool:
+        offsets = re.findall(r"state=online,offset=(\d+)", " ".join(backend.info("replication").values()))
+        return sum(int(offset) >= written for offset in offsets) >= deployment.server.replicas
+
+    backend.daemons[-1].wait_until(caught_up, PATIENCE)
+
+
+def _prefill(launcher: Launcher, checked: CheckedLoad) -> None:
+    try:
+        for line in checked.prefills:
+            launcher.run_beside_server(line)
+    except RunError as error:
+        raise RunError(f"the prefill failed: {error}") from error
+
+
+def _initialize(deployment: Deployment) -> None:
+    for number, command in enumerate(deployment.load.init, 1):
+        try:
+            _send(deployment.backend, command)
+        except RunError as error:
+            raise RunError(f"command {number} of init_commands and init_lua failed: {error}") from error
+
+
+def prepare(deployment: Deployment, launcher: Launcher, checked: CheckedLoad) -> float:
+    """Returns the seconds that filling it took."""
+    load, backend = deployment.load, deployment.backend
+    counted = load.key_count is not None
+    expired_before = _count_keys(backend)[1] if counted else 0
+    began = time.monotonic()
+    _prefill(launcher, checked)
+    # Some of Redis's suites count the keys of the preload alone, and others those of their init commands too.
+    counts = [_count_keys(backend)] if counted and checked.prefills else []
+    _initialize(deployment)
+    seconds = time.monotonic() - began
+    if counted:
+        _check_key_count(deployment, expired_before, [*counts, _count_keys(backend)])
+    if not (checked.prefills or load.init):
+        return 0
+    if deployment.server.replicas:
+        _await_replicas(deployment)
+    return seconds

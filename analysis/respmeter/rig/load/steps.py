@@ -1,0 +1,100 @@
+"""Carries out a workload's steps or events while its load runs, and times them."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from respmeter.errors import RunError
+from respmeter.results.model import Span
+from respmeter.rig.deploy.servers import info
+from respmeter.rig.deploy.servers.backend import Backend
+from respmeter.rig.deploy.servers.own import OwnServer
+from respmeter.rig.host.probes import CommandRefusedError
+from respmeter.scenario.actions import Step
+from respmeter.scenario.secrets import title_of
+
+# Before and after each step, so that the load has caught up and one step's stall is not taken for another's.
+PAUSE = 0.5
+POLL = 0.01
+
+
+def _await_field(backend: Backend, condition: str, deadline: float) -> None:
+    name, _, wanted = condition.partition("=")
+    while (found := backend.info().get(name)) != wanted:
+        if found is None:
+            raise CommandRefusedError(f"the server's INFO has no {name}")
+        if time.monotonic() > deadline:
+            raise RunError(f"{name} did not become {wanted} in time; raise the step's timeout")
+        time.sleep(POLL)
+
+
+def _perform(backend: Backend, step: Step) -> None:
+    deadline = time.monotonic() + step.timeout
+    if step.command:
+        for endpoint in backend.primaries:
+            backend.host.ask(endpoint, *step.command, timeout=step.timeout)
+    else:
+        assert isinstance(backend, OwnServer)
+        (backend.restart if step.action == "restart" else backend.add_replica)(step.timeout)
+    if step.until:
+        _await_field(backend, step.until, deadline)
+
+
+def _contents(backend: Backend) -> tuple[int, int] | None:
+    """Bytes used, and keys."""
+    found = [backend.info("", endpoint) for endpoint in backend.primaries]
+    if not all(one.get("used_memory", "").isdecimal() for one in found):
+        return None
+    return sum(int(one["used_memory"]) for one in found), sum(map(info.key_count, found))
+
+
+def _time_step(backend: Backend, step: Step, origin: float) -> Span:
+    before = _contents(backend)
+    began = time.monotonic()
+    try:
+        _perform(backend, step)
+    except (CommandRefusedError, NotImplementedError) as error:
+        return Span(name=title_of(step), start=round(began - origin, 4), seconds=None, missing=str(error))
+    seconds = time.monotonic() - began
+    if step.action == "replica" and isinstance(backend, OwnServer):
+        backend.drop_replica()
+    after = _contents(backend)
+    memory, keys = zip(before, after, strict=True) if before and after else (None, None)
+    return Span(
+        name=title_of(step), start=round(began - origin, 4), seconds=round(seconds, 4), memory_bytes=memory, keys=keys
+    )
+
+
+def _take_steps(backend: Backend, steps: Sequence[Step], load_over: Event) -> list[Span]:
+    origin = time.monotonic()
+    spans = []
+    for step in steps:
+        if load_over.wait(PAUSE if step.at is None else max(origin + step.at - time.monotonic(), 0)):
+            spans.append(
+                Span(name=title_of(step), start=step.at or 0, seconds=None, missing="the load had ended by then")
+            )
+        else:
+            spans.append(_time_step(backend, step, origin))
+    load_over.wait(PAUSE)
+    return spans
+
+
+@contextmanager
+def in_background(backend: Backend, steps: Sequence[Step]) -> Iterator[Future[list[Span]]]:
+    """Leaving skips the steps that have not begun. The thread is a daemon, so that Ctrl-C need not wait for one."""
+    spans: Future[list[Span]] = Future()
+    load_over = Event()
+
+    def work() -> None:
+        try:
+            spans.set_result(_take_steps(backend, steps, load_over))
+        except Exception as error:  # raised again by result()
+            spans.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    try:
+        yield spans
+    finally:
+        load_over.set()

@@ -1,0 +1,89 @@
+"""A run in progress: its daemons, its generators, and what has been measured so far."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+
+from respmeter.errors import RunError
+from respmeter.results.model import RunRecord, Window
+from respmeter.results.records import Summary
+from respmeter.results.writer import RECORDS
+from respmeter.rig.deploy import diagnostics
+from respmeter.rig.deploy.deployment import Deployment, deploy
+from respmeter.rig.load import preparation
+from respmeter.rig.load.launcher import Launcher
+from respmeter.rig.preflight.resources import Kit, busy_threads
+from respmeter.scenario.plan import PlannedRun
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: RunRecord
+    files: dict[str, str]
+    summaries: list[Summary]
+
+
+class ActiveRun:
+    def __init__(self, kit: Kit, planned: PlannedRun, deployment: Deployment) -> None:
+        self.kit = kit
+        self.deployment = deployment
+        self.launcher = Launcher(kit, planned, deployment)
+        self.fleet = self.launcher.fleet
+        self.load = kit.loads[planned.workload]
+        self.windows: list[Window] = []
+        self.summaries: list[Summary] = []
+        self.failure: str | None = None
+        self._planned = planned
+        self._prefill_seconds = 0.0
+        self._began = time.monotonic()
+
+    @contextmanager
+    def at_fault(self) -> Iterator[None]:
+        """Whatever goes wrong in here is this run's failure, explained while its daemons are still there."""
+        try:
+            yield
+        except RunError as error:
+            self.failure = self.failure or diagnostics.explain(self.deployment, error, self.kit.secrets)
+            raise
+
+    def prepare(self) -> None:
+        """Starts the daemons, and fills the server."""
+        self.deployment.start(self.launcher.check_path)
+        self._prefill_seconds = preparation.prepare(self.deployment, self.launcher, self.load)
+
+    def start_generators(self, extra_flags: Sequence[str]) -> None:
+        self.launcher.start_measured([line.after(*extra_flags) for line in (self.load, *self.load.beside)])
+
+    def conclude(self) -> Outcome:
+        kit, planned, ping = self.kit, self._planned, self.launcher.ping
+        version, cipher = self.deployment.negotiated or ((ping.tls_version, ping.tls_cipher) if ping else (None, None))
+        needs = busy_threads(kit.plan, planned.server, planned.setup, planned.workload, self.load.threads)
+        record = RunRecord(
+            **asdict(planned),
+            failure=self.failure,
+            commands=self.launcher.commands,
+            cores={role: kit.cores[role] for role in needs},
+            busy_threads=needs,
+            shared_cores=any(post.placement.is_shared(post.own_needs(needs)) for post in kit.posts),
+            tls_version=version,
+            tls_cipher=cipher,
+            tls_group=ping.tls_group if ping else None,
+            round_trip_ms=self.deployment.round_trip_ms,
+            prefill_seconds=round(self._prefill_seconds, 4),
+            wall_seconds=round(time.monotonic() - self._began, 4),
+            windows=self.windows,
+        )
+        records = {RECORDS: self.fleet.records} if self.fleet.generators else {}
+        return Outcome(record, diagnostics.collect_files(self.deployment, kit.secrets) | records, self.summaries)
+
+
+@contextmanager
+def open_run(kit: Kit, planned: PlannedRun) -> Iterator[ActiveRun]:
+    """Nothing is started yet, and all that is started ends with it."""
+    with deploy(kit, planned) as deployment:
+        run = ActiveRun(kit, planned, deployment)
+        try:
+            yield run
+        finally:
+            run.fleet.kill()

@@ -1,0 +1,77 @@
+"""What each machine's link and Dask worker did during a window, and whether the network was the limit."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from respmeter.results.model import LINK_SATURATED, Doubt, MachineUse, Skew
+from respmeter.results.records import Start, Summary
+from respmeter.rig.host import network
+from respmeter.rig.host.hosts import Sites
+from respmeter.rig.host.network import LinkReading
+
+MOST_SKEW_MS = 10
+MOSTLY_TRAVELLING = 0.8
+# Below this, opening a connection is mostly the kernels' own work, which overstates the way of a request.
+LEAST_DISTANCE_MS = 0.2
+
+
+@dataclass(frozen=True)
+class Reading:
+    at: float
+    worker_seconds: float
+    link: LinkReading | None
+
+
+def read(sites: Sites, server_address: str) -> dict[str, Reading]:
+    """By machine. Empty for a run on this machine alone."""
+    return {
+        site.name: Reading(
+            time.monotonic(), site.host.call(time.process_time), site.host.call(network.read_link, server_address)
+        )
+        for site in sites.all
+        if site.name
+    }
+
+
+def use_between(before: Reading, after: Reading, loaded_seconds: float, link_mbps: float | None) -> MachineUse:
+    worker_cpu = round((after.worker_seconds - before.worker_seconds) / (after.at - before.at), 5)
+    if not before.link or not after.link:
+        return MachineUse(worker_cpu=worker_cpu)
+    scale = 8e-6 / loaded_seconds
+    return MachineUse(
+        worker_cpu=worker_cpu,
+        sent_mbps=round(scale * (after.link.sent_bytes - before.link.sent_bytes), 3),
+        received_mbps=round(scale * (after.link.received_bytes - before.link.received_bytes), 3),
+        link_mbps=link_mbps or after.link.mbps,
+    )
+
+
+def doubts(
+    start: Start,
+    summary: Summary,
+    machines: Mapping[str, MachineUse],
+    round_trip_ms: Mapping[str, float],
+    skew: Skew | None,
+) -> Iterator[Doubt]:
+    if skew and skew.ms > MOST_SKEW_MS:
+        yield Doubt(
+            name="start_skew",
+            message=f"The generators started {skew.ms:.0f} ms apart, so the load was lighter at the window's edges.",
+            remedy="Give them idle machines, or run for longer.",
+        )
+    if full := [f"{name} ({use.link_share:.0%})" for name, use in machines.items() if use.is_full]:
+        yield Doubt(
+            name=LINK_SATURATED,
+            message=f"The link was full at {', '.join(full)}: this may be its limit, not the server's.",
+            remedy="Use a faster link or smaller values, or add machines if it is a generator's.",
+        )
+    nearest = min(round_trip_ms.values(), default=0)
+    most = 1000 * start.clients * start.pipeline / nearest if nearest > LEAST_DISTANCE_MS and not start.paced else None
+    if most and summary.jobs / summary.seconds > MOSTLY_TRAVELLING * most:
+        yield Doubt(
+            name="round_trip_limit",
+            message=f"A round trip of {nearest:.2f} ms allows these clients about {most:,.0f} jobs per second: this is "
+            "the network's limit, not the server's.",
+            remedy="Raise -c or -P, or bring the machines closer.",
+        )

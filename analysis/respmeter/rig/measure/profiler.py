@@ -1,0 +1,106 @@
+"""Extra runs under perf. They stay out of the statistics, since sampling slows what it samples."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+from respmeter.errors import RunError, UsageError
+from respmeter.rig.deploy.deployment import Deployment
+from respmeter.rig.host import sampling
+from respmeter.rig.host.child import Launch
+from respmeter.rig.host.programs import Program
+from respmeter.rig.measure import stacks
+from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
+from respmeter.rig.preflight.resources import Kit
+from respmeter.scenario.plan import PlannedRun
+
+SECONDS_PER_RUN = 4
+# Distributions build without frame pointers, so perf copies each sample's stack and unwinds it by DWARF. The timer
+# works where hardware counters do not, as in most virtual machines.
+_RECORD = ("record", "--event", "cpu-clock", "--freq", "397", "--call-graph", "dwarf,16384", "--no-buildid")
+
+
+def locate(kit: Kit) -> Program:
+    if any(server.uris for server in kit.plan.servers.values()):
+        raise UsageError("--profile needs a server that respmeter starts; drop it, or the URI")
+    perf = kit.host.locate("perf")
+    # Asked for by name, kernel samples are refused where they would otherwise be dropped in silence.
+    done = kit.host.run(
+        [
+            perf.path,
+            "record",
+            "--event",
+            "cpu-clock:k",
+            "--no-buildid",
+            "--output",
+            f"{kit.host.make_folder()}/test",
+            "true",
+        ]
+    )
+    if done.returncode:
+        cause = " ".join(done.stderr.split())[:160]
+        raise UsageError(
+            f"perf may not sample here ({cause}); run as root, or allow it with: sudo sysctl "
+            "kernel.perf_event_paranoid=1 kernel.kptr_restrict=0"
+        )
+    return perf
+
+
+def _attach(perf: Program, deployment: Deployment, role: str) -> int:
+    host, stem = deployment.backend.host, f"{deployment.folder}/{role}.perf"
+    pids = {
+        pid
+        for daemon in deployment.daemons_beside_server
+        if daemon.role == role
+        for pid in host.call(sampling.read_cpu, daemon.pid).pids
+    }
+    # With its control on standard input and output, perf says when it is sampling.
+    argv = [
+        perf.path,
+        *_RECORD,
+        "--pid",
+        ",".join(map(str, pids)),
+        "--output",
+        stem,
+        "--delay=-1",
+        "--control",
+        "fd:0,1",
+    ]
+    pid = host.spawn(Launch(argv, deployment.folder, f"{stem}.log", converses=True))
+    host.send(pid, "enable")
+    if not host.receive_until(pid, "", 30)[0]:
+        host.kill(pid)
+        raise RunError(f"perf did not start: {host.read_tail(f'{stem}.log').strip()[-300:]}")
+    return pid
+
+
+def _sample_test(run: ActiveRun, perf: Program) -> Iterator[tuple[str, str]]:
+    """Each role's folded stacks during the next test."""
+    host, deployment = run.kit.host, run.deployment
+    run.fleet.await_ready()  # stunnel's threads exist only once it has connections
+    with ExitStack() as stack:
+        recorders = {}
+        for role in dict.fromkeys(daemon.role for daemon in deployment.daemons_beside_server):
+            recorders[role] = _attach(perf, deployment, role)
+            stack.callback(host.kill, recorders[role])
+        run.fleet.go(SECONDS_PER_RUN / len(run.load.tests))
+        for pid in recorders.values():
+            host.interrupt(pid)
+        for pid in recorders.values():
+            host.exit_status(pid, wait=60)
+    for role in recorders:
+        yield role, host.call(stacks.fold, perf.path, f"{deployment.folder}/{role}.perf")
+    run.fleet.end_test()
+
+
+def profile(kit: Kit, perf: Program, planned: PlannedRun, flags: Sequence[str]) -> Outcome:
+    folded: dict[str, str] = defaultdict(str)
+    with open_run(kit, planned) as run:
+        with suppress(RunError), run.at_fault():
+            run.prepare()
+            run.start_generators(flags)
+            for _ in run.load.tests:
+                for role, text in _sample_test(run, perf):
+                    folded[f"{role}.folded"] += text
+        return replace(run.conclude(), files=folded)

@@ -1,0 +1,130 @@
+"""Gathers what a plan needs before anything starts: programs, checked workloads, room and cores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from secrets import token_hex
+
+from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
+from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR
+from respmeter.rig.deploy.servers import config
+from respmeter.rig.deploy.servers.existing import ExistingServer
+from respmeter.rig.host.hosts import Sites
+from respmeter.rig.host.interfaces import Host
+from respmeter.rig.host.programs import Program
+from respmeter.rig.preflight import footprint, permissions, provisioning, server_selection, workloads
+from respmeter.rig.preflight.command_line import Checker
+from respmeter.rig.preflight.permissions import Consent
+from respmeter.rig.preflight.provisioning import Post
+from respmeter.rig.preflight.workloads import CheckedLoad
+from respmeter.scenario.plan import Plan
+from respmeter.scenario.secrets import Secrets
+from respmeter.scenario.values import TERMINATORS, ends_of
+
+NO_CONSENT = Consent()
+
+
+@dataclass(frozen=True)
+class Kit:
+    plan: Plan
+    sites: Sites
+    server: Post
+    loaders: Sequence[Post]
+    servers: dict[str, Program]
+    loads: dict[str, CheckedLoad]
+    footprints: list[footprint.Footprint]
+    secrets: Secrets
+    folder: str  # on this machine: what the workloads' file names are relative to
+
+    @property
+    def host(self) -> Host:
+        """The server's."""
+        return self.server.host
+
+    @property
+    def posts(self) -> list[Post]:
+        return list({post.site: post for post in (self.server, *self.loaders)}.values())
+
+    @property
+    def cores(self) -> dict[str, list[int]]:
+        """By role. Those of the client's side are on the first generator's machine."""
+        client_side = self.loaders[0].placement.cores
+        return self.server.placement.cores | {
+            role: client_side[role] for role in provisioning.CLIENT_SIDE if role in client_side
+        }
+
+
+def terminators_of(setup: str) -> dict[str, str]:
+    """By role, the server's side first."""
+    ends = dict(zip((SERVER_TERMINATOR, CLIENT_TERMINATOR), reversed(ends_of(setup)), strict=True))
+    return {role: end for role, end in ends.items() if end in TERMINATORS}
+
+
+def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, threads: int) -> dict[str, int]:
+    """By role, of one run with one generator, which has so many threads."""
+    server, load = plan.servers[server_name], plan.workloads[workload]
+    steps = [*load.steps, *load.events]
+    needs = {
+        SERVER: 0 if server.uris else (config.busy_threads(server.config) + bool(steps)) * max(server.cluster, 1),
+        GENERATOR: threads,
+        REPLICA: server.replicas + any(step.action == "replica" for step in steps),
+    } | dict.fromkeys(terminators_of(setup), plan.cores.terminator_workers)
+    return {role: count for role, count in needs.items() if count}
+
+
+def _find_server(post: Post, plan: Plan, name: str, loads: dict[str, CheckedLoad], allowed: Consent) -> Program:
+    server = plan.servers[name]
+    commands = [words for load in loads.values() for test in load.all_tests for words in test.sends]
+    commands += [list(command) for load in plan.workloads.values() for command in load.init]
+    if not server.uris:
+        return server_selection.find_server(post.host, f"servers.{name}", server, commands)
+    existing = ExistingServer(post, server, tls=not server.uri)
+    steps = [step for load in plan.workloads.values() for step in (*load.steps, *load.events)]
+    permissions.check(f"servers.{name}", existing, [words[0].upper() for words in commands], steps, allowed)
+    versions = [
+        f"{key.removesuffix('_version')} {text}"
+        for key, text in existing.info("server").items()
+        if key.endswith("_version") and key != "gcc_version"
+    ]
+    return Program("", f"{', '.join(versions) or 'a server of unknown version'} at {existing.primaries[0].host}")
+
+
+def _with_passwords(plan: Plan) -> Plan:
+    """For the servers that will listen off loopback."""
+    locked = {
+        name: server.model_copy(update={"config": server.config | {"requirepass": token_hex(16)}})
+        for name, server in plan.servers.items()
+        if not server.uris and not server.config.get("requirepass")
+    }
+    return plan.model_copy(update={"servers": plan.servers | locked})
+
+
+def gather(home: Host, plan: Plan, folder: str, allowed: Consent = NO_CONSENT, sites: Sites | None = None) -> Kit:
+    """`home` is this machine, and the workloads' file names are relative to its `folder`."""
+    sites = sites or Sites.alone(home)
+    plan = _with_passwords(plan) if sites.exposed else plan
+    checker = Checker(home, generator := home.locate(GENERATOR_PROGRAM), folder)
+    loads = {name: workloads.check(checker, plan, name, len(sites.loaders)) for name in plan.workloads}
+    footprints = []
+    for (name, server), (workload, load) in product(plan.servers.items(), plan.workloads.items()):
+        if not server.uris:
+            footprints.append(footprint.estimate(server, load, loads[workload].all_tests))
+            footprint.check(sites.server.host, f"workloads.{workload} on {name}", server, footprints[-1])
+
+    needs: dict[str, int] = {}
+    for name, setup, workload in product(plan.servers, plan.setups, plan.workloads):
+        for role, count in busy_threads(plan, name, setup, workload, loads[workload].threads).items():
+            needs[role] = max(count, needs.get(role, 0))
+    files = {file.path for load in loads.values() for line in load.lines for file in line.files.values()}
+    equipped = provisioning.equip(sites, plan, generator, folder, files, needs)
+    return Kit(
+        plan=plan,
+        sites=sites,
+        server=equipped[sites.server],
+        loaders=[equipped[site] for site in sites.loaders],
+        servers={name: _find_server(equipped[sites.server], plan, name, loads, allowed) for name in plan.servers},
+        loads=loads,
+        footprints=footprints,
+        secrets=Secrets(plan),
+        folder=folder,
+    )
