@@ -92,7 +92,7 @@ def run(
     profile: bool = False,
 ) -> Result:
     """Does what `respmeter run` does with the flags of these names, but prints nothing and writes no report."""
-    from respmeter.rig.study import Request, run_study
+    from respmeter.rig.study import StudyRequest, run_study
     from respmeter.scenario import files
     from respmeter.scenario.plan import Overrides, make_plan
 
@@ -109,6 +109,6 @@ def run(
     )
     file = files.load(str(Path(scenario).expanduser()))
     flags = [*overrides.as_flags(), *["--profile"] * profile]
-    request = Request(file, make_plan(file, overrides), flags, profile=profile)
+    request = StudyRequest(file, make_plan(file, overrides), flags, profile=profile)
     run_study(request, folder := Path(out).expanduser(), resume, lambda _progress: None)
     return load(folder)

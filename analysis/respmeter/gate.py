@@ -12,12 +12,12 @@ from respmeter.results import writer
 from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import Measurement, read_measurements
 from respmeter.rig import environment
-from respmeter.rig.forecaster import History
+from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.measure.active_run import Outcome
 from respmeter.rig.measure.rounds import play_in_bursts
 from respmeter.rig.measure.single_run import measure
-from respmeter.rig.preflight.resources import Kit
-from respmeter.rig.study import Request, now, open_kit
+from respmeter.rig.preflight.resources import Resources
+from respmeter.rig.study import StudyRequest, now, open_resources
 from respmeter.scenario.gate import SIDES, Case, GatePlan
 from respmeter.scenario.plan import PlannedRun
 from respmeter.stats.judgement import Judgement, judge
@@ -36,12 +36,12 @@ class Progress:
 
 
 class _Conductor:
-    def __init__(self, kit: Kit, manifest: GateManifest, store: writer.Writer) -> None:
-        self._kit = kit
+    def __init__(self, resources: Resources, manifest: GateManifest, store: writer.Writer) -> None:
+        self._resources = resources
         self._manifest = manifest
         self._store = store
-        self._chance = random.Random(kit.plan.seed)
-        self._history = History(kit)
+        self._chance = random.Random(resources.plan.seed)
+        self._forecaster = Forecaster(resources)
         self._numbers = count(1)
         self._runs: list[RunRecord] = []
         self._measurements: list[Measurement] = []
@@ -49,19 +49,19 @@ class _Conductor:
     def _play(self, case: Case, round_number: int) -> list[Outcome]:
         sides = self._chance.sample(SIDES, len(SIDES))
         runs = [PlannedRun(next(self._numbers), side, case.setups[side], case.workload, round_number) for side in sides]
-        flags = self._history.rate_flags(case.workload)
+        flags = self._forecaster.rate_flags(case.workload)
         if flags is None:
             raise RespmeterError(
                 f"{case.workload} takes its rate from a workload that gave none; give it --rps instead"
             )
         if case.whole_runs:
-            return [measure(self._kit, run, flags) for run in runs]
-        return play_in_bursts(self._kit, runs, flags, self._manifest.gate.burst, self._chance)
+            return [measure(self._resources, run, flags) for run in runs]
+        return play_in_bursts(self._resources, runs, flags, self._manifest.gate.burst, self._chance)
 
     def _keep(self, outcome: Outcome) -> None:
         """The verdict comes from what was stored, as it does when the report is rebuilt."""
         folder = self._store.add_run(outcome.record, outcome.files)
-        self._history.add(outcome.record, outcome.summaries)
+        self._forecaster.add(outcome.record, outcome.summaries)
         self._runs.append(outcome.record)
         if not outcome.record.failure:
             self._measurements += read_measurements(outcome.record, folder / writer.RECORDS)
@@ -87,22 +87,22 @@ class _Conductor:
         return True
 
 
-def run_gate(request: Request, gate: GatePlan, folder: Path, notify: Callable[[Progress], None]) -> None:
+def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callable[[Progress], None]) -> None:
     writer.refuse_if_used(folder)
-    with open_kit(request) as kit:
-        if request.cluster.load_from or any(load.beside for load in kit.loads.values()):
+    with open_resources(request) as resources:
+        if request.machines.load_from or any(load.beside for load in resources.loads.values()):
             gate = gate.model_copy(update={"burst": max(gate.burst, LEAST_ORDERED_BURST)})
         began = time.monotonic()
         manifest = GateManifest(
             created=now(),
-            flags=[kit.secrets.hide(flag) for flag in request.flags],
-            plan=kit.secrets.hide_in_plan(kit.plan),
-            environment=environment.describe(kit, time_cipher=False),
+            flags=[resources.secrets.hide(flag) for flag in request.flags],
+            plan=resources.secrets.hide_in_plan(resources.plan),
+            environment=environment.describe(resources, time_cipher=False),
             gate=gate,
-            tests={name: [test.test for test in load.tests] for name, load in kit.loads.items()},
+            tests={name: [test.test for test in load.tests] for name, load in resources.loads.items()},
         )
         with writer.claim(folder) as store:
             writer.refuse_if_used(folder)
-            store.begin(manifest, kit.secrets.hide_in_source(request.file.text))
-            time_is_up = _Conductor(kit, manifest, store).conduct(began, notify)
+            store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
+            time_is_up = _Conductor(resources, manifest, store).conduct(began, notify)
             store.end(Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))

@@ -31,7 +31,7 @@ def named(processes, name):
     return found
 
 
-class LoopbackCluster:
+class LoopbackDask:
     """Started by Dask's own commands, with mutual TLS and otherwise its defaults."""
 
     def __init__(self, folder, stack):
@@ -78,9 +78,9 @@ def _end_group(leader):
 
 
 @contextmanager
-def loopback_cluster(folder):
+def loopback_dask(folder):
     with ExitStack() as stack:
-        yield LoopbackCluster(folder, stack)
+        yield LoopbackDask(folder, stack)
 
 
 def _run(*argv):

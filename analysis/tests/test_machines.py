@@ -7,33 +7,33 @@ from pathlib import Path
 
 import pytest
 
-from machine_lab import living, loopback_cluster, named
+from machine_lab import living, loopback_dask, named
 from processes import wait_for
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_gate, read_study
 from respmeter.rig.host.local import local_host
-from respmeter.rig.host.remote.access import open_sites
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.access import open_hosts
+from respmeter.rig.host.remote.flags import MachineFlags
 
 LONG = 'repeats = 3\n[workloads.w]\nbench = "-t set --duration 1.5 --rps 500 -r 100 -c 4"\n'
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def dask(tmp_path_factory):
     """One generator's clock is an hour ahead."""
-    with loopback_cluster(tmp_path_factory.mktemp("dask")) as cluster:
-        shim = cluster.folder / "clock_ahead.so"
+    with loopback_dask(tmp_path_factory.mktemp("dask")) as dask:
+        shim = dask.folder / "clock_ahead.so"
         subprocess.run(["cc", "-shared", "-fPIC", "-o", shim, Path(__file__).with_name("clock_ahead.c")], check=True)
-        cluster.workers = cluster.add_workers(db=[], near=[], ahead=["env", f"LD_PRELOAD={shim}"], doomed=[])
-        yield cluster
+        dask.workers = dask.add_workers(db=[], near=[], ahead=["env", f"LD_PRELOAD={shim}"], doomed=[])
+        yield dask
 
 
-def sites_of(flags):
-    with local_host() as home, open_sites(home, flags) as sites:
-        return sites
+def hosts_of(flags):
+    with local_host() as home, open_hosts(home, flags) as hosts:
+        return hosts
 
 
-def test_two_generators_share_every_load_exactly_though_their_clocks_differ(respmeter, in_process, cluster):
+def test_two_generators_share_every_load_exactly_though_their_clocks_differ(respmeter, in_process, dask):
     (respmeter.folder / "count.lua").write_text("return redis.call('incr', KEYS[1])")
     scenario = respmeter.scenario("""
         repeats = 1
@@ -44,7 +44,7 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
         [workloads.paced]
         bench = "--script count.lua --rps 1000 --duration 1 -c 4 evalsha __sha__ 1 n"
     """)
-    in_process("run", scenario, "--out", "result", *cluster.flags("db", "near", "ahead"))
+    in_process("run", scenario, "--out", "result", *dask.flags("db", "near", "ahead"))
     study = read_study(respmeter.folder / "result")
     fill, paced = sorted(study.measurements, key=lambda one: one.run.workload)
 
@@ -62,22 +62,22 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
     assert all(text in report for text in ("## Machines", "| ahead | a generator |", "The generators started within"))
 
 
-def test_the_gate_runs_unchanged(respmeter, in_process, cluster):
+def test_the_gate_runs_unchanged(respmeter, in_process, dask):
     scenario = respmeter.scenario(
         '[workloads.w]\nwhole_runs = false\nbench = "-t set --duration 0.3 --rps 2000 -r 100 -c 4"'
     )
     flags = ["--baseline", "redis", "--candidate", "redis", "--time-budget", "2", "--out", "result"]
-    in_process("gate", scenario, *flags, *cluster.flags("db", "near", "ahead"))
+    in_process("gate", scenario, *flags, *dask.flags("db", "near", "ahead"))
     sides = read_gate(respmeter.folder / "result").measurements
     assert {side.run.server for side in sides} == {"baseline", "candidate"}
     assert all(side.summary.ops == side.window.server_counts["calls:SET"] > 0 for side in sides)
     assert all(len(side.slices) >= 3 and len(side.window.shares) == 2 for side in sides)
 
 
-def test_a_lost_worker_fails_its_run_and_keeps_the_finished_ones(respmeter, cluster):
-    rig = respmeter.start("run", respmeter.scenario(LONG), "--out", "result", *cluster.flags("db", "doomed"))
+def test_a_lost_worker_fails_its_run_and_keeps_the_finished_ones(respmeter, dask):
+    rig = respmeter.start("run", respmeter.scenario(LONG), "--out", "result", *dask.flags("db", "doomed"))
     wait_for((respmeter.folder / "result/runs/0001").exists)
-    doomed = cluster.workers["doomed"]
+    doomed = dask.workers["doomed"]
     family = wait_for(lambda: named(doomed.children(), "respmeter-bench") and doomed.children())
     doomed.kill()
     assert "doomed was lost" in respmeter.finish(rig, status=1).err
@@ -85,33 +85,33 @@ def test_a_lost_worker_fails_its_run_and_keeps_the_finished_ones(respmeter, clus
     assert first.failure is None
     assert "doomed was lost" in second.failure
     assert "This report is partial" in (respmeter.folder / "result/report.md").read_text()
-    wait_for(lambda: not living(family) and not cluster.workers["db"].children())
+    wait_for(lambda: not living(family) and not dask.workers["db"].children())
 
 
-def test_a_killed_controller_leaves_no_daemon_on_a_worker(respmeter, cluster):
-    rig = respmeter.start("run", respmeter.scenario(LONG), *cluster.flags("db", "near"))
-    workers = cluster.workers
+def test_a_killed_controller_leaves_no_daemon_on_a_worker(respmeter, dask):
+    rig = respmeter.start("run", respmeter.scenario(LONG), *dask.flags("db", "near"))
+    workers = dask.workers
     wait_for(lambda: named(workers["near"].children(), "respmeter-bench"))
     family = [*workers["db"].children(), *workers["near"].children()]
     assert named(family, "redis")
     rig.kill()
     respmeter.finish(rig, status=-signal.SIGKILL)
-    wait_for(lambda: not living(family) and not list(cluster.folder.glob("*/respmeter-*")))
+    wait_for(lambda: not living(family) and not list(dask.folder.glob("*/respmeter-*")))
 
 
-def test_a_worker_is_checked_before_the_first_run(respmeter, in_process, cluster):
-    other = cluster.folder / "other" / "respmeter-0.0.1.dist-info"
+def test_a_worker_is_checked_before_the_first_run(respmeter, in_process, dask):
+    other = dask.folder / "other" / "respmeter-0.0.1.dist-info"
     other.mkdir(parents=True)
     (other / "METADATA").write_text("Name: respmeter\nVersion: 0.0.1\n")
-    cluster.add_workers(old=["env", f"PYTHONPATH={other.parent}"], bare=["env", "PATH=/nowhere"])
-    ca, pem = cluster.tls_flags[1:4:2]
+    dask.add_workers(old=["env", f"PYTHONPATH={other.parent}"], bare=["env", "PATH=/nowhere"])
+    ca, pem = dask.tls_flags[1:4:2]
     for name, message in {
         "old": r"old has respmeter 0\.0\.1",
         "absent": "no worker 'absent'; it has ahead, bare, db",
     }.items():
         with pytest.raises(UsageError, match=message):
-            sites_of(ClusterFlags("db", [name], scheduler=cluster.address, tls_ca_file=ca, tls_cert=pem, tls_key=pem))
-    flags = ["--setup", "hitch-native", "--out", "result", *cluster.flags("db", "bare")]
+            hosts_of(MachineFlags("db", [name], scheduler=dask.address, tls_ca_file=ca, tls_cert=pem, tls_key=pem))
+    flags = ["--setup", "hitch-native", "--out", "result", *dask.flags("db", "bare")]
     assert "on bare: hitch is not installed" in in_process("run", respmeter.scenario(LONG), *flags, status=2).err
     assert not (respmeter.folder / "result").exists()
 
@@ -127,9 +127,9 @@ def test_a_worker_is_checked_before_the_first_run(respmeter, in_process, cluster
         ({"ssh": True, "server_on": "it's"}, "is not a host"),
     ],
 )
-def test_a_cluster_that_is_unsafe_or_half_named_is_refused(flags, message):
+def test_a_dask_cluster_that_is_unsafe_or_half_named_is_refused(flags, message):
     with pytest.raises(UsageError, match=message):
-        sites_of(ClusterFlags(**{"server_on": "a.invalid", "load_from": ["b.invalid"]} | flags))
+        hosts_of(MachineFlags(**{"server_on": "a.invalid", "load_from": ["b.invalid"]} | flags))
 
 
 def test_clients_that_run_side_by_side_make_one_measurement(run_once, plan_of):

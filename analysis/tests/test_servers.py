@@ -145,5 +145,5 @@ def test_keydb_is_found_by_name(respmeter, monkeypatch):
     respmeter.stand_in("keydb-server", "echo KeyDB server v=6.3.4")
     monkeypatch.setenv("PATH", respmeter.environment["PATH"])
     with local_host() as host:
-        kit = gather(host, make_plan(files.load("scripts"), Overrides(programs=["keydb"])), ".")
-    assert (kit.servers["redis"].version, kit.servers["redis"].major) == ("KeyDB server v=6.3.4", 6)
+        resources = gather(host, make_plan(files.load("scripts"), Overrides(programs=["keydb"])), ".")
+    assert (resources.servers["redis"].version, resources.servers["redis"].major) == ("KeyDB server v=6.3.4", 6)

@@ -9,7 +9,7 @@ from respmeter.rig.host.local import local_host
 from respmeter.rig.measure.active_run import open_run
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight import server_selection
-from respmeter.rig.preflight.permissions import Consent
+from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import gather
 from respmeter.rig.preflight.workloads import paced
 from respmeter.scenario import files
@@ -86,14 +86,14 @@ def host():
         yield machine
 
 
-def first_run(host, plan, consent=None):
-    return measure(gather(host, plan, ".", consent or Consent()), plan.runs()[0])
+def first_run(host, plan, permissions=None):
+    return measure(gather(host, plan, ".", permissions or Permissions()), plan.runs()[0])
 
 
 def test_the_server_is_configured_preloaded_and_initialized_in_that_order(plan, host):
     made = plan(SUITE)
-    kit = gather(host, made, ".")
-    with open_run(kit, made.runs()[0]) as run:
+    resources = gather(host, made, ".")
+    with open_run(resources, made.runs()[0]) as run:
         run.prepare()
         server = run.deployment.backend.primaries[0]
         assert host.ask(server, "LRANGE", "shelf", "0", "-1") == ["two words", "it's", 'a "b"', "7"]
@@ -248,7 +248,7 @@ def test_a_failed_init_command_fails_the_run(plan, host):
     assert "WRONGTYPE" in failure
 
 
-def test_a_running_server_is_prepared_only_with_consent(plan, host):
+def test_a_running_server_is_prepared_only_with_permission(plan, host):
     own = plan(small(), programs=["redis"])
     with deploy(gather(host, own, "."), own.runs()[0]) as deployment:
         deployment.start()
@@ -256,12 +256,12 @@ def test_a_running_server_is_prepared_only_with_consent(plan, host):
         host.ask(server, "SET", "precious", "1")
         uris = [f"redis://127.0.0.1:{server.port}"]
         with pytest.raises(UsageError, match="--allow-admin"):
-            first_run(host, plan(small(init_commands="flushall"), uris=uris), Consent(writes=True))
+            first_run(host, plan(small(init_commands="flushall"), uris=uris), Permissions(writes=True))
         writes = plan(small(init_lua="redis.call('SET', 'precious', 2)"), uris=uris)
         with pytest.raises(UsageError, match="--allow-writes"):
             first_run(host, writes)
         assert host.ask(server, "GET", "precious") == "1"
-        assert first_run(host, writes, Consent(writes=True)).record.failure is None
+        assert first_run(host, writes, Permissions(writes=True)).record.failure is None
         assert host.ask(server, "GET", "precious") == "2"
 
 

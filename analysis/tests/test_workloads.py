@@ -16,7 +16,7 @@ CACHE_ASIDE = 'bench = "-t get --cache-aside -r 100000000 --duration 0.1 -c 4"'
 
 
 @pytest.fixture
-def kit_of(plan_of, tmp_path):
+def resources_of(plan_of, tmp_path):
     with local_host() as host:
         yield lambda workload, **flags: gather(host, plan_of(f"[workloads.w]\n{workload}", **flags), str(tmp_path))
 
@@ -51,8 +51,8 @@ def test_after_prefill_true_every_lookup_hits(plan_of, run_once, workload):
         ("memtier = '--ratio 0:1 --key-maximum 10'", False, ["memtier-<0-10>"]),
     ],
 )
-def test_keys_that_a_workload_only_reads_are_filled_first(kit_of, workload, quick, fills):
-    prefills = kit_of(workload, quick=quick).loads["w"].prefills
+def test_keys_that_a_workload_only_reads_are_filled_first(resources_of, workload, quick, fills):
+    prefills = resources_of(workload, quick=quick).loads["w"].prefills
     assert [key.template for line in prefills for key in line.tests[0].writes] == fills
 
 
@@ -72,14 +72,14 @@ NO_WORKLOADS = ["snapshot.rdb", "/data/dump", "true", "redis-cli --pipe", "pytho
         ("bench = '-t get --rps 0'\nrate_from = 'v'\n[workloads.v]\nbench = 'ping'", "both set the rate"),
     ],
 )
-def test_a_workload_that_cannot_be_run_as_asked_is_refused(kit_of, workload, expected):
+def test_a_workload_that_cannot_be_run_as_asked_is_refused(resources_of, workload, expected):
     with pytest.raises(UsageError, match=expected):
-        kit_of(workload)
+        resources_of(workload)
 
 
 @pytest.mark.parametrize(("flags", "duration"), [("set -n 5", 86400), ("-n 5 ping", None), ("--duration=2 ping", 2)])
-def test_a_load_lasts_as_long_as_its_steps_unless_it_has_its_own_end(kit_of, flags, duration):
-    assert kit_of(f"bench = '{flags}'\nsteps = [{{command = 'SAVE'}}]").loads["w"].tests[0].duration == duration
+def test_a_load_lasts_as_long_as_its_steps_unless_it_has_its_own_end(resources_of, flags, duration):
+    assert resources_of(f"bench = '{flags}'\nsteps = [{{command = 'SAVE'}}]").loads["w"].tests[0].duration == duration
 
 
 def test_the_scenarios_seed_decides_the_keys_of_a_memtier_workload_and_of_its_prefill(plan_of, run_once):
@@ -112,19 +112,19 @@ def test_a_search_for_capacity_begins_at_shares_of_what_rps_counts(plan_of, run_
     assert outcome.record.trials[0].rps == pytest.approx(capacity.LOW_SHARES[0] * gets, rel=0.01, abs=1)
 
 
-def test_the_files_that_a_workload_reads_are_known_by_role_and_found_on_other_machines(kit_of, tmp_path):
+def test_the_files_that_a_workload_reads_are_known_by_role_and_found_on_other_machines(resources_of, tmp_path):
     texts = {"get": "return 1", "fill.lua": "return 2", "capture": '1.0 [0 127.0.0.1:5] "PING"\n'}
     for name, text in texts.items():
         (tmp_path / name).write_text(text)
-    kit = kit_of(
+    resources = resources_of(
         "bench = '--script get --tls-resume get a'\nlua = 'return 0'\nbeside = ['--replay=capture']\n"
         "prefill = '-n 1 --script fill.lua evalsha __sha__ 0'"
     )
     roles = ["script 2", "prefill script 1", "beside 1 capture", "script 1"]
     digests = [hashlib.sha256(text.encode()).hexdigest() for text in (*texts.values(), "return 0")]
-    found = environment.describe(kit)
+    found = environment.describe(resources)
     assert found.inputs == {"w": dict(zip(roles, digests, strict=True))}
     assert [found.digests[name] for name in texts] == digests[:3]
-    load, copies = kit.loads["w"], {"get": "/1", "capture": "/2"}
+    load, copies = resources.loads["w"], {"get": "/1", "capture": "/2"}
     assert load.after("-q").words(copies, tls=True)[-5:] == ["--script", "/1", "--tls-resume", "get", "a"]
     assert load.beside[0].words(copies, tls=False) == ["--replay=/2"]

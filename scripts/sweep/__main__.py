@@ -37,8 +37,8 @@ def _briefer(file: ScenarioFile) -> ScenarioFile:
 def _run(file: ScenarioFile, overrides: Overrides) -> str:
     plan = make_plan(_briefer(file), overrides)
     with local_host() as host:
-        kit = gather(host, plan, str(file.path.parent.absolute()))
-        outcome = measure(kit, run := plan.runs()[0])
+        resources = gather(host, plan, str(file.path.parent.absolute()))
+        outcome = measure(resources, run := plan.runs()[0])
     if outcome.record.failure:
         raise RunError(outcome.record.failure)
     ops, errors = (sum(getattr(summary, count) for summary in outcome.summaries) for count in ("ops", "errors"))
@@ -46,7 +46,8 @@ def _run(file: ScenarioFile, overrides: Overrides) -> str:
         raise RunError(f"no operation succeeded, and {errors:,} failed")
     keys = plan.workloads[run.workload].key_count
     checked = "states no key count" if keys is None else f"{keys:,} keys as expected"
-    return f"{checked}; {ops:,} operations, {errors:,} errors; {kit.servers[run.server].version.partition(' sha=')[0]}"
+    server = resources.servers[run.server].version.partition(" sha=")[0]
+    return f"{checked}; {ops:,} operations, {errors:,} errors; {server}"
 
 
 def _try(path: Path, options: argparse.Namespace) -> tuple[str, str]:

@@ -109,7 +109,7 @@ def run(
 ) -> None:
     """Run a scenario, print the findings and write the report."""
     from respmeter.cli import study
-    from respmeter.rig.preflight.permissions import Consent
+    from respmeter.rig.preflight.permissions import Permissions
     from respmeter.scenario.plan import Overrides
 
     overrides = Overrides(
@@ -127,7 +127,7 @@ def run(
         cacert=cacert,
     )
     request = study.make_request(
-        scenario, overrides, Consent(allow_writes, allow_admin), profile, machines.cluster_flags(locals())
+        scenario, overrides, Permissions(allow_writes, allow_admin), profile, machines.machine_flags(locals())
     )
     if dry_run:
         study.dry_run(request)
@@ -259,7 +259,7 @@ def gate(
             scenario,
             overrides,
             flags,
-            machines.cluster_flags(locals()),
+            machines.machine_flags(locals()),
             command.Outputs(out, json, junit, markdown),
             strict,
         )

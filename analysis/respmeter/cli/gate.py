@@ -13,9 +13,9 @@ from respmeter.gate import Progress, run_gate
 from respmeter.report import markdown, terminal, verdict, verdict_files
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import MachineFlags
 from respmeter.rig.preflight import workloads
-from respmeter.rig.study import Request
+from respmeter.rig.study import StudyRequest
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, make_gate_plan
 from respmeter.scenario.plan import Overrides
@@ -46,14 +46,16 @@ def _append_to_job_summary(text: str) -> None:
 
 
 def _run(
-    scenario: str, overrides: Overrides, flags: GateFlags, cluster: ClusterFlags, outputs: Outputs, strict: bool
+    scenario: str, overrides: Overrides, flags: GateFlags, machines: MachineFlags, outputs: Outputs, strict: bool
 ) -> int:
     file = files.load(scenario)
     plan, gate_plan = make_gate_plan(
-        file, overrides, flags, partial(workloads.paced, parts=len(cluster.load_from) or 1)
+        file, overrides, flags, partial(workloads.paced, parts=len(machines.load_from) or 1)
     )
     folder = outputs.folder or new_folder("gate")
-    request = Request(file, plan, [*flags.as_flags(), *overrides.as_flags(), *cluster.as_flags()], cluster=cluster)
+    request = StudyRequest(
+        file, plan, [*flags.as_flags(), *overrides.as_flags(), *machines.as_flags()], machines=machines
+    )
     with progress.meter() as meter:
         run_gate(request, gate_plan, folder, lambda state: _show(meter, state, gate_plan.time_budget))
 
@@ -77,10 +79,10 @@ def _run(
 
 
 def run(
-    scenario: str, overrides: Overrides, flags: GateFlags, cluster: ClusterFlags, outputs: Outputs, strict: bool
+    scenario: str, overrides: Overrides, flags: GateFlags, machines: MachineFlags, outputs: Outputs, strict: bool
 ) -> int:
     try:
-        return _run(scenario, overrides, flags, cluster, outputs, strict)
+        return _run(scenario, overrides, flags, machines, outputs, strict)
     except RespmeterError as error:
         if not isinstance(error, UsageError):
             error.exit_status = UNMEASURED

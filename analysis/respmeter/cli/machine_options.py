@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import MachineFlags
 
 ServerOn = Annotated[str | None, Option(metavar="MACHINE", help="Start the server on this Dask worker or SSH host.")]
 LoadFrom = Annotated[str | None, Option(metavar="MACHINE,...", help="Run a generator on each of these.")]
@@ -26,7 +26,7 @@ RemotePython = Annotated[
 ]
 
 
-def cluster_flags(given: Mapping[str, Any]) -> ClusterFlags:
+def machine_flags(given: Mapping[str, Any]) -> MachineFlags:
     """From a command's arguments, which are named as the fields are."""
     names = tuple(name.strip() for name in (given["load_from"] or "").split(",") if name.strip())
-    return replace(ClusterFlags(**{field.name: given[field.name] for field in fields(ClusterFlags)}), load_from=names)
+    return replace(MachineFlags(**{field.name: given[field.name] for field in fields(MachineFlags)}), load_from=names)

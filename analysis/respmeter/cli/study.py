@@ -8,9 +8,9 @@ from pathlib import Path
 from respmeter.cli import INTERRUPTED, progress
 from respmeter.errors import MachineLostError, UsageError
 from respmeter.results.writer import MANIFEST
-from respmeter.rig.host.remote.flags import ClusterFlags
-from respmeter.rig.preflight.permissions import Consent
-from respmeter.rig.study import Progress, Request, forecast, run_study
+from respmeter.rig.host.remote.flags import MachineFlags
+from respmeter.rig.preflight.permissions import Permissions
+from respmeter.rig.study import StudyProgress, StudyRequest, forecast, run_study
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
 from respmeter.scenario.secrets import Secrets
@@ -21,7 +21,7 @@ def new_folder(name: str) -> Path:
     return next(path for n in count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())
 
 
-def _show(meter: progress.Meter, state: Progress) -> None:
+def _show(meter: progress.Meter, state: StudyProgress) -> None:
     if (done := state.finished) and done.failure:
         meter.say(f"Run {done.number} ({done.workload}, {done.server}, {done.setup}) failed: {done.failure}")
     if run := state.upcoming:
@@ -34,14 +34,14 @@ def _show(meter: progress.Meter, state: Progress) -> None:
 
 
 def make_request(
-    scenario: str, overrides: Overrides, consent: Consent, profile: bool, cluster: ClusterFlags
-) -> Request:
+    scenario: str, overrides: Overrides, permissions: Permissions, profile: bool, machines: MachineFlags
+) -> StudyRequest:
     file = files.load(scenario)
-    flags = [*overrides.as_flags(), *["--profile"] * profile, *cluster.as_flags()]
-    return Request(file, make_plan(file, overrides), flags, consent, profile, cluster)
+    flags = [*overrides.as_flags(), *["--profile"] * profile, *machines.as_flags()]
+    return StudyRequest(file, make_plan(file, overrides), flags, permissions, profile, machines)
 
 
-def dry_run(request: Request) -> None:
+def dry_run(request: StudyRequest) -> None:
     from respmeter.report import terminal
     from respmeter.report.forecast import describe
 
@@ -53,7 +53,7 @@ def dry_run(request: Request) -> None:
     )
 
 
-def run(request: Request, out: Path | None, resume: bool) -> int:
+def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
     if resume and not out:
         raise UsageError("--resume needs --out, the folder of the study to finish")
     folder = out or new_folder(request.plan.name)

@@ -6,20 +6,20 @@ from statistics import median
 from respmeter.report import phrases
 from respmeter.report.document import Block, Cell, Heading, Paragraph, Table, text_table
 from respmeter.report.phrases import number
-from respmeter.results.model import SATURATED, Environment, Station
+from respmeter.results.model import SATURATED, Environment, HostRecord
 from respmeter.results.reader import Measurement
 
 MISSING = "–"
 
 
-def _description(station: Station) -> list[str]:
-    machine = station.machine
+def _description(host: HostRecord) -> list[str]:
+    machine = host.machine
     return [
-        station.name,
-        phrases.listing(station.roles),
+        host.name,
+        phrases.listing(host.roles),
         f"{machine.cpu}, {phrases.count(machine.cores, 'core')}, {phrases.size(machine.memory_bytes)}",
         f"{machine.system}, kernel {machine.kernel}",
-        "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in station.cores.items()),
+        "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in host.cores.items()),
     ]
 
 
@@ -62,7 +62,7 @@ def details(found: Environment, measurements: Sequence[Measurement]) -> list[Blo
     blocks: list[Block] = [
         Heading("Machines"),
         text_table(["Machine", "Runs", "Hardware", "System", "Cores"], [_description(one) for one in found.stations]),
-        Table(headers, [_load(station.name, measurements) for station in found.stations]),
+        Table(headers, [_load(host.name, measurements) for host in found.stations]),
     ]
     note = "Traffic is in the busier direction. Dask's CPU is the worker's median share of one core during a test."
     if skews := [one.window.skew for one in measurements if one.window.skew]:

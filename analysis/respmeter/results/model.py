@@ -51,7 +51,7 @@ class CipherSpeed(Record):
     bytes_per_second: dict[int, float]  # by block size
 
 
-class Station(Record):
+class HostRecord(Record):
     """One of several machines."""
 
     name: str  # of its Dask worker
@@ -66,7 +66,7 @@ class Environment(Record):
     digests: dict[str, str] = {}  # SHA-256 of the programs, and of the files that workloads name
     inputs: dict[str, dict[str, str]] = {}  # by workload: SHA-256 of the files that it reads, by role, as "script 1"
     openssl_speed: CipherSpeed | None = None
-    stations: list[Station] = []
+    stations: list[HostRecord] = []
 
 
 class _Header(Record):

@@ -7,41 +7,42 @@ from importlib.metadata import version
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.results.model import CipherSpeed, Environment, Station
+from respmeter.results.model import CipherSpeed, Environment, HostRecord
 from respmeter.rig.host.programs import file_digest
 from respmeter.rig.preflight.command_line import CommandLine
-from respmeter.rig.preflight.provisioning import CLIENT_SIDE, Post
-from respmeter.rig.preflight.resources import Kit
+from respmeter.rig.preflight.provisioning import CLIENT_SIDE, ProvisionedHost
+from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.values import PLAIN
 
 BLOCK_SIZES = (64, 16384)  # about one small request, and one full TLS record
 
 
-def program_versions(kit: Kit) -> dict[str, str]:
-    servers = {f"server {name}": program.version for name, program in kit.servers.items()}
+def program_versions(resources: Resources) -> dict[str, str]:
+    servers = {f"server {name}": program.version for name, program in resources.servers.items()}
     tools: dict[str, str] = {}
-    for post in kit.posts:
-        for name, program in post.tools.items():
+    for provisioned in resources.provisioned_hosts:
+        for name, program in provisioned.tools.items():
             if tools.setdefault(name, program.version) != program.version:
-                tools[f"{name} on {post.site.name}"] = program.version
+                tools[f"{name} on {provisioned.name}"] = program.version
     return servers | tools | {"respmeter": version("respmeter")}
 
 
-def digests(kit: Kit) -> dict[str, str]:
-    programs = {f"server {name}": program for name, program in kit.servers.items()}
-    for post in kit.posts:
+def digests(resources: Resources) -> dict[str, str]:
+    programs = {f"server {name}": program for name, program in resources.servers.items()}
+    for provisioned in resources.provisioned_hosts:
         programs |= {
-            f"{name} on {post.site.name}" if post.site.name else name: tool for name, tool in post.tools.items()
+            f"{name} on {provisioned.name}" if provisioned.name else name: tool
+            for name, tool in provisioned.tools.items()
         }
     # The scripts of `lua` come first. They are in the plan, and their files are temporary.
     inline = {
         file.path
-        for name, load in kit.loads.items()
-        for file in list(load.files.values())[: len(kit.plan.workloads[name].lua)]
+        for name, load in resources.loads.items()
+        for file in list(load.files.values())[: len(resources.plan.workloads[name].lua)]
     }
     found = {
-        file.path: file_digest(str(Path(kit.folder, file.path)))
-        for load in kit.loads.values()
+        file.path: file_digest(str(Path(resources.folder, file.path)))
+        for load in resources.loads.values()
         for line in load.lines
         for file in line.files.values()
         if file.path not in inline
@@ -49,66 +50,68 @@ def digests(kit: Kit) -> dict[str, str]:
     return found | {name: program.digest for name, program in programs.items()}
 
 
-def _inputs(kit: Kit, name: str) -> dict[str, str]:
+def _inputs(resources: Resources, name: str) -> dict[str, str]:
     """By role and position, which stay the same when a file moves."""
-    load = kit.loads[name]
+    load = resources.loads[name]
     lines: dict[str, CommandLine] = {
         "": load,
         **{f"beside {number} ": line for number, line in enumerate(load.beside, 1)},
     }
-    lines |= {"prefill ": load.prefills[0]} if isinstance(kit.plan.workloads[name].prefill, tuple) else {}
+    lines |= {"prefill ": load.prefills[0]} if isinstance(resources.plan.workloads[name].prefill, tuple) else {}
     return {
         prefix + (f"script {number}" if file.role == "script" else file.role): file_digest(
-            str(Path(kit.folder, file.path))
+            str(Path(resources.folder, file.path))
         )
         for prefix, line in lines.items()
         for number, file in enumerate(line.files.values(), 1)
     }
 
 
-def stations(kit: Kit) -> list[Station]:
-    def roles(post: Post) -> list[str]:
-        generators = kit.sites.loaders.count(post.site)
-        serves = post is kit.server and not all(server.uris for server in kit.plan.servers.values())
+def describe_hosts(resources: Resources) -> list[HostRecord]:
+    def roles(provisioned: ProvisionedHost) -> list[str]:
+        generators = resources.hosts.load_hosts.count(provisioned.named)
+        serves = provisioned is resources.server and not all(server.uris for server in resources.plan.servers.values())
         return ["the server"] * serves + [f"{generators} generators" if generators > 1 else "a generator"] * bool(
             generators
         )
 
-    def cores(post: Post) -> dict[str, list[int]]:
-        runs = {False: post is kit.server, True: post.site in kit.sites.loaders}
-        return {role: used for role, used in post.placement.cores.items() if runs[role in CLIENT_SIDE]}
+    def cores(provisioned: ProvisionedHost) -> dict[str, list[int]]:
+        runs = {False: provisioned is resources.server, True: provisioned.named in resources.hosts.load_hosts}
+        return {role: used for role, used in provisioned.placement.cores.items() if runs[role in CLIENT_SIDE]}
 
     return [
-        Station(name=post.site.name, roles=roles(post), machine=post.machine, cores=cores(post))
-        for post in kit.posts
-        if post.site.name
+        HostRecord(
+            name=provisioned.name, roles=roles(provisioned), machine=provisioned.machine, cores=cores(provisioned)
+        )
+        for provisioned in resources.provisioned_hosts
+        if provisioned.name
     ]
 
 
-def _cipher_speed(kit: Kit, openssl: str) -> CipherSpeed | None:
-    cipher = kit.plan.tls.cipher
+def _cipher_speed(resources: Resources, openssl: str) -> CipherSpeed | None:
+    cipher = resources.plan.tls.cipher
     speeds = {}
     for size in BLOCK_SIZES:
-        done = kit.host.run([openssl, "speed", "-mr", "-seconds", "1", "-bytes", str(size), "-evp", cipher])
+        done = resources.host.run([openssl, "speed", "-mr", "-seconds", "1", "-bytes", str(size), "-evp", cipher])
         if match := re.search(r"^\+F:\d+:[^:]*:([0-9.]+)", done.stdout, re.MULTILINE):
             speeds[size] = float(match[1])
     return CipherSpeed(cipher=cipher, bytes_per_second=speeds) if speeds else None
 
 
-def describe(kit: Kit, time_cipher: bool = True) -> Environment:
-    programs = program_versions(kit) | {"Python": platform.python_version()}
+def describe(resources: Resources, time_cipher: bool = True) -> Environment:
+    programs = program_versions(resources) | {"Python": platform.python_version()}
     speed = None
     # Without the openssl program, its figure is shown as missing.
     with suppress(UsageError):
-        if any(not setup.startswith(PLAIN) for setup in kit.plan.setups):
-            openssl = kit.host.locate("openssl")
+        if any(not setup.startswith(PLAIN) for setup in resources.plan.setups):
+            openssl = resources.host.locate("openssl")
             programs["openssl"] = openssl.version
-            speed = _cipher_speed(kit, openssl.path) if time_cipher else None
+            speed = _cipher_speed(resources, openssl.path) if time_cipher else None
     return Environment(
-        machine=kit.server.machine,
+        machine=resources.server.machine,
         programs=programs,
-        digests=digests(kit),
-        inputs={name: _inputs(kit, name) for name in kit.loads},
+        digests=digests(resources),
+        inputs={name: _inputs(resources, name) for name in resources.loads},
         openssl_speed=speed,
-        stations=stations(kit),
+        stations=describe_hosts(resources),
     )

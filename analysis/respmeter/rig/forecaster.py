@@ -8,7 +8,7 @@ from respmeter.results.reader import Study
 from respmeter.results.records import Start, Summary
 from respmeter.rig.load.capacity import LOW_SHARES
 from respmeter.rig.load.steps import PAUSE
-from respmeter.rig.preflight.resources import Kit
+from respmeter.rig.preflight.resources import Resources
 
 # For the first guess at the time left, until a workload has been timed.
 GUESSED_RATE = 60_000
@@ -22,9 +22,9 @@ def _guess(test: Start) -> float:
     )
 
 
-class History:
-    def __init__(self, kit: Kit) -> None:
-        self._kit = kit
+class Forecaster:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
         self._seconds: dict[str, list[float]] = defaultdict(list)
         self._first_rates: dict[str, list[float]] = defaultdict(list)
         self._fixed_rates: dict[str, str] = {}
@@ -34,7 +34,7 @@ class History:
             return
         self._seconds[record.workload].append(record.wall_seconds)
         if record.repeat == 1:
-            tests = self._kit.loads[record.workload].tests
+            tests = self._resources.loads[record.workload].tests
             by_title = {test.test: test for test in tests}
             # With other clients beside it, a workload has one test, under a merged title.
             self._first_rates[record.workload] += [
@@ -49,7 +49,7 @@ class History:
 
     def rate_flags(self, workload: str) -> list[str] | None:
         """One rate for the whole study, from the first repeat. None if there is nothing to take it from."""
-        load = self._kit.plan.workloads[workload]
+        load = self._resources.plan.workloads[workload]
         if not load.rate_from:
             return []
         if workload not in self._fixed_rates:
@@ -61,10 +61,10 @@ class History:
     def expected_seconds(self, workload: str) -> float:
         if timed := self._seconds[workload]:
             return sum(timed) / len(timed)
-        load, checked = self._kit.plan.workloads[workload], self._kit.loads[workload]
+        load, checked = self._resources.plan.workloads[workload], self._resources.loads[workload]
         filling = sum(_guess(test) for line in checked.prefills for test in line.tests)
         if load.steps:
-            keys = max((footprint.keys for footprint in self._kit.footprints), default=0)
+            keys = max((footprint.keys for footprint in self._resources.footprints), default=0)
             return GUESSED_OVERHEAD + filling + len(load.steps) * (PAUSE + keys / GUESSED_KEYS_PER_SECOND)
         trials = len(LOW_SHARES) + 1.5 * load.capacity.halvings if load.capacity else 0
         return GUESSED_OVERHEAD + filling + (1 + trials) * sum(map(_guess, checked.tests))

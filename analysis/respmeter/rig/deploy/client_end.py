@@ -7,7 +7,7 @@ from respmeter.rig.deploy.certificates import CA, CLIENT_PEM, Security
 from respmeter.rig.deploy.terminator import Terminator
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.preflight.command_line import CommandLine
-from respmeter.rig.preflight.provisioning import Post
+from respmeter.rig.preflight.provisioning import ProvisionedHost
 
 
 def address_flags(endpoint: Endpoint, cluster: bool, copies: Mapping[str, str]) -> list[str]:
@@ -19,8 +19,8 @@ def address_flags(endpoint: Endpoint, cluster: bool, copies: Mapping[str, str]) 
 
 
 class ClientEnd:
-    def __init__(self, post: Post, folder: str, security: Security | None) -> None:
-        self.post = post
+    def __init__(self, provisioned: ProvisionedHost, folder: str, security: Security | None) -> None:
+        self.provisioned = provisioned
         self.folder = folder
         self.terminator: Terminator | None = None
         self._security = security
@@ -29,7 +29,7 @@ class ClientEnd:
         """The server's key stays on the server's machine."""
         for name in (CA, CLIENT_PEM) if self._security else ():
             assert self._security
-            self.post.host.write(f"{self.folder}/{name}", self._security.files[name])
+            self.provisioned.host.write(f"{self.folder}/{name}", self._security.files[name])
 
     def flags(self, server: Endpoint, cluster: bool, line: CommandLine, copies: Mapping[str, str]) -> list[str]:
         """For a load that takes the measured path to `server`."""

@@ -16,8 +16,8 @@ from respmeter.rig.deploy.servers.own import OwnServer
 from respmeter.rig.deploy.terminator import Terminator
 from respmeter.rig.host import network, probes
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
-from respmeter.rig.preflight.provisioning import Post
-from respmeter.rig.preflight.resources import Kit, terminators_of
+from respmeter.rig.preflight.provisioning import ProvisionedHost
+from respmeter.rig.preflight.resources import Resources, terminators_of
 from respmeter.scenario.plan import PlannedRun
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, ends_of
 from respmeter.terminators import Tunnel
@@ -26,29 +26,29 @@ PORT_ATTEMPTS = 3
 
 
 class Deployment:
-    def __init__(self, kit: Kit, run: PlannedRun, folders: Sequence[str]) -> None:
+    def __init__(self, resources: Resources, run: PlannedRun, folders: Sequence[str]) -> None:
         """`folders` has one on the server's machine, and then one for each generator."""
-        self._kit = kit
+        self._resources = resources
         self._run = run
         self.folder = folders[0]
-        self.server = kit.plan.servers[run.server]
-        self.load = kit.plan.workloads[run.workload]
+        self.server = resources.plan.servers[run.server]
+        self.load = resources.plan.workloads[run.workload]
         client_end, server_end = ends_of(run.setup)
         self._security = None
         if client_end != PLAIN and not self.server.uris:
-            settings = kit.plan.tls.for_setup(run.setup)
-            self._security = make_security(settings, kit.sites.server_name, kit.sites.server_address)
+            settings = resources.plan.tls.for_setup(run.setup)
+            self._security = make_security(settings, resources.hosts.server_name, resources.hosts.server_address)
         sent = [*self.load.init, *(step.command for step in (*self.load.steps, *self.load.events))]
         debug = any(command and command[0].upper() == "DEBUG" for command in sent)
         self.backend: Backend = (
-            ExistingServer(kit.server, self.server, tls=client_end == NATIVE)
+            ExistingServer(resources.server, self.server, tls=client_end == NATIVE)
             if self.server.uris
-            else OwnServer(kit, run.server, self.folder, self._security, server_end, debug)
+            else OwnServer(resources, run.server, self.folder, self._security, server_end, debug)
         )
         self.negotiated: tuple[str, str] | None = None
         self.round_trip_ms: dict[str, float] = {}
         self.entry = Endpoint(0)  # where the path enters the server's machine
-        self.ends = [ClientEnd(*pair, self._security) for pair in zip(kit.loaders, folders[1:], strict=True)]
+        self.ends = [ClientEnd(*pair, self._security) for pair in zip(resources.load_hosts, folders[1:], strict=True)]
         self.terminators: list[Terminator] = []
 
     @property
@@ -57,12 +57,12 @@ class Deployment:
 
     @property
     def daemons_beside_server(self) -> list[Daemon]:
-        return [*self.backend.daemons, *(one for one in self.terminators if one.host is self._kit.host)]
+        return [*self.backend.daemons, *(one for one in self.terminators if one.host is self._resources.host)]
 
     def start(self, check_path: Callable[[], None] = lambda: None) -> None:
         """`check_path` raises a RunError unless a request gets through. A port that was taken is replaced."""
         for name, text in (self._security.files if self._security else {}).items():
-            self._kit.host.write(f"{self.folder}/{name}", text)
+            self._resources.host.write(f"{self.folder}/{name}", text)
         for end in self.ends:
             end.install_certificates()
         for _ in range(PORT_ATTEMPTS - 1):
@@ -78,19 +78,19 @@ class Deployment:
     def _start_once(self, check_path: Callable[[], None]) -> None:
         self.stop()
         self.backend.start()
-        kit, names, entry = self._kit, terminators_of(self._run.setup), self.backend.entry
+        resources, names, entry = self._resources, terminators_of(self._run.setup), self.backend.entry
         if SERVER_TERMINATOR in names:
-            front = self._start_terminator(kit.server, self.folder, SERVER_TERMINATOR, entry)
-            entry = replace(entry, host=kit.sites.server_address, port=front.recipe.port)
+            front = self._start_terminator(resources.server, self.folder, SERVER_TERMINATOR, entry)
+            entry = replace(entry, host=resources.hosts.server_address, port=front.recipe.port)
         self.entry = entry
-        if kit.sites.exposed and not self.server.uris:
+        if resources.hosts.exposed and not self.server.uris:
             self._check_locked()
-        far = [site for site in kit.sites.all if site in kit.sites.loaders and site.name]
+        far = [named for named in resources.hosts.all if named in resources.hosts.load_hosts and named.name]
         self.round_trip_ms = {
-            site.name: site.host.call(network.time_round_trip, entry.host, entry.port) for site in far
+            named.name: named.host.call(network.time_round_trip, entry.host, entry.port) for named in far
         }
         for end in self.ends if CLIENT_TERMINATOR in names else ():
-            end.terminator = self._start_terminator(end.post, end.folder, CLIENT_TERMINATOR, entry)
+            end.terminator = self._start_terminator(end.provisioned, end.folder, CLIENT_TERMINATOR, entry)
         try:
             check_path()
         except RunError:
@@ -98,29 +98,29 @@ class Deployment:
                 terminator.check_alive(wait=0.5)  # its port is open too if a stranger took it
             raise
         if self._security:
-            self.negotiated = kit.host.call(probes.negotiate, entry, f"{self.folder}/{CLIENT_PEM}")
+            self.negotiated = resources.host.call(probes.negotiate, entry, f"{self.folder}/{CLIENT_PEM}")
         for terminator in self.terminators:
             terminator.note_children()
 
     def _check_locked(self) -> None:
         try:
-            self._kit.host.ask(replace(self.backend.primaries[0], password=None), "PING")
+            self._resources.host.ask(replace(self.backend.primaries[0], password=None), "PING")
         except RunError:
             return
         raise RunError("the server is open to the network and asks for no password; remove its `user default`")
 
-    def _start_terminator(self, post: Post, folder: str, role: str, target: Endpoint) -> Terminator:
+    def _start_terminator(self, provisioned: ProvisionedHost, folder: str, role: str, target: Endpoint) -> Terminator:
         assert self._security
         name, is_client = terminators_of(self._run.setup)[role], role == CLIENT_TERMINATOR
-        program = post.tools[name]
+        program = provisioned.tools[name]
         tunnel = Tunnel(
             is_client=is_client,
-            address=LOOPBACK if is_client else self._kit.sites.server_address,
-            port=post.host.free_port(),
+            address=LOOPBACK if is_client else self._resources.hosts.server_address,
+            port=provisioned.host.free_port(),
             target_address=target.host,
             target_port=target.port,
-            workers=self._kit.plan.cores.terminator_workers,
-            as_root=post.host.call(os.geteuid) == 0,
+            workers=self._resources.plan.cores.terminator_workers,
+            as_root=provisioned.host.call(os.geteuid) == 0,
             installation=program.installation,
             protocol=self._security.protocol,
             cipher=self._security.cipher,
@@ -132,8 +132,8 @@ class Deployment:
         )
         others = sum(one.role == role for one in self.terminators)
         file = f"{role}-{others + 1}" if others else role
-        cores = post.placement.cores[role]
-        terminator = Terminator(post.host, folder, role, TERMINATORS[name], program.path, tunnel, cores, file)
+        cores = provisioned.placement.cores[role]
+        terminator = Terminator(provisioned.host, folder, role, TERMINATORS[name], program.path, tunnel, cores, file)
         self.terminators.append(terminator)
         terminator.await_port()
         return terminator
@@ -146,13 +146,13 @@ class Deployment:
 
 
 @contextmanager
-def deploy(kit: Kit, run: PlannedRun) -> Iterator[Deployment]:
+def deploy(resources: Resources, run: PlannedRun) -> Iterator[Deployment]:
     """Not yet started, so that a failure to start can still be explained from the logs."""
     with ExitStack() as stack:
         folders = []
-        for post in (kit.server, *kit.loaders):
-            folders.append(post.host.make_folder())
-            stack.callback(post.host.remove_folder, folders[-1])
-        deployment = Deployment(kit, run, folders)
+        for provisioned in (resources.server, *resources.load_hosts):
+            folders.append(provisioned.host.make_folder())
+            stack.callback(provisioned.host.remove_folder, folders[-1])
+        deployment = Deployment(resources, run, folders)
         stack.callback(deployment.stop)
         yield deployment

@@ -9,31 +9,31 @@ from respmeter.rig.host.probes import LOOPBACK
 
 
 @dataclass(frozen=True)
-class Site:
+class NamedHost:
     host: Host
     name: str = ""  # of its Dask worker; empty for this machine
 
 
 @dataclass(frozen=True)
-class Sites:
-    server: Site
-    loaders: Sequence[Site]  # one for each generator, so a site may come twice
+class Hosts:
+    server: NamedHost
+    load_hosts: Sequence[NamedHost]  # one for each generator, so one may come twice
     server_address: str = LOOPBACK  # at which the generators reach the server
     server_name: str = "localhost"  # that its certificate gives beside the address
     link_mbps: float | None = None  # in place of what the interfaces tell
 
     @classmethod
-    def alone(cls, host: Host) -> "Sites":
-        return cls(Site(host), [Site(host)])
+    def alone(cls, host: Host) -> "Hosts":
+        return cls(NamedHost(host), [NamedHost(host)])
 
     @property
-    def all(self) -> list[Site]:
-        return list(dict.fromkeys([self.server, *self.loaders]))
+    def all(self) -> list[NamedHost]:
+        return list(dict.fromkeys([self.server, *self.load_hosts]))
 
     def check_present(self) -> None:
         """Raises MachineLostError if one does not answer."""
-        for site in self.all:
-            site.host.call(time.time)
+        for named in self.all:
+            named.host.call(time.time)
 
     @property
     def exposed(self) -> bool:

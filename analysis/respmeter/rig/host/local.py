@@ -45,7 +45,7 @@ class LocalHost(Host):
     def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
         return function(*arguments, **keywords)
 
-    def has_company(self) -> bool:
+    def has_other_respmeter(self) -> bool:
         """Whether another respmeter is at work here. Each keeps its private folder locked."""
         own = Path(self._folder)
         return any(_is_locked(folder) for folder in own.parent.glob("respmeter-*/") if folder != own)

@@ -19,9 +19,9 @@ LEAST_NOTICE = 0.02
 Closing = TypeVar("Closing", Done, Summary)
 
 
-class Fleet:
+class GeneratorGroup:
     def __init__(self, server_host: Host) -> None:
-        self.generators: list[Generator] = []
+        self.members: list[Generator] = []
         self.shares: list[Share] = []  # of the last test that ended
         self.skew: Skew | None = None
         self._server_host = server_host
@@ -32,17 +32,17 @@ class Fleet:
 
     @property
     def records(self) -> str:
-        if len(self.generators) == 1:
-            return "".join(self.generators[0].lines)
+        if len(self.members) == 1:
+            return "".join(self.members[0].lines)
         return "".join(record.model_dump_json(exclude_unset=True) + "\n" for record in self._merged)
 
     def kill(self) -> None:
-        for generator in self.generators:
+        for generator in self.members:
             generator.host.kill(generator.pid)
 
     def _listen(self, kind: type[Event], poll: float) -> Iterator[None]:
         """Gives way every `poll` seconds, until each generator has written a record of this type."""
-        waiting = self.generators
+        waiting = self.members
         while waiting := [one for one in waiting if not one.listen(kind, poll if one is waiting[0] else 0)]:
             yield
 
@@ -53,30 +53,30 @@ class Fleet:
     def await_ready(self) -> Start:
         """Until the next test is connected and warm."""
         self._await(Start)
-        starts = [generator.take(Start)[1] for generator in self.generators]
-        for generator, start in zip(self.generators, starts, strict=True):
+        starts = [generator.take(Start)[1] for generator in self.members]
+        for generator, start in zip(self.members, starts, strict=True):
             generator.patience = PATIENCE + start.warmup + start.slice
         self._merged.append(start := merging.merge_starts(starts) if len(starts) > 1 else starts[0])
         self._slice, self._timeline, self.skew = start.slice, merging.Timeline(start), None
         self._await(Ready)
-        hosts = {self._server_host, *(generator.host for generator in self.generators)}
+        hosts = {self._server_host, *(generator.host for generator in self.members)}
         self._offsets = {host: clocks.measure(host) for host in hosts}
         return start
 
     def _order(self, line: str) -> None:
-        if len(self.generators) == 1:
-            self.generators[0].tell(line)
+        if len(self.members) == 1:
+            self.members[0].tell(line)
             return
-        offsets = [self._offsets[generator.host] for generator in self.generators]
+        offsets = [self._offsets[generator.host] for generator in self.members]
         # Time enough for every order to take several times as long as the quickest question did.
         instant = time.time() + LEAST_NOTICE + 8 * sum(offset.error for offset in offsets)
-        for generator, offset in zip(self.generators, offsets, strict=True):
+        for generator, offset in zip(self.members, offsets, strict=True):
             generator.tell(f"{line} at {instant + offset.ahead:.6f}")
 
     def _take(self, kind: type[Closing]) -> tuple[list[list[Slice]], list[Closing]]:
         """Each generator's slices, and the record that closes them, with `began` on the server's clock."""
         slices, closings = [], []
-        for generator in self.generators:
+        for generator in self.members:
             own, closing = generator.take(kind)
             ahead = self._offsets[generator.host].ahead - self._offsets[self._server_host].ahead
             slices.append(own)
@@ -84,8 +84,8 @@ class Fleet:
         return slices, closings
 
     def _merge_burst(self, slices: Sequence[list[Slice]], closings: Sequence[Done | Summary]) -> None:
-        ran = {one: closing for one, own, closing in zip(self.generators, slices, closings, strict=True) if own}
-        if len(self.generators) == 1 or not ran:
+        ran = {one: closing for one, own, closing in zip(self.members, slices, closings, strict=True) if own}
+        if len(self.members) == 1 or not ran:
             return
         starts = [closing.began for closing in ran.values()]
         end = max(closing.began + closing.seconds for closing in ran.values())
@@ -120,11 +120,11 @@ class Fleet:
 
     def _conclude(self, order: str | None) -> Summary:
         """The summary's `began` is on the server's clock, as the server's log is."""
-        for generator in self.generators:
+        for generator in self.members:
             generator.tell(order)
         self._await(Summary)
         slices, summaries = self._take(Summary)
-        pairs = list(zip(self.generators, summaries, strict=True))
+        pairs = list(zip(self.members, summaries, strict=True))
         for generator, summary in pairs:
             if summary.failure:
                 raise generator.failure(f"respmeter-bench: {summary.failure}")
@@ -132,7 +132,7 @@ class Fleet:
         self.shares = [_share(generator, summary) for generator, summary in pairs if generator.name]
         if len(summaries) == 1:
             return summaries[0]
-        merged = merging.merge_summaries(summaries, [generator.name for generator in self.generators], self._timeline)
+        merged = merging.merge_summaries(summaries, [generator.name for generator in self.members], self._timeline)
         self._merged.append(merged)
         return merged
 

@@ -12,10 +12,10 @@ from respmeter.rig.deploy.client_end import address_flags
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host.child import Launch
 from respmeter.rig.load.generator import Generator, check_summary
-from respmeter.rig.load.generator_group import Fleet
+from respmeter.rig.load.generator_group import GeneratorGroup
 from respmeter.rig.preflight.command_line import CommandLine
-from respmeter.rig.preflight.provisioning import Post
-from respmeter.rig.preflight.resources import Kit
+from respmeter.rig.preflight.provisioning import ProvisionedHost
+from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import PlannedRun
 
 SEED_STEP = 1_000_003  # between the generators of a run
@@ -23,61 +23,61 @@ _PRIVATE_FOLDER = re.compile(r"^.*/respmeter-\w+/respmeter-\w+/")
 
 
 class Launcher:
-    def __init__(self, kit: Kit, run: PlannedRun, deployment: Deployment) -> None:
-        self._kit = kit
+    def __init__(self, resources: Resources, run: PlannedRun, deployment: Deployment) -> None:
+        self._resources = resources
         self._run = run
         self._deployment = deployment
         self._cluster = bool(deployment.server.cluster)
-        self.fleet = Fleet(kit.host)  # the measured generators
+        self.generators = GeneratorGroup(resources.host)  # the measured generators
         self.commands: list[list[str]] = []
         self.ping: Start | None = None  # what the last check of the path connected with
 
     def _record_command(self, flags: Sequence[str]) -> None:
-        shown = [self._kit.secrets.hide(_PRIVATE_FOLDER.sub("", flag)) for flag in flags]
+        shown = [self._resources.secrets.hide(_PRIVATE_FOLDER.sub("", flag)) for flag in flags]
         self.commands.append([GENERATOR_PROGRAM, *shown])
 
-    def _spawn(self, post: Post, flags: Sequence[str], stem: str, name: str) -> Generator:
+    def _spawn(self, provisioned: ProvisionedHost, flags: Sequence[str], stem: str, name: str) -> Generator:
         password = self._deployment.entry.password
-        post.host.write(log := f"{stem}.log", "")
+        provisioned.host.write(log := f"{stem}.log", "")
         launch = Launch(
-            argv=[post.tools[GENERATOR_PROGRAM].path, "--driven", *flags],
-            folder=post.folder,
+            argv=[provisioned.tools[GENERATOR_PROGRAM].path, "--driven", *flags],
+            folder=provisioned.folder,
             log=log,
-            cores=post.placement.cores.get(GENERATOR, ()),
+            cores=provisioned.placement.cores.get(GENERATOR, ()),
             converses=True,
             environment={"REDISCLI_AUTH": password} if password else {},
         )
-        return Generator(post.host, launch, name)
+        return Generator(provisioned.host, launch, name)
 
-    def _launch(self, fleet: Fleet, lines: Sequence[CommandLine], purpose: str) -> None:
+    def _launch(self, generators: GeneratorGroup, lines: Sequence[CommandLine], purpose: str) -> None:
         """Every end runs its part of every line. A repeat's variants share seeds, to get the same requests."""
-        parts, sites = len(self._deployment.ends), self._kit.sites.loaders
+        parts, hosts = len(self._deployment.ends), self._resources.hosts.load_hosts
         for line in lines:
             for part, end in enumerate(self._deployment.ends, 1):
-                number, site = len(fleet.generators), end.post.site
-                seed = self._kit.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
+                number, named = len(generators.members), end.provisioned.named
+                seed = self._resources.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
                 own = ["--seed", str(seed), *(["--part", f"{part}/{parts}"] if parts > 1 else [])]
                 path = self._deployment.entry, self._cluster, line.after(*own)
                 if purpose == GENERATOR:
                     self._record_command(end.flags(*path, copies={}))
-                flags = end.flags(*path, end.post.copies)
-                alone = len(lines) == sites.count(site) == 1
-                name = site.name if alone else f"{site.name or GENERATOR} #{number + 1}"
-                fleet.generators.append(self._spawn(end.post, flags, f"{end.folder}/{purpose}-{number}", name))
+                flags = end.flags(*path, end.provisioned.copies)
+                alone = len(lines) == hosts.count(named) == 1
+                name = named.name if alone else f"{named.name or GENERATOR} #{number + 1}"
+                generators.members.append(self._spawn(end.provisioned, flags, f"{end.folder}/{purpose}-{number}", name))
 
     @contextmanager
-    def _side_fleet(self, lines: Sequence[CommandLine] = ()) -> Iterator[Fleet]:
-        fleet = Fleet(self._kit.host)
+    def _side_generators(self, lines: Sequence[CommandLine] = ()) -> Iterator[GeneratorGroup]:
+        generators = GeneratorGroup(self._resources.host)
         try:
-            self._launch(fleet, lines, "side")
-            yield fleet
+            self._launch(generators, lines, "side")
+            yield generators
         finally:
-            fleet.kill()
+            generators.kill()
 
     def run_aside(self, lines: Sequence[CommandLine]) -> Summary:
         """A test through the measured path that is not one of the run's measurements."""
-        with self._side_fleet(lines) as fleet:
-            return _run_test(fleet)
+        with self._side_generators(lines) as generators:
+            return _run_test(generators)
 
     @property
     def ping_line(self) -> CommandLine:
@@ -86,8 +86,8 @@ class Launcher:
     def check_path(self) -> None:
         """An open port proves little: only a PING answered through the whole path does."""
         try:
-            with self._side_fleet([self.ping_line]) as fleet:
-                self.ping = fleet.await_ready()
+            with self._side_generators([self.ping_line]) as generators:
+                self.ping = generators.await_ready()
         except RunError as error:
             raise RunError(f"a PING got no answer through {self._run.setup}: {error}") from error
 
@@ -97,20 +97,20 @@ class Launcher:
         server = deployment.backend.primaries[0]
         shown, flags = (
             [*address_flags(server, self._cluster, copies), *line.words(copies, server.tls)]
-            for copies in ({}, self._kit.server.copies)
+            for copies in ({}, self._resources.server.copies)
         )
         self._record_command(shown)
-        with self._side_fleet() as fleet:
-            fleet.generators.append(self._spawn(self._kit.server, flags, f"{deployment.folder}/prefill", ""))
+        with self._side_generators() as generators:
+            generators.members.append(self._spawn(self._resources.server, flags, f"{deployment.folder}/prefill", ""))
             for _ in line.tests:
-                _run_test(fleet)
+                _run_test(generators)
 
     def start_measured(self, lines: Sequence[CommandLine]) -> None:
-        self._launch(self.fleet, lines, GENERATOR)
+        self._launch(self.generators, lines, GENERATOR)
 
 
-def _run_test(fleet: Fleet) -> Summary:
-    start = fleet.await_ready()
-    fleet.go()
-    check_summary(start, summary := fleet.end_test())
+def _run_test(generators: GeneratorGroup) -> Summary:
+    start = generators.await_ready()
+    generators.go()
+    check_summary(start, summary := generators.end_test())
     return summary

@@ -13,7 +13,7 @@ from respmeter.rig.deploy import diagnostics
 from respmeter.rig.deploy.deployment import Deployment, deploy
 from respmeter.rig.load import preparation
 from respmeter.rig.load.launcher import Launcher
-from respmeter.rig.preflight.resources import Kit, busy_threads
+from respmeter.rig.preflight.resources import Resources, busy_threads
 from respmeter.scenario.plan import PlannedRun
 
 
@@ -25,12 +25,12 @@ class Outcome:
 
 
 class ActiveRun:
-    def __init__(self, kit: Kit, planned: PlannedRun, deployment: Deployment) -> None:
-        self.kit = kit
+    def __init__(self, resources: Resources, planned: PlannedRun, deployment: Deployment) -> None:
+        self.resources = resources
         self.deployment = deployment
-        self.launcher = Launcher(kit, planned, deployment)
-        self.fleet = self.launcher.fleet
-        self.load = kit.loads[planned.workload]
+        self.launcher = Launcher(resources, planned, deployment)
+        self.generators = self.launcher.generators
+        self.load = resources.loads[planned.workload]
         self.windows: list[Window] = []
         self.summaries: list[Summary] = []
         self.failure: str | None = None
@@ -44,7 +44,7 @@ class ActiveRun:
         try:
             yield
         except RunError as error:
-            self.failure = self.failure or diagnostics.explain(self.deployment, error, self.kit.secrets)
+            self.failure = self.failure or diagnostics.explain(self.deployment, error, self.resources.secrets)
             raise
 
     def prepare(self) -> None:
@@ -56,16 +56,19 @@ class ActiveRun:
         self.launcher.start_measured([line.after(*extra_flags) for line in (self.load, *self.load.beside)])
 
     def conclude(self) -> Outcome:
-        kit, planned, ping = self.kit, self._planned, self.launcher.ping
+        resources, planned, ping = self.resources, self._planned, self.launcher.ping
         version, cipher = self.deployment.negotiated or ((ping.tls_version, ping.tls_cipher) if ping else (None, None))
-        needs = busy_threads(kit.plan, planned.server, planned.setup, planned.workload, self.load.threads)
+        needs = busy_threads(resources.plan, planned.server, planned.setup, planned.workload, self.load.threads)
         record = RunRecord(
             **asdict(planned),
             failure=self.failure,
             commands=self.launcher.commands,
-            cores={role: kit.cores[role] for role in needs},
+            cores={role: resources.cores[role] for role in needs},
             busy_threads=needs,
-            shared_cores=any(post.placement.is_shared(post.own_needs(needs)) for post in kit.posts),
+            shared_cores=any(
+                provisioned.placement.is_shared(provisioned.own_needs(needs))
+                for provisioned in resources.provisioned_hosts
+            ),
             tls_version=version,
             tls_cipher=cipher,
             tls_group=ping.tls_group if ping else None,
@@ -74,16 +77,16 @@ class ActiveRun:
             wall_seconds=round(time.monotonic() - self._began, 4),
             windows=self.windows,
         )
-        records = {RECORDS: self.fleet.records} if self.fleet.generators else {}
-        return Outcome(record, diagnostics.collect_files(self.deployment, kit.secrets) | records, self.summaries)
+        records = {RECORDS: self.generators.records} if self.generators.members else {}
+        return Outcome(record, diagnostics.collect_files(self.deployment, resources.secrets) | records, self.summaries)
 
 
 @contextmanager
-def open_run(kit: Kit, planned: PlannedRun) -> Iterator[ActiveRun]:
+def open_run(resources: Resources, planned: PlannedRun) -> Iterator[ActiveRun]:
     """Nothing is started yet, and all that is started ends with it."""
-    with deploy(kit, planned) as deployment:
-        run = ActiveRun(kit, planned, deployment)
+    with deploy(resources, planned) as deployment:
+        run = ActiveRun(resources, planned, deployment)
         try:
             yield run
         finally:
-            run.fleet.kill()
+            run.generators.kill()

@@ -11,7 +11,7 @@ _ALSO_UNCOUNTED = {"INFO", "AUTH"}
 _IN_GREETINGS = {"HELLO", "SELECT", "CLIENT", "SCRIPT", "PING"}
 
 
-COMPANY = Doubt(
+OTHER_STUDY = Doubt(
     name="other_study",
     message="Another respmeter was running on this machine, perhaps on the same cores.",
     remedy="Run one at a time, or give each its own --cores.",

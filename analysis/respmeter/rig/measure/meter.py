@@ -7,24 +7,24 @@ from respmeter.rig.measure import network_use
 from respmeter.rig.measure.active_run import ActiveRun
 
 
-class Meter:
+class UsageMeter:
     """Reads CPU closest to the load, so that the other questions are not charged to it."""
 
     def __init__(self, run: ActiveRun) -> None:
-        kit, deployment = run.kit, run.deployment
-        self._sites = kit.sites
+        resources, deployment = run.resources, run.deployment
+        self._hosts = resources.hosts
         self._backend = deployment.backend
         self._address = deployment.entry.host
         # By role. The backend answers for the server's own processes.
         self._others: dict[str, list[tuple[Functions, int]]] = {}
         for terminator in deployment.terminators:
             self._others.setdefault(terminator.role, []).append((terminator.host, terminator.pid))
-        self._others[GENERATOR] = [(generator.host, generator.pid) for generator in run.fleet.generators]
+        self._others[GENERATOR] = [(generator.host, generator.pid) for generator in run.generators.members]
         # Workers on one machine would take each other for strangers.
-        self.had_company = not kit.server.site.name and kit.host.has_company()
+        self.saw_other_respmeter = not resources.server.name and resources.host.has_other_respmeter()
         self.counts_before = self._backend.counters()
         self._before = self._after = self._read_cpu()
-        self._links_before = self._links_after = network_use.read(self._sites, self._address)
+        self._links_before = self._links_after = network_use.read(self._hosts, self._address)
 
     def _read_cpu(self) -> dict[str, sampling.CpuReading]:
         return self._backend.read_cpu() | {
@@ -33,12 +33,12 @@ class Meter:
         }
 
     def stop(self) -> None:
-        self._links_after = network_use.read(self._sites, self._address)
+        self._links_after = network_use.read(self._hosts, self._address)
         self._after = self._read_cpu()
 
     def machines(self, loaded_seconds: float) -> dict[str, MachineUse]:
         return {
-            name: network_use.use_between(before, self._links_after[name], loaded_seconds, self._sites.link_mbps)
+            name: network_use.use_between(before, self._links_after[name], loaded_seconds, self._hosts.link_mbps)
             for name, before in self._links_before.items()
         }
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from respmeter.results.model import LINK_SATURATED, Doubt, MachineUse, Skew
 from respmeter.results.records import Start, Summary
 from respmeter.rig.host import network
-from respmeter.rig.host.hosts import Sites
+from respmeter.rig.host.hosts import Hosts
 from respmeter.rig.host.network import LinkReading
 
 MOST_SKEW_MS = 10
@@ -17,24 +17,26 @@ LEAST_DISTANCE_MS = 0.2
 
 
 @dataclass(frozen=True)
-class Reading:
+class MachineReading:
     at: float
     worker_seconds: float
     link: LinkReading | None
 
 
-def read(sites: Sites, server_address: str) -> dict[str, Reading]:
+def read(hosts: Hosts, server_address: str) -> dict[str, MachineReading]:
     """By machine. Empty for a run on this machine alone."""
     return {
-        site.name: Reading(
-            time.monotonic(), site.host.call(time.process_time), site.host.call(network.read_link, server_address)
+        named.name: MachineReading(
+            time.monotonic(), named.host.call(time.process_time), named.host.call(network.read_link, server_address)
         )
-        for site in sites.all
-        if site.name
+        for named in hosts.all
+        if named.name
     }
 
 
-def use_between(before: Reading, after: Reading, loaded_seconds: float, link_mbps: float | None) -> MachineUse:
+def use_between(
+    before: MachineReading, after: MachineReading, loaded_seconds: float, link_mbps: float | None
+) -> MachineUse:
     worker_cpu = round((after.worker_seconds - before.worker_seconds) / (after.at - before.at), 5)
     if not before.link or not after.link:
         return MachineUse(worker_cpu=worker_cpu)

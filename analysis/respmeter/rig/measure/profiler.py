@@ -12,7 +12,7 @@ from respmeter.rig.host.child import Launch
 from respmeter.rig.host.programs import Program
 from respmeter.rig.measure import stacks
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
-from respmeter.rig.preflight.resources import Kit
+from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import PlannedRun
 
 SECONDS_PER_RUN = 4
@@ -21,12 +21,12 @@ SECONDS_PER_RUN = 4
 _RECORD = ("record", "--event", "cpu-clock", "--freq", "397", "--call-graph", "dwarf,16384", "--no-buildid")
 
 
-def locate(kit: Kit) -> Program:
-    if any(server.uris for server in kit.plan.servers.values()):
+def locate(resources: Resources) -> Program:
+    if any(server.uris for server in resources.plan.servers.values()):
         raise UsageError("--profile needs a server that respmeter starts; drop it, or the URI")
-    perf = kit.host.locate("perf")
+    perf = resources.host.locate("perf")
     # Asked for by name, kernel samples are refused where they would otherwise be dropped in silence.
-    done = kit.host.run(
+    done = resources.host.run(
         [
             perf.path,
             "record",
@@ -34,7 +34,7 @@ def locate(kit: Kit) -> Program:
             "cpu-clock:k",
             "--no-buildid",
             "--output",
-            f"{kit.host.make_folder()}/test",
+            f"{resources.host.make_folder()}/test",
             "true",
         ]
     )
@@ -77,26 +77,26 @@ def _attach(perf: Program, deployment: Deployment, role: str) -> int:
 
 def _sample_test(run: ActiveRun, perf: Program) -> Iterator[tuple[str, str]]:
     """Each role's folded stacks during the next test."""
-    host, deployment = run.kit.host, run.deployment
-    run.fleet.await_ready()  # stunnel's threads exist only once it has connections
+    host, deployment = run.resources.host, run.deployment
+    run.generators.await_ready()  # stunnel's threads exist only once it has connections
     with ExitStack() as stack:
         recorders = {}
         for role in dict.fromkeys(daemon.role for daemon in deployment.daemons_beside_server):
             recorders[role] = _attach(perf, deployment, role)
             stack.callback(host.kill, recorders[role])
-        run.fleet.go(SECONDS_PER_RUN / len(run.load.tests))
+        run.generators.go(SECONDS_PER_RUN / len(run.load.tests))
         for pid in recorders.values():
             host.interrupt(pid)
         for pid in recorders.values():
             host.exit_status(pid, wait=60)
     for role in recorders:
         yield role, host.call(stacks.fold, perf.path, f"{deployment.folder}/{role}.perf")
-    run.fleet.end_test()
+    run.generators.end_test()
 
 
-def profile(kit: Kit, perf: Program, planned: PlannedRun, flags: Sequence[str]) -> Outcome:
+def profile(resources: Resources, perf: Program, planned: PlannedRun, flags: Sequence[str]) -> Outcome:
     folded: dict[str, str] = defaultdict(str)
-    with open_run(kit, planned) as run:
+    with open_run(resources, planned) as run:
         with suppress(RunError), run.at_fault():
             run.prepare()
             run.start_generators(flags)

@@ -12,8 +12,8 @@ from respmeter.rig.deploy.servers.own import OwnServer
 from respmeter.rig.host import disk
 from respmeter.rig.load import capacity, steps
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
-from respmeter.rig.measure.window import Watch, measure_window
-from respmeter.rig.preflight.resources import Kit
+from respmeter.rig.measure.window import Observations, measure_window
+from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario import actions
 from respmeter.scenario.plan import PlannedRun
 
@@ -21,15 +21,15 @@ from respmeter.scenario.plan import PlannedRun
 MEMORY_REST = 20
 
 
-def _watch(run: ActiveRun) -> Watch:
-    deployment, fleet = run.deployment, run.fleet
-    load, seen = deployment.load, Watch()
+def _watch(run: ActiveRun) -> Observations:
+    deployment, generators = run.deployment, run.generators
+    load, seen = deployment.load, Observations()
     if not (load.steps or load.events or actions.MEMORY in load.probes):
-        fleet.go()
+        generators.go()
         return seen
     began = next_reading = time.monotonic()
     with steps.in_background(deployment.backend, load.steps or load.events) as spans:
-        for _ in fleet.follow():
+        for _ in generators.follow():
             if actions.MEMORY in load.probes and (now := time.monotonic()) >= next_reading:
                 if size := deployment.backend.read_memory().get(SERVER):
                     seen.memory.append((round(now - began, 3), size))
@@ -56,9 +56,9 @@ def _probe_idle(run: ActiveRun) -> dict[str, Any]:
     }
 
 
-def measure(kit: Kit, planned: PlannedRun, extra_flags: Sequence[str] = ()) -> Outcome:
+def measure(resources: Resources, planned: PlannedRun, extra_flags: Sequence[str] = ()) -> Outcome:
     found: dict[str, Any] = {}
-    with open_run(kit, planned) as run:
+    with open_run(resources, planned) as run:
         with suppress(RunError), run.at_fault():
             run.prepare()
             found = _probe_idle(run)

@@ -9,14 +9,14 @@ from respmeter.rig.deploy.servers import config, info
 from respmeter.rig.load.generator import check_summary
 from respmeter.rig.measure import audit, network_use
 from respmeter.rig.measure.active_run import ActiveRun
-from respmeter.rig.measure.meter import Meter
+from respmeter.rig.measure.meter import UsageMeter
 from respmeter.scenario import actions
 
 FORK_LOG_BYTES = 8 << 20
 
 
 @dataclass
-class Watch:
+class Observations:
     """What was seen while a test ran."""
 
     steps: list[Span] = field(default_factory=list)
@@ -25,17 +25,17 @@ class Watch:
     others_seconds: float = 0  # of load in other runs' turns, which took the same links
 
 
-def _close(run: ActiveRun, start: Start, meter: Meter, seen: Watch) -> None:
+def _close(run: ActiveRun, start: Start, meter: UsageMeter, seen: Observations) -> None:
     """The server is asked before the generator moves on, since its next test may begin with a warm-up."""
-    deployment, fleet = run.deployment, run.fleet
+    deployment, generators = run.deployment, run.generators
     backend, load = deployment.backend, deployment.load
     usage = meter.usage()
     deployment.check_health()
-    halted = fleet.halt() if seen.load_goes_on else None
+    halted = generators.halt() if seen.load_goes_on else None
     counts = audit.changes(meter.counts_before, backend.counters())
     fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
     told = backend.info("all") if fields else {}
-    summary = halted or fleet.end_test()
+    summary = halted or generators.end_test()
     check_summary(start, summary)
 
     done = [*load.steps, *load.events]
@@ -44,27 +44,27 @@ def _close(run: ActiveRun, start: Start, meter: Meter, seen: Watch) -> None:
     also_sent = {step.command[0].upper() for step in done if step.command}
     machines = meter.machines(summary.seconds + seen.others_seconds)
     doubts = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
-    doubts += [audit.COMPANY] * meter.had_company
+    doubts += [audit.OTHER_STUDY] * meter.saw_other_respmeter
     window = Window(
         test=summary.test,
         usage=usage,
         server_counts={} if restarted else counts,
-        warnings=[*doubts, *network_use.doubts(start, summary, machines, deployment.round_trip_ms, fleet.skew)],
+        warnings=[*doubts, *network_use.doubts(start, summary, machines, deployment.round_trip_ms, generators.skew)],
         steps=seen.steps,
         forks=info.forks(backend.daemons[0].log(FORK_LOG_BYTES), summary.began, summary.seconds)
         if backend.daemons
         else [],
         memory=seen.memory,
         info={name: told.get(name) for name in fields},
-        shares=fleet.shares,
-        skew=fleet.skew,
+        shares=generators.shares,
+        skew=generators.skew,
         machines=machines,
     )
     run.windows.append(window)
     run.summaries.append(summary)
 
 
-def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Watch]]) -> None:
+def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Observations]]) -> None:
     """Adds the next test's window to each run. `play` runs their load, and returns what it saw of each.
 
     Every run is metered throughout, so background work cannot hide in another's turn.
@@ -72,10 +72,10 @@ def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Watch]
     starts, meters = [], []
     for run in runs:
         with run.at_fault():
-            starts.append(run.fleet.await_ready())
+            starts.append(run.generators.await_ready())
     for run in runs:
         with run.at_fault():
-            meters.append(Meter(run))
+            meters.append(UsageMeter(run))
     watches = play()
     for run, meter in zip(runs, meters, strict=True):
         with run.at_fault():

@@ -26,7 +26,7 @@ _ADMINISTERS = _names(
 
 
 @dataclass(frozen=True)
-class Consent:
+class Permissions:
     writes: bool = False  # to a server that is not empty
     administration: bool = False
 
@@ -39,11 +39,13 @@ def _is_empty(server: ExistingServer) -> bool:
         return False
 
 
-def check(place: str, server: ExistingServer, commands: Iterable[str], steps: Sequence[Step], consent: Consent) -> None:
+def check(
+    place: str, server: ExistingServer, commands: Iterable[str], steps: Sequence[Step], permissions: Permissions
+) -> None:
     if action := next((step.action for step in steps if step.action), None):
         raise UsageError(f"{place}: the step {action} needs a server that respmeter starts; remove it, or the URI")
     names = {*commands, *(step.command[0].upper() for step in steps if step.command)}
-    if (dangerous := sorted(names & _ADMINISTERS)) and not consent.administration:
+    if (dangerous := sorted(names & _ADMINISTERS)) and not permissions.administration:
         raise UsageError(
             f"{place}: respmeter sends {dangerous[0]} only to a server that it started, unless --allow-admin"
         )
@@ -51,7 +53,7 @@ def check(place: str, server: ExistingServer, commands: Iterable[str], steps: Se
         empty = _is_empty(server)
     except RunError as error:
         raise UsageError(f"{place}: {error}; check the URI, its password and --cacert") from error
-    if names - _READS and not empty and not consent.writes:
+    if names - _READS and not empty and not permissions.writes:
         raise UsageError(
             f"{place}: the server is not known to be empty, and {min(names - _READS)} may overwrite its keys; "
             "--allow-writes accepts that"

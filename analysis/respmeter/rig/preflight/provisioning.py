@@ -1,4 +1,4 @@
-"""Equips each machine for a plan: its programs, the files that the generator reads, and its cores."""
+"""Provisions each machine for a plan: its programs, the files that the generator reads, and its cores."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,7 @@ from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, Machine
 from respmeter.rig.host import machine
-from respmeter.rig.host.hosts import Site, Sites
+from respmeter.rig.host.hosts import Hosts, NamedHost
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
 from respmeter.rig.preflight import cores
@@ -20,8 +20,8 @@ CLIENT_SIDE = (GENERATOR, CLIENT_TERMINATOR)
 
 
 @dataclass(frozen=True)
-class Post:
-    site: Site
+class ProvisionedHost:
+    named: NamedHost
     machine: Machine
     tools: dict[str, Program]
     folder: str  # in which its generators start
@@ -32,8 +32,12 @@ class Post:
     generators: int
 
     @property
+    def name(self) -> str:
+        return self.named.name
+
+    @property
     def host(self) -> Host:
-        return self.site.host
+        return self.named.host
 
     def own_needs(self, needs: Mapping[str, int]) -> dict[str, int]:
         return _needs_of(needs, self.has_server, self.generators)
@@ -44,15 +48,17 @@ def _needs_of(needs: Mapping[str, int], has_server: bool, generators: int) -> di
     return {role: count for role, count in counts.items() if count}
 
 
-def _tools(site: Site, sites: Sites, plan: Plan, generator: Program) -> dict[str, Program]:
+def _tools(named: NamedHost, hosts: Hosts, plan: Plan, generator: Program) -> dict[str, Program]:
     """The server's machine needs the generator too, for the prefill."""
     ends = [ends_of(setup) for setup in plan.setups]
-    used = [server for _, server in ends if site == sites.server] + [end for end, _ in ends if site in sites.loaders]
-    own = site.host.locate(GENERATOR_PROGRAM) if site.name else generator
+    used = [server for _, server in ends if named == hosts.server] + [
+        end for end, _ in ends if named in hosts.load_hosts
+    ]
+    own = named.host.locate(GENERATOR_PROGRAM) if named.name else generator
     if own.version != generator.version:
-        raise UsageError(f"{site.name} has {own.version}, and this machine {generator.version}; install the same one")
+        raise UsageError(f"{named.name} has {own.version}, and this machine {generator.version}; install the same one")
     return {GENERATOR_PROGRAM: own} | {
-        name: site.host.locate(name) for name in dict.fromkeys(used) if name in TERMINATORS
+        name: named.host.locate(name) for name in dict.fromkeys(used) if name in TERMINATORS
     }
 
 
@@ -68,25 +74,25 @@ def _copy_files(host: Host, names: Iterable[str], source: str, target: str) -> d
     return copies
 
 
-def equip(
-    sites: Sites, plan: Plan, generator: Program, folder: str, files: set[str], needs: dict[str, int]
-) -> dict[Site, Post]:
+def provision(
+    hosts: Hosts, plan: Plan, generator: Program, folder: str, files: set[str], needs: dict[str, int]
+) -> dict[NamedHost, ProvisionedHost]:
     """`generator` and `folder` are this machine's. `files` are those that the workloads read."""
     files = files | {server.cacert for server in plan.servers.values() if server.cacert}
-    machines = {site: site.host.call(machine.describe) for site in sites.all}
-    metal = {site: (site.host.call(machine.boot_id), *machines[site].usable_cores) for site in sites.all}
-    generators = Counter(metal[site] for site in sites.loaders)
-    posts = {}
-    for site in sites.all:
-        shared = metal[site] == metal[sites.server], generators[metal[site]]
-        own_folder = site.host.make_folder() if site.name else folder
-        posts[site] = Post(
-            site,
-            machines[site],
-            _tools(site, sites, plan, generator),
+    machines = {named: named.host.call(machine.describe) for named in hosts.all}
+    hardware = {named: (named.host.call(machine.boot_id), *machines[named].usable_cores) for named in hosts.all}
+    generators = Counter(hardware[named] for named in hosts.load_hosts)
+    provisioned_hosts = {}
+    for named in hosts.all:
+        shared = hardware[named] == hardware[hosts.server], generators[hardware[named]]
+        own_folder = named.host.make_folder() if named.name else folder
+        provisioned_hosts[named] = ProvisionedHost(
+            named,
+            machines[named],
+            _tools(named, hosts, plan, generator),
             own_folder,
-            _copy_files(site.host, sorted(files), folder, own_folder) if site.name else {},
-            cores.place(plan.cores, _needs_of(needs, *shared), machines[site].usable_cores),
+            _copy_files(named.host, sorted(files), folder, own_folder) if named.name else {},
+            cores.place(plan.cores, _needs_of(needs, *shared), machines[named].usable_cores),
             *shared,
         )
-    return posts
+    return provisioned_hosts

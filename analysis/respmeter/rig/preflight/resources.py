@@ -9,27 +9,27 @@ from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR
 from respmeter.rig.deploy.servers import config
 from respmeter.rig.deploy.servers.existing import ExistingServer
-from respmeter.rig.host.hosts import Sites
+from respmeter.rig.host.hosts import Hosts
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
 from respmeter.rig.preflight import footprint, permissions, provisioning, server_selection, workloads
 from respmeter.rig.preflight.command_line import Checker
-from respmeter.rig.preflight.permissions import Consent
-from respmeter.rig.preflight.provisioning import Post
+from respmeter.rig.preflight.permissions import Permissions
+from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.scenario.values import TERMINATORS, ends_of
 
-NO_CONSENT = Consent()
+NO_PERMISSIONS = Permissions()
 
 
 @dataclass(frozen=True)
-class Kit:
+class Resources:
     plan: Plan
-    sites: Sites
-    server: Post
-    loaders: Sequence[Post]
+    hosts: Hosts
+    server: ProvisionedHost
+    load_hosts: Sequence[ProvisionedHost]
     servers: dict[str, Program]
     loads: dict[str, CheckedLoad]
     footprints: list[footprint.Footprint]
@@ -42,13 +42,13 @@ class Kit:
         return self.server.host
 
     @property
-    def posts(self) -> list[Post]:
-        return list({post.site: post for post in (self.server, *self.loaders)}.values())
+    def provisioned_hosts(self) -> list[ProvisionedHost]:
+        return list({provisioned.named: provisioned for provisioned in (self.server, *self.load_hosts)}.values())
 
     @property
     def cores(self) -> dict[str, list[int]]:
         """By role. Those of the client's side are on the first generator's machine."""
-        client_side = self.loaders[0].placement.cores
+        client_side = self.load_hosts[0].placement.cores
         return self.server.placement.cores | {
             role: client_side[role] for role in provisioning.CLIENT_SIDE if role in client_side
         }
@@ -72,13 +72,15 @@ def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, thread
     return {role: count for role, count in needs.items() if count}
 
 
-def _find_server(post: Post, plan: Plan, name: str, loads: dict[str, CheckedLoad], allowed: Consent) -> Program:
+def _find_server(
+    provisioned: ProvisionedHost, plan: Plan, name: str, loads: dict[str, CheckedLoad], allowed: Permissions
+) -> Program:
     server = plan.servers[name]
     commands = [words for load in loads.values() for test in load.all_tests for words in test.sends]
     commands += [list(command) for load in plan.workloads.values() for command in load.init]
     if not server.uris:
-        return server_selection.find_server(post.host, f"servers.{name}", server, commands)
-    existing = ExistingServer(post, server, tls=not server.uri)
+        return server_selection.find_server(provisioned.host, f"servers.{name}", server, commands)
+    existing = ExistingServer(provisioned, server, tls=not server.uri)
     steps = [step for load in plan.workloads.values() for step in (*load.steps, *load.events)]
     permissions.check(f"servers.{name}", existing, [words[0].upper() for words in commands], steps, allowed)
     versions = [
@@ -99,30 +101,32 @@ def _with_passwords(plan: Plan) -> Plan:
     return plan.model_copy(update={"servers": plan.servers | locked})
 
 
-def gather(home: Host, plan: Plan, folder: str, allowed: Consent = NO_CONSENT, sites: Sites | None = None) -> Kit:
+def gather(
+    home: Host, plan: Plan, folder: str, allowed: Permissions = NO_PERMISSIONS, hosts: Hosts | None = None
+) -> Resources:
     """`home` is this machine, and the workloads' file names are relative to its `folder`."""
-    sites = sites or Sites.alone(home)
-    plan = _with_passwords(plan) if sites.exposed else plan
+    hosts = hosts or Hosts.alone(home)
+    plan = _with_passwords(plan) if hosts.exposed else plan
     checker = Checker(home, generator := home.locate(GENERATOR_PROGRAM), folder)
-    loads = {name: workloads.check(checker, plan, name, len(sites.loaders)) for name in plan.workloads}
+    loads = {name: workloads.check(checker, plan, name, len(hosts.load_hosts)) for name in plan.workloads}
     footprints = []
     for (name, server), (workload, load) in product(plan.servers.items(), plan.workloads.items()):
         if not server.uris:
             footprints.append(footprint.estimate(server, load, loads[workload].all_tests))
-            footprint.check(sites.server.host, f"workloads.{workload} on {name}", server, footprints[-1])
+            footprint.check(hosts.server.host, f"workloads.{workload} on {name}", server, footprints[-1])
 
     needs: dict[str, int] = {}
     for name, setup, workload in product(plan.servers, plan.setups, plan.workloads):
         for role, count in busy_threads(plan, name, setup, workload, loads[workload].threads).items():
             needs[role] = max(count, needs.get(role, 0))
     files = {file.path for load in loads.values() for line in load.lines for file in line.files.values()}
-    equipped = provisioning.equip(sites, plan, generator, folder, files, needs)
-    return Kit(
+    provisioned = provisioning.provision(hosts, plan, generator, folder, files, needs)
+    return Resources(
         plan=plan,
-        sites=sites,
-        server=equipped[sites.server],
-        loaders=[equipped[site] for site in sites.loaders],
-        servers={name: _find_server(equipped[sites.server], plan, name, loads, allowed) for name in plan.servers},
+        hosts=hosts,
+        server=provisioned[hosts.server],
+        load_hosts=[provisioned[named] for named in hosts.load_hosts],
+        servers={name: _find_server(provisioned[hosts.server], plan, name, loads, allowed) for name in plan.servers},
         loads=loads,
         footprints=footprints,
         secrets=Secrets(plan),

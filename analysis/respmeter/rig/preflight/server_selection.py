@@ -87,22 +87,22 @@ def find_server(host: Host, place: str, server: Server, commands: Collection[Seq
         return host.locate_server(server.program)
     needs = _needs(commands)
     directives = {name: value for name, value in server.config.items() if name not in _NOT_FOR_A_TRIAL}
-    fit: dict[Program, int] = {}  # with the number of doubts about it
+    usable: dict[Program, int] = {}  # with the number of doubts about it
     reasons: dict[str, str] = {}
     for wanted in CANDIDATES:
         try:
             program = host.locate_server(wanted)
             # Before Redis 8, I/O threads spin as they wait, and on shared cores the server all but stops.
             spins = program.major < 8 and directives.get("io-threads", "1") != "1"
-            fit[program] = _try(host, program, directives, needs, _dump_version(commands)) + spins
+            usable[program] = _try(host, program, directives, needs, _dump_version(commands)) + spins
         except UsageError as error:
             reasons[wanted] = f"is out of reach ({error})"
         except _UnfitError as error:
             reasons[program.version.partition(" sha=")[0].replace("server v=", "")] = str(error)
         # A word that the installed server does not know may be a newer option, so the next one is asked too.
-        if fit and (wanted != CANDIDATES[0] or not min(fit.values())):
+        if usable and (wanted != CANDIDATES[0] or not min(usable.values())):
             break
-    if not fit:
+    if not usable:
         found = "; ".join(f"{name} {reason}" for name, reason in reasons.items())
         raise UsageError(f"{place}: no available server can run this: {found}. Name a build that can with --server")
-    return min(fit, key=fit.__getitem__)
+    return min(usable, key=usable.__getitem__)

@@ -7,18 +7,18 @@ from respmeter.results.model import SERVER
 from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.host.sampling import CpuReading
-from respmeter.rig.preflight.provisioning import Post
+from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.scenario.servers import Server, login_of
 
 
 class ExistingServer(Backend):
-    def __init__(self, post: Post, server: Server, tls: bool) -> None:
-        super().__init__(post.host)
+    def __init__(self, provisioned: ProvisionedHost, server: Server, tls: bool) -> None:
+        super().__init__(provisioned.host)
         uri = (server.tls_uri if tls else server.uri) or ""
         parts, (user, password) = urlsplit(uri), login_of(uri)
         database = int(parts.path.strip("/") or 0)
         self.entry = Endpoint(parts.port or 6379, password, parts.hostname or "", user, database, tls, server.cacert)
-        self.primaries = [replace(self.entry, cacert=post.copies.get(server.cacert or "", server.cacert))]
+        self.primaries = [replace(self.entry, cacert=provisioned.copies.get(server.cacert or "", server.cacert))]
 
     def start(self) -> None:
         """It is running."""

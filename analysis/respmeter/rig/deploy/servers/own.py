@@ -13,7 +13,7 @@ from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.host import sampling
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.host.sampling import CpuReading
-from respmeter.rig.preflight.resources import Kit
+from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.servers import Config
 from respmeter.scenario.values import NATIVE, TERMINATORS
 
@@ -29,15 +29,17 @@ class _Node:
 
 
 class OwnServer(Backend):
-    def __init__(self, kit: Kit, name: str, folder: str, security: Security | None, end: str, debug: bool) -> None:
+    def __init__(
+        self, resources: Resources, name: str, folder: str, security: Security | None, end: str, debug: bool
+    ) -> None:
         """`end` is the server's end of the setup. `debug` lets the rig send DEBUG."""
-        super().__init__(kit.host)
-        self._kit = kit
-        self._program = kit.servers[name]
-        self._server = kit.plan.servers[name]
+        super().__init__(resources.host)
+        self._resources = resources
+        self._program = resources.servers[name]
+        self._server = resources.plan.servers[name]
         self._folder = folder
         self._security = security if end == NATIVE else None
-        self._address = LOOPBACK if end in TERMINATORS else kit.sites.server_address
+        self._address = LOOPBACK if end in TERMINATORS else resources.hosts.server_address
         self._debug: Config = {"enable-debug-command": "local"} if debug and self._program.major >= 7 else {}
         self._nodes: list[_Node] = []
         self._data_folders: list[str] = []
@@ -64,7 +66,7 @@ class OwnServer(Backend):
             return config.recipe(self._program, self._debug | given | extra | login | outward, data, port, tls)
 
         file = role if not self._nodes else f"{role}-{len(self._nodes)}"
-        cores = self._kit.server.placement.cores[role]
+        cores = self._resources.server.placement.cores[role]
         self.daemons.append(
             daemon := Daemon(
                 self.host, self._folder, role, recipe(self._server.config, self._folder, data), cores, file
@@ -168,6 +170,10 @@ class OwnServer(Backend):
         }
 
     def configs(self) -> dict[str, str]:
-        hidden = self._kit.secrets.hide_within(self._server.config)
+        hidden = self._resources.secrets.hide_within(self._server.config)
         texts = {f"{node.daemon.file}.conf": node.recipe(hidden, ".", ".").config for node in self._nodes}
-        return {name: self._kit.secrets.hide(text) for name, text in texts.items()} if self._server.command else texts
+        return (
+            {name: self._resources.secrets.hide(text) for name, text in texts.items()}
+            if self._server.command
+            else texts
+        )

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from respmeter.errors import UsageError
-from respmeter.rig.host.hosts import Sites
+from respmeter.rig.host.hosts import Hosts
 from respmeter.rig.host.interfaces import Host
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import MachineFlags
 
 
 @contextmanager
-def open_sites(home: Host, flags: ClusterFlags) -> Iterator[Sites]:
+def open_hosts(home: Host, flags: MachineFlags) -> Iterator[Hosts]:
     """`home` is this machine, which is the only one unless the flags name others."""
     if not flags.check():
-        yield Sites.alone(home)
+        yield Hosts.alone(home)
         return
     try:
         with warnings.catch_warnings(action="ignore"):  # of deprecations within its libraries
@@ -24,5 +24,5 @@ def open_sites(home: Host, flags: ClusterFlags) -> Iterator[Sites]:
             f"several machines need Dask, and {error.name} is missing; install respmeter with the extra, as in: "
             "pip install '.[cluster]'"
         ) from error
-    with workers.open_sites(flags) as sites:
-        yield sites
+    with workers.open_hosts(flags) as hosts:
+        yield hosts

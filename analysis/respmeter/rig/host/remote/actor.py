@@ -24,7 +24,7 @@ class Call(Generic[T]):
 
 @dataclass(frozen=True)
 class Answer(Generic[T]):
-    """A Host's own failure travels in here, so that any other is the cluster's."""
+    """A Host's own failure travels in here, so that any other is Dask's."""
 
     value: T | Exception
 

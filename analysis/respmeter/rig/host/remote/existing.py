@@ -9,12 +9,12 @@ from distributed import Client, Security
 
 from respmeter.errors import UsageError
 from respmeter.rig.host import network
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import MachineFlags
 
 CONNECT_SECONDS = 10
 
 
-def check_encrypted(address: str, flags: ClusterFlags) -> None:
+def check_encrypted(address: str, flags: MachineFlags) -> None:
     parts = urlsplit(address)
     if (
         parts.scheme not in ("tls", "wss")
@@ -27,7 +27,7 @@ def check_encrypted(address: str, flags: ClusterFlags) -> None:
         )
 
 
-def _open(flags: ClusterFlags) -> Client:
+def _open(flags: MachineFlags) -> Client:
     given = {"tls_ca_file": flags.tls_ca_file, "tls_client_cert": flags.tls_cert, "tls_client_key": flags.tls_key}
     security: Any = Security(**{name: path for name, path in given.items() if path})
     address = str(flags.scheduler)
@@ -38,7 +38,7 @@ def _open(flags: ClusterFlags) -> Client:
 
 
 @contextmanager
-def connect(flags: ClusterFlags) -> Iterator[Client]:
+def connect(flags: MachineFlags) -> Iterator[Client]:
     try:
         client = _open(flags)
     except UsageError:

@@ -7,7 +7,7 @@ from respmeter.errors import UsageError
 
 
 @dataclass(frozen=True)
-class ClusterFlags:
+class MachineFlags:
     server_on: str | None = None
     load_from: Sequence[str] = ()
     server_address: str | None = None
@@ -56,4 +56,4 @@ class ClusterFlags:
         return ["--ssh"] * self.ssh + [word for flag, value in values.items() if value for word in (flag, str(value))]
 
 
-HERE = ClusterFlags()
+HERE = MachineFlags()

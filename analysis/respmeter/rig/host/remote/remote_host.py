@@ -54,7 +54,7 @@ class RemoteHost(Host):
     interrupt = _forwarded(LocalHost.interrupt)
     make_folder = _forwarded(LocalHost.make_folder)
     write = _forwarded(LocalHost.write)
-    has_company = _forwarded(LocalHost.has_company)
+    has_other_respmeter = _forwarded(LocalHost.has_other_respmeter)
 
     def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
         call: Call[T] = Call(LocalHost.call, (function, *arguments), keywords)

@@ -23,7 +23,7 @@ from distributed.deploy.spec import ProcessInterface
 from respmeter.errors import UsageError
 from respmeter.rig.host import network
 from respmeter.rig.host.remote import ssh_worker
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import MachineFlags
 
 with warnings.catch_warnings(action="ignore"):  # cryptography warns of asyncssh's support for old kinds of key
     import asyncssh
@@ -62,7 +62,7 @@ def _cannot_log_in(name: str, error: Exception) -> UsageError:
     return UsageError(f"cannot log in to {name}: {cause}; check that `ssh {name}` works without a password")
 
 
-def _prepare_login(name: str, flags: ClusterFlags) -> _Login:
+def _prepare_login(name: str, flags: MachineFlags) -> _Login:
     if not (match := _TARGET.fullmatch(name)):
         raise UsageError(f"--ssh: {name!r} is not a host; expected NAME or USER@NAME")
     options: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "username": match[1] or ()}
@@ -141,7 +141,7 @@ class _SshWorker(ProcessInterface):
 
 
 @contextmanager
-def connect(flags: ClusterFlags) -> Iterator[Client]:
+def connect(flags: MachineFlags) -> Iterator[Client]:
     if flags.ssh_config and not Path(flags.ssh_config).is_file():
         raise UsageError(f"--ssh-config: there is no file {flags.ssh_config}")
     authority = trustme.CA(organization_name="respmeter")
@@ -152,15 +152,15 @@ def connect(flags: ClusterFlags) -> Iterator[Client]:
     own, *others = {login.own_address for login in logins}
     options = {"protocol": "tls", "host": "0.0.0.0" if others else own, "port": 0, "security": security} | _NO_DASHBOARD
     shared = {"python": shlex.quote(flags.remote_python or sys.executable), "pem": pem}
-    workers = {login.name: {"cls": _SshWorker, "options": shared | {"login": login}} for login in logins}
+    specs = {login.name: {"cls": _SshWorker, "options": shared | {"login": login}} for login in logins}
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET))
-        cluster = SpecCluster(workers, {"cls": Scheduler, "options": options}, security=security)
-        stack.callback(_close, cluster)
-        yield stack.enter_context(Client(cluster, direct_to_workers=True, name="respmeter"))
+        workers = SpecCluster(specs, {"cls": Scheduler, "options": options}, security=security)
+        stack.callback(_close, workers)
+        yield stack.enter_context(Client(workers, direct_to_workers=True, name="respmeter"))
 
 
-def _close(cluster: SpecCluster) -> None:
+def _close(workers: SpecCluster) -> None:
     """A worker that is out of reach ends by itself."""
     with suppress(TimeoutError):
-        cluster.close(timeout=CONNECT_SECONDS)
+        workers.close(timeout=CONNECT_SECONDS)

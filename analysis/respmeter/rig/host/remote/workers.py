@@ -1,4 +1,4 @@
-"""Finds the named workers of a Dask cluster, checks them, and makes a Site of each."""
+"""Finds the named workers of a Dask cluster, checks them, and makes a NamedHost of each."""
 
 import logging
 import re
@@ -14,16 +14,16 @@ from distributed import Client
 
 from respmeter.errors import UsageError
 from respmeter.rig.host import machine, network
-from respmeter.rig.host.hosts import Site, Sites
+from respmeter.rig.host.hosts import Hosts, NamedHost
 from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.remote import existing, ssh
-from respmeter.rig.host.remote.flags import ClusterFlags
+from respmeter.rig.host.remote.flags import MachineFlags
 from respmeter.rig.host.remote.remote_host import patience, remote_host
 
 MOST_NAMES_SHOWN = 20
 
 
-def _addresses(client: Client, flags: ClusterFlags) -> dict[str, str]:
+def _addresses(client: Client, flags: MachineFlags) -> dict[str, str]:
     workers = client.scheduler_info(n_workers=-1)["workers"]
     known = {str(worker["name"]): address for address, worker in workers.items()}
     for name in flags.names:
@@ -46,12 +46,12 @@ def _check_version(client: Client, name: str, address: str) -> None:
         raise UsageError(f"{name} has {has}; install respmeter[cluster] {version('respmeter')} there, as it is here")
 
 
-def _locate_server(server: Site, loaders: list[Site], given: str) -> tuple[str, str]:
+def _locate_server(server: NamedHost, load_hosts: list[NamedHost], given: str) -> tuple[str, str]:
     """Its address, and its name for the certificate."""
     address = server.host.call(network.own_address, given)
     if network.is_loopback(address):
         if far := [
-            site.name for site in loaders if site.host.call(machine.boot_id) != server.host.call(machine.boot_id)
+            named.name for named in load_hosts if named.host.call(machine.boot_id) != server.host.call(machine.boot_id)
         ]:
             raise UsageError(f"{far[0]} cannot reach {server.name} at {address}; give --server-address")
         return LOOPBACK, "localhost"
@@ -60,7 +60,7 @@ def _locate_server(server: Site, loaders: list[Site], given: str) -> tuple[str, 
 
 
 @contextmanager
-def open_sites(flags: ClusterFlags) -> Iterator[Sites]:
+def open_hosts(flags: MachineFlags) -> Iterator[Hosts]:
     with ExitStack() as stack:
         # Whatever goes wrong reaches the user as one of our own errors.
         for logger in map(logging.getLogger, ("distributed", "asyncssh", "asyncio", "tornado")):
@@ -73,11 +73,13 @@ def open_sites(flags: ClusterFlags) -> Iterator[Sites]:
         for name, address in addresses.items():
             existing.check_encrypted(address, flags)
             _check_version(client, name, address)
-        sites = {name: Site(stack.enter_context(remote_host(client, name, at)), name) for name, at in addresses.items()}
-        loaders = [sites[name] for name in flags.load_from]
+        hosts = {
+            name: NamedHost(stack.enter_context(remote_host(client, name, at)), name) for name, at in addresses.items()
+        }
+        load_hosts = [hosts[name] for name in flags.load_from]
         if not flags.server_on:
-            yield Sites(loaders[0], loaders, link_mbps=flags.link_mbps)
+            yield Hosts(load_hosts[0], load_hosts, link_mbps=flags.link_mbps)
             return
-        server = sites[flags.server_on]
+        server = hosts[flags.server_on]
         given = flags.server_address or urlsplit(addresses[flags.server_on]).hostname or ""
-        yield Sites(server, loaders, *_locate_server(server, loaders, given), flags.link_mbps)
+        yield Hosts(server, load_hosts, *_locate_server(server, load_hosts, given), flags.link_mbps)
