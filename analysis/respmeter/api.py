@@ -13,8 +13,7 @@ from respmeter.errors import UsageError
 from respmeter.report.document import Plot
 from respmeter.report.publish import document_of, publish
 from respmeter.results.frames import runs_frame, slices_frame
-from respmeter.results.imported import Imported
-from respmeter.results.reader import Gate, Study, read_result
+from respmeter.results.reader import Gate, Imported, Study, read_result
 
 StrPath = str | os.PathLike[str]
 
@@ -39,8 +38,7 @@ class Result:
 
     def problems(self) -> list[str]:
         """The runs that have no rows, because they failed or are damaged."""
-        if isinstance(stored := self._stored, Imported):
-            return []
+        stored = self._stored
         failures = [f"run {run.number} failed: {run.failure}" for run in stored.runs if run.failure]
         return failures + [f"damaged and left out: {text}" for text in stored.damaged]
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from respmeter.errors import RespmeterError
 from respmeter.results import writer
+from respmeter.results.measurement import Measurement
 from respmeter.results.model import Ending, GateManifest, RunRecord
-from respmeter.results.reader import Measurement, read_measurements
+from respmeter.results.reader import read_measurements
 from respmeter.rig import environment
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.measure.active_run import Outcome
@@ -20,8 +21,8 @@ from respmeter.rig.preflight.resources import Resources
 from respmeter.rig.study import StudyRequest, now, open_resources
 from respmeter.scenario.gate import SIDES, Case, GatePlan
 from respmeter.scenario.plan import PlannedRun
+from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Judgement, judge
-from respmeter.stats.sequential import Verdict
 
 MOST_ROUNDS = 1000
 # Ordering a burst from another machine, or from several generators at once, takes tens of milliseconds.

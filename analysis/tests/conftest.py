@@ -127,6 +127,19 @@ def plan_of(tmp_path):
 
 
 @pytest.fixture
+def study_of(plan_of, tmp_path):
+    """A study of made-up runs, whose right figures are known."""
+    from benchmark.synthetic import write_study
+    from respmeter.results.reader import read_study
+
+    def make(text, truth_of, name="result", tests=("GET",)):
+        write_study(tmp_path / name, plan_of(text), tests, truth_of)
+        return read_study(tmp_path / name)
+
+    return make
+
+
+@pytest.fixture
 def run_once():
     """Makes a plan's first run in this process, which spares the report."""
     from respmeter.rig.host.local import local_host

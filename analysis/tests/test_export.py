@@ -44,7 +44,7 @@ def test_slices_add_up_to_their_run(measured):
     assert [float(row["t"]) for row in table] == [0.25 * n for n in range(1, 9)]
     assert sum(int(row["ops"]) for row in table) == 1800
     assert {(row["ops_per_sec"], row["workload"][:2]) for row in table} == {("900", "'=")}
-    assert float(table[0]["p99_ms"]) == measured[0].histogram.percentile_ms(99)
+    assert float(table[0]["p99_ms"]) == measured[0].histogram().percentile_ms(99)
 
 
 def read_log(path):
@@ -75,7 +75,7 @@ def test_the_log_keeps_cases_apart_by_tags(measured, tmp_path):
 
 def test_each_row_of_the_percentile_table_agrees_with_the_library():
     (measurement,) = measurements = read_result(SAMPLES / "study").measurements
-    steps = HdrHistogram.decode(measurement.summary.histogram).get_recorded_iterator()
+    steps = HdrHistogram.decode(measurement.encoded["latency"]).get_recorded_iterator()
     totals = {step.value_iterated_to / 1000: step.total_count_to_this_value for step in steps}
     _header, _blank, *lines, _mean, longest, _buckets = FORMATS["hgrm"](measurements).splitlines()
     table = [[float(word) for word in line.split()[:3]] for line in lines]
@@ -100,14 +100,14 @@ def test_github_gets_one_direction_in_a_file(measured):
     first, second = json.loads(FORMATS["github"](measured))
     assert first["name"] != second["name"]
     assert not set("`|\n") & set(first["name"])
-    assert (first["value"], first["unit"], first["range"]) == (1000, "ops/s", "± 248.414")
+    assert (first["value"], first["unit"], first["range"]) == (pytest.approx(996.6555), "ops/s", "± 282.245")
     assert "warning: doubtful" in first["extra"]
     assert [entry["unit"] for entry in json.loads(FORMATS["github-smaller"](measured))] == ["us/op", "ms", "ms"] * 2
 
 
 def test_bencher_gets_its_own_units_and_nothing_that_is_missing(measured):
     first, _ = json.loads(FORMATS["bencher"](measured)).values()
-    assert first["throughput"] == pytest.approx({"value": 1000, "lower_value": 751.586, "upper_value": 1248.414})
+    assert first["throughput"] == pytest.approx({"value": 996.6555, "lower_value": 776.7, "upper_value": 1278.901})
     assert first["latency-p50-ns"]["value"] == pytest.approx(300_000, rel=0.02)
     (imported,) = json.loads(FORMATS["bencher"](read_result(SAMPLES / "import").measurements)).values()
     assert {name: list(metric) for name, metric in imported.items()} == {

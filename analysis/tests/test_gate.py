@@ -44,7 +44,7 @@ def test_the_sides_alternate_in_bursts_and_take_turns_to_start(failed, shared_re
     assert {run.server for run in gate.runs if run.number % 2} == {"baseline", "candidate"}
     assert len({json.dumps(run.cores) for run in gate.runs}) == 1
     assert all(len(test.slices) > 1 for test in gate.measurements)
-    assert all(test.summary.ops == test.window.server_counts["calls:SORT"] for test in gate.measurements)
+    assert all(test.count("ops") == test.window.server_counts["calls:SORT"] for test in gate.measurements)
 
 
 def test_every_output_carries_the_verdict_and_is_rebuilt_the_same(failed, shared_respmeter):

@@ -133,7 +133,7 @@ def test_an_inconclusive_gate_says_what_it_could_have_detected(judged):
     ("flags", "expected"),
     [
         ({"tolerances": ["0.05"]}, "--tolerance: expected a percentage"),
-        ({"tolerances": ["speed=5%"]}, "expected one of throughput, cpu, memory, p99"),
+        ({"tolerances": ["speed=5%"]}, "expected one of throughput, .*memory"),
         ({"limits": ["p99=2"]}, 'limit for p99 such as "2ms"'),
         ({"metrics": ["p99"]}, "p99 is judged only at a fixed rate"),
         ({"time_budget": "soon"}, "--time-budget: expected a time"),

@@ -9,12 +9,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from benchmark.synthetic import Truth, write_study
+from benchmark.synthetic import Truth, records, write_study
 from respmeter.errors import UsageError
 from respmeter.imports.folder import import_files
 from respmeter.report import imported as imported_report
 from respmeter.report import markdown
-from respmeter.report.cases import cases_of
 from respmeter.report.compare import compare
 from respmeter.results.frames import runs_frame, slices_frame
 from respmeter.results.reader import read_imported, read_study
@@ -156,10 +155,10 @@ def test_memtiers_figures_are_those_that_it_printed(imported):
     result = imported(MEMTIER.replace('"authenticate": ""', '"authenticate": "hunter2"'))
     (found,), (measurement,) = figures(result), result.measurements
     assert (found.test, found.ops, found.ops_per_sec) == ("SET+GET", totals["Count"], totals["Ops/sec"])
-    assert measurement.histogram.count == slices_frame(result.measurements)["ops"].sum() == totals["Count"]
+    assert measurement.histogram().count == slices_frame(result.measurements)["ops"].sum() == totals["Count"]
     printed = [totals["Percentile Latencies"][key] for key in ("p50.00", "p99.00")]
-    assert [cases_of([measurement])[0].percentile(percent).value for percent in (50, 99)] == printed
-    assert measurement.histogram.percentiles_ms([50, 99]) == pytest.approx(printed, rel=0.01)
+    assert [measurement.percentile_ms(percent) for percent in (50, 99)] == printed
+    assert measurement.histogram().percentiles_ms([50, 99]) == pytest.approx(printed, rel=0.01)
     # The sample's own mean for Totals is 0.
     assert found.latency_ms["mean"] == pytest.approx(totals["Accumulated Latency"] / totals["Count"], rel=0.01)
     assert "hunter2" not in (result.folder / "manifest.json").read_text()
@@ -194,7 +193,7 @@ def test_other_settings_make_another_workload_and_other_tools_are_refused(import
 
 def test_the_report_shows_what_is_missing(imported):
     text = markdown.render(imported_report.report(imported(*rates(990, 1000, 1010))))
-    assert "| GET | 3 | 1,000 (975 to 1,020) |" + " – |" * 8 in text
+    assert "| GET | 3 | 1,000 (975 to 1,030) |" + " – |" * 8 in text
     assert "Missing from the files: CPU, memory, counts of errors, counts of operations, latency percentiles" in text
 
 
@@ -213,6 +212,17 @@ def test_imported_results_compare_with_each_other_and_with_a_study(imported, pla
     assert "may be the generator's" in text
     with pytest.raises(UsageError, match=r"no test in common \(GET against SET\+GET\)"):
         compare(before, imported(MEMTIER))
+
+
+def test_the_generators_own_records_give_the_figures_and_time_plots_of_a_study(imported, without_plots):
+    texts = ["".join(json.dumps(line) + "\n" for line in records("GET", Truth(rate))) for rate in (1000, 4000)]
+    result = imported(f"GET: 1000 requests per second\n{texts[0]}", texts[1] + '{"type": "start", "cli')
+    assert runs_frame(result.measurements)["ops"].tolist() == [2000, 8000]
+    assert slices_frame(result.measurements)["ops"].tolist() == [250] * 8 + [1000] * 8
+    text = markdown.render(imported_report.report(result))
+    assert all(name in text for name in ("| 2,000 (", "throughput-time", "latency-time"))
+    with pytest.raises(UsageError, match="do not add up"):
+        imported(texts[0].replace('"ops": 250', '"ops": 251', 1))
 
 
 def test_the_command_imports_all_files_or_none_and_never_overwrites(in_process):

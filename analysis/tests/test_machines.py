@@ -48,15 +48,16 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
     study = read_study(respmeter.folder / "result")
     fill, paced = sorted(study.measurements, key=lambda one: one.run.workload)
 
-    assert fill.summary.ops == fill.window.server_counts["calls:SET"] == fill.histogram.count == 20001
+    assert fill.count("ops") == fill.window.server_counts["calls:SET"] == fill.histogram().count == 20001
     assert fill.window.info["db0"].startswith("keys=20001,")
     assert [share.ops for share in fill.window.shares] == [11429, 8572]  # four clients of seven, and three
-    assert (fill.start.clients, fill.start.threads) == (7, 4)
-    assert paced.summary.ops == paced.window.server_counts["calls:EVALSHA"]
-    assert paced.summary.ops + paced.summary.unsent + paced.summary.unanswered == 1000
+    assert fill.offered.connections == 7
+    assert paced.count("ops") == paced.window.server_counts["calls:EVALSHA"]
+    assert paced.count("ops") + paced.count("unsent") + paced.count("unanswered") == 1000
     assert paced.window.skew.ms < 60_000  # not an hour
     assert set(paced.window.machines) == {"db", "near", "ahead"}
-    assert {"client_terminator.conf", "client_terminator-2.conf"} <= {path.name for path in paced.path.parent.iterdir()}
+    configs = {path.name for path in study.folder.glob(f"runs/{paced.run.number:04}/*")}
+    assert {"client_terminator.conf", "client_terminator-2.conf"} <= configs
     assert len({command[command.index("--seed") + 1] for command in paced.run.commands}) == 2
     report = (study.folder / "report.md").read_text()
     assert all(text in report for text in ("## Machines", "| ahead | a generator |", "The generators started within"))
@@ -70,7 +71,7 @@ def test_the_gate_runs_unchanged(respmeter, in_process, dask):
     in_process("gate", scenario, *flags, *dask.flags("db", "near", "ahead"))
     sides = read_gate(respmeter.folder / "result").measurements
     assert {side.run.server for side in sides} == {"baseline", "candidate"}
-    assert all(side.summary.ops == side.window.server_counts["calls:SET"] > 0 for side in sides)
+    assert all(side.count("ops") == side.window.server_counts["calls:SET"] > 0 for side in sides)
     assert all(len(side.slices) >= 3 and len(side.window.shares) == 2 for side in sides)
 
 

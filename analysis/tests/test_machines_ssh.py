@@ -42,10 +42,10 @@ def test_the_tls_experiment_runs_between_two_machines(controller, lab):
 
     assert len(study.measurements) == len(setups)
     for one in study.measurements:
-        assert one.summary.ops == one.window.server_counts["calls:SET"] == 3000
+        assert one.count("ops") == one.window.server_counts["calls:SET"] == 3000
         assert one.run.round_trip_ms["load-1"] > 0
         assert one.window.machines["server"].received_mbps > 0
-        config = (one.path.parent / "server.conf").read_text()
+        config = (study.folder / f"runs/{one.run.number:04}/server.conf").read_text()
         assert 'requirepass "<hidden>"' in config
         assert ("10.77.0.2" in config) == one.run.setup.endswith(("plain", "native"))
     stored = "".join(
@@ -69,7 +69,7 @@ def test_two_generators_fill_a_cluster_exactly_and_a_full_link_is_named(controll
     finally:
         lab.run("load-2", "tc qdisc delete dev eth0 root")
     (one,) = read_study(controller.folder / "result").measurements
-    assert one.summary.ops == one.window.server_counts["calls:SET"] == 801
+    assert one.count("ops") == one.window.server_counts["calls:SET"] == 801
     assert [share.ops for share in one.window.shares] == [401, 400]
     assert "The link of load-2 was at its limit" in (controller.folder / "result/report.md").read_text()
 

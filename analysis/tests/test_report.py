@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from benchmark.synthetic import Truth, write_study
+from benchmark.synthetic import Truth
+from respmeter.metrics import CPU
 from respmeter.report import canvas, markdown, plots, tables
 from respmeter.report.compare import compare
-from respmeter.report.document import Document
+from respmeter.report.document import Cell, Document
 from respmeter.report.exports import FORMATS
 from respmeter.report.findings import findings
-from respmeter.report.grid import Grid, server_cpu
+from respmeter.report.grid import Grid
 from respmeter.results.reader import read_study
 from respmeter.scenario import files
 
@@ -24,15 +25,6 @@ SAMPLES = Path(__file__).parent / "samples"
 SETUPS = ["plain-plain", "native-native", "native-hitch", "native-stunnel"]
 PAIR = 'repeats = 3\nsetups = ["plain", "native"]\n[workloads.w]\nbench = "-t get"\n'
 JITTER = {1: 1.0, 2: 1.01, 3: 0.99}
-
-
-@pytest.fixture
-def study_of(plan_of, tmp_path):
-    def make(text, truth_of, name="result", tests=("GET",)):
-        write_study(tmp_path / name, plan_of(text), tests, truth_of)
-        return read_study(tmp_path / name)
-
-    return make
 
 
 def opening(study):
@@ -57,7 +49,7 @@ def test_the_published_cpu_times_give_the_published_overheads(study_of, times, o
         return Truth(1000, server_cpu_seconds=server, terminator_cpu_seconds=terminator)
 
     grid = Grid(study_of(f"repeats = 1\nsetups = {SETUPS}\n[workloads.w]\nbench = ''", truth))
-    found = [grid.against_baseline(variant, "w", ["GET"], server_cpu).value for variant in grid.variants[1:]]
+    found = [grid.change(variant, "w", "GET", CPU).value for variant in grid.variants[1:]]
     assert [round(100 * value, 1) for value in found] == overheads
 
 
@@ -85,7 +77,8 @@ def test_added_latency_is_claimed_only_at_a_fixed_rate_that_was_held(study_of):
         study_of(PAIR, truth(rps=1000, warnings=["rate_not_reached"]), "not"),
     ):
         assert "adds" not in opening(study)
-        assert "Added p50 ms" not in tables.results(Grid(study), "w", "GET").headers
+        table = tables.results(Grid(study), "w", "GET")
+        assert dict(zip(table.headers, table.rows[1], strict=True)).get("Added p50 ms", Cell("void")).text == "void"
 
 
 def test_a_saturated_generator_is_told_of_the_variant_that_had_it(study_of):
@@ -98,7 +91,7 @@ def test_a_legend_of_long_names_fits_the_plot(study_of):
     servers = "".join(f'[servers."a server with a long name, {number}"]\n' for number in range(9))
     study = study_of(f"repeats = 1\n{servers}[workloads.w]\nbench = ''", lambda run: Truth(1000))
     with canvas.styled():
-        figure = plots.latency_by_percentile(Grid(study), "w")
+        figure = plots.latency_by_percentile(plots.panels_of(Grid(study), "w"))
         figure.draw_without_rendering()
         box = figure.legends[0].get_window_extent()
     assert 0 <= box.x0 < box.x1 <= figure.bbox.x1
@@ -113,7 +106,7 @@ def test_a_failed_run_leaves_a_visible_hole(study_of):
 def test_the_throughput_plot_ends_with_the_first_repeat_and_keeps_the_studys_colours(study_of):
     study = study_of(PAIR, lambda run: Truth(1000 * run.repeat, seconds=1 + run.repeat))
     with canvas.styled():
-        plain, native = plots.throughput_over_time(Grid(study), "w").axes[0].lines
+        plain, native = plots.throughput_over_time(plots.panels_of(Grid(study), "w")).axes[0].lines
     assert max(plain.get_xdata()) == 2
     assert set(plain.get_ydata()) == {2000}
     assert (plain.get_color(), native.get_color()) == ("#d62728", "#1f77b4")

@@ -32,8 +32,8 @@ def test_all_ten_setups_count_what_the_server_counts(matrix):
     counted = [test for test in matrix[1].measurements if test.run.workload == "counted"]
     assert len({test.run.setup for test in counted}) == 10
     for test in counted:
-        assert test.summary.ops == test.window.server_counts[f"calls:{test.test}"] == test.histogram.count == 1003
-        assert test.summary.hits == test.window.server_counts["keyspace_hits"] == (1003 if test.test == "GET" else 0)
+        assert test.count("ops") == test.window.server_counts[f"calls:{test.test}"] == test.histogram().count == 1003
+        assert test.count("hits") == test.window.server_counts["keyspace_hits"] == (1003 if test.test == "GET" else 0)
         assert test.window.warnings == []
 
 
@@ -47,7 +47,7 @@ def test_every_process_has_its_cpu_and_memory(matrix):
         }
         for usage in test.window.usage.values():
             # hitch's master does nothing, and a tick of /proc is longer than these windows.
-            assert 0.0002 < usage.cpu_seconds < test.summary.seconds * 4 + 0.2
+            assert 0.0002 < usage.cpu_seconds < test.seconds * 4 + 0.2
             assert usage.memory_bytes > 100_000
 
 
@@ -59,8 +59,8 @@ def test_every_tls_setup_negotiates_the_same_cipher(matrix):
 
 def test_the_fixed_rate_is_a_share_of_the_slowest_peak(matrix):
     tests = matrix[1].measurements
-    slowest = min(test.summary.ops_per_sec for test in tests if test.run.workload == "counted")
-    (rate,) = {test.start.rps for test in tests if test.run.workload == "paced"}
+    slowest = min(test.rate("ops") for test in tests if test.run.workload == "counted")
+    (rate,) = {test.offered.rps for test in tests if test.run.workload == "paced"}
     assert rate == pytest.approx(0.05 * slowest, rel=0.006)
 
 

@@ -89,7 +89,7 @@ def test_two_uris_compare_as_setups_with_cpu_from_info(running, respmeter):
     done = respmeter("run", respmeter.scenario(COUNTED), *running[0], "--out", "result")
     study = read_study(respmeter.folder / "result")
     assert {(run.setup, run.tls_version) for run in study.runs} == {("plain-plain", None), ("native-native", "TLSv1.3")}
-    assert all(test.cpu_us_per_op() > 0 and not test.window.warnings for test in study.measurements)
+    assert all(test.cpu_us_per("ops") > 0 and not test.window.warnings for test in study.measurements)
     assert done.out.count("The idle round trip of") == 2
     stored = b"".join(path.read_bytes() for path in study.folder.rglob("*") if path.suffix in (".json", ".md", ".toml"))
     assert b"ss%20word" not in stored

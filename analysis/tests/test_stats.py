@@ -36,12 +36,10 @@ def test_seven_alike_are_told_apart_one_time_in_twenty_and_one_that_differs_is_f
     assert np.mean(list(map(intervals.all_alike, tables))) < 0.01
 
 
-def test_the_intervals_of_a_mean_and_a_percentile_cover_the_truth_at_three_repeats():
+def test_the_intervals_of_both_means_cover_the_truth_at_three_repeats():
     runs = np.random.default_rng(2).normal(100, 8, (TRIALS, 3))
     assert coverage(map(intervals.positive_mean, runs), 100) == pytest.approx(0.95, abs=0.015)
-    assert coverage([intervals.percentile(np.median(three), three) for three in runs], 100) == pytest.approx(
-        0.95, abs=0.015
-    )
+    assert coverage(map(intervals.geometric_mean, np.exp(runs / 100)), math.e) == pytest.approx(0.95, abs=0.015)
 
 
 def test_the_unpaired_interval_is_welchs():

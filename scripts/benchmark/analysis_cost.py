@@ -13,6 +13,7 @@ from benchmark.lab import BenchmarkError, Lab
 from benchmark.synthetic import Truth, write_study
 from benchmark.table import JUDGED, Figure, Table, Target
 from respmeter.results.reader import read_study
+from respmeter.results.sources import read_records
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
 
@@ -55,8 +56,9 @@ def time_rig(lab: Lab) -> tuple[float, float]:
     timed("run", scenario, "--out", lab.scratch / "rig")
     study = read_study(lab.scratch / "rig")
     stored = sorted(path.stat().st_mtime for path in (study.folder / "runs").glob("*/run.json"))
-    measured = sum(test.summary.seconds for test in study.measurements if test.run.number > 1)
-    connecting = sum(test.start.setup.seconds for test in study.measurements if test.run.number > 1)
+    measured = sum(test.seconds for test in study.measurements if test.run.number > 1)
+    later = [record for path in sorted(study.folder.glob("runs/*/*.jsonl"))[1:] for record in read_records(path)]
+    connecting = sum(record["setup"]["seconds"] for record in later if record["type"] == "start")
     outside, runs = stored[-1] - stored[0] - measured, len(stored) - 1
     return (outside - connecting) / runs, outside / runs
 

@@ -49,7 +49,7 @@ def records(test: str, truth: Truth) -> list[dict[str, object]]:
     start |= {"paced": truth.rps > 0, "rps": truth.rps, "warmup": 0, "slice": SLICE, "allow_errors": False}
     none = dict.fromkeys(("unanswered", "unsent", "timed_out", "connects"), 0)
     rate = none | {"ops": ops, "jobs": ops, "seconds": SLICE, "ops_last_second": ops / SLICE}
-    latency = dict.fromkeys(("min", "mean", "p50", "max"), truth.median_us / 1000)
+    latency = dict.fromkeys(("min", "mean", "max"), truth.median_us / 1000)
     total = part | {"ops": ops * slices, "ops_per_sec": ops / SLICE, "latency_ms": latency}
     summary = {"type": "summary", "seconds": truth.seconds, "jobs": ops * slices, "commands": {test: total}}
     summary |= none | {"latency_is_lower_bound": False}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from respmeter.results.histogram import Histogram
-from respmeter.results.reader import read_records
+from respmeter.results.sources import read_records
 from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
 
 KEPT_BITS = 5  # so a latency grows by a sixteenth at most

@@ -19,8 +19,8 @@ from respmeter.rig.study import StudyRequest
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, make_gate_plan
 from respmeter.scenario.plan import Overrides
+from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import judge_stored
-from respmeter.stats.sequential import Verdict
 
 EXIT_STATUS = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3, Verdict.UNMEASURED: UNMEASURED}
 

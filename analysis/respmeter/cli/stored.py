@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.results.imported import Imported
-from respmeter.results.reader import AnyMeasurement, Gate, Study, read_result
+from respmeter.results.reader import Gate, Imported, Study, read_result
+from respmeter.results.selection import select
 from respmeter.results.writer import write_whole
 
 
@@ -16,7 +16,7 @@ def _warn(text: str) -> None:
 
 def _read(folder: Path) -> Study | Gate | Imported:
     result = read_result(folder)
-    for text in () if isinstance(result, Imported) else result.damaged:
+    for text in result.damaged:
         _warn(f"damaged and left out: {folder}/{text}")
     return result
 
@@ -54,26 +54,15 @@ def import_(files: Sequence[Path], out: Path | None, server: str | None, workloa
     print(f"\nReport: {page}")
 
 
-def _select(measurements: Sequence[AnyMeasurement], wanted: Mapping[str, str | None]) -> Sequence[AnyMeasurement]:
-    for key, name in wanted.items():
-        names = [each.test if key == "test" else str(getattr(each.run, key)) for each in measurements]
-        if name is not None:
-            if name not in names:
-                known = ", ".join(map(repr, sorted(set(filter(None, names))))) or "none"
-                raise UsageError(f"--{key}: there is no {name!r}; this result has {known}")
-            measurements = [each for each, its_name in zip(measurements, names, strict=True) if its_name == name]
-    return measurements
-
-
 def export(folder: Path, format_name: str, out: Path | None, wanted: Mapping[str, str | None]) -> None:
     from respmeter.report.exports import FORMATS, WITH_WARNINGS, hgrm
 
     if (name := format_name.lower().lstrip(".")) not in FORMATS:
         raise UsageError(f"--format: there is no {format_name!r}; expected one of {', '.join(FORMATS)}")
     result = _read(folder)
-    if not isinstance(result, Imported) and (failed := [str(run.number) for run in result.runs if run.failure]):
+    if failed := [str(run.number) for run in result.runs if run.failure]:
         _warn(f"these runs failed and have no rows: {', '.join(failed)}")
-    measurements = _select(result.measurements, wanted)
+    measurements = select(result.measurements, wanted)
     if name not in WITH_WARNINGS and (doubts := {doubt.name for each in measurements for doubt in each.warnings}):
         _warn(f"these results carry warnings, which their report explains: {', '.join(sorted(doubts))}")
     if not out:

@@ -26,7 +26,8 @@ def import_(
         list[Path],
         Argument(
             metavar="FILE...",
-            help="CSV of redis-benchmark or valkey-benchmark, or JSON of memtier_benchmark. Files of the same test "
+            help="CSV of redis-benchmark or valkey-benchmark, or JSON of memtier_benchmark or respmeter-bench. "
+            "Files of the same test "
             "are repeats.",
         ),
     ],

@@ -8,17 +8,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.imports import benchmark_csv, memtier_json
+from respmeter.imports import benchmark_csv, generator_records, memtier_json
 from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results import writer
 from respmeter.results.imported import Figures, ImportedRun, ImportManifest
 from respmeter.text import read_text
 
-FORMATS = (memtier_json, benchmark_csv)
+FORMATS = (generator_records, memtier_json, benchmark_csv)
 LARGEST_FILE = 256 << 20
 UNNAMED = "imported"
 
-_EXPECTED = "give the output of redis-benchmark --csv, valkey-benchmark --csv or memtier_benchmark --json-out-file"
+_EXPECTED = (
+    "give the output of respmeter-bench --json, redis-benchmark --csv, valkey-benchmark --csv or "
+    "memtier_benchmark --json-out-file"
+)
 _MISTAKES = (
     (r"\A\s*\Z", "it is empty; the benchmark may have failed, so run it again"),
     (r"\APK\x03\x04", "it is a workbook or an archive; save the sheet as CSV, or unpack it"),
@@ -79,15 +82,18 @@ def import_files(paths: Sequence[Path], folder: Path, server: str | None = None,
         notes.append(f"the files name {', '.join(addresses)}; if those are different servers, import each apart")
     kinds = list({(figures.test, str(figures.settings)): figures for _, figures in found}.values())
     repeats: Counter[tuple[str, str]] = Counter()
-    runs = []
+    runs: list[ImportedRun] = []
     for file, figures in found:
         key = _workload(figures, kinds, workload), figures.test
         repeats[key] += 1
-        runs.append(
-            ImportedRun(file=file, server=server or UNNAMED, workload=key[0], repeat=repeats[key], figures=figures)
-        )
+        labels = {"server": server or UNNAMED, "workload": key[0], "repeat": repeats[key]}
+        records = f"{writer.RUNS}/{len(runs) + 1:04}/{writer.RECORDS}" if figures.records else None
+        runs.append(ImportedRun.model_validate(labels | {"file": file, "figures": figures, "records": records}))
     manifest = ImportManifest(created=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", tools=tools, notes=notes, runs=runs)
     with writer.claim(folder):
+        for run in runs:
+            if run.records:
+                writer.write_whole(folder / run.records, run.figures.records)
         # pydantic's own writer fails on a name that is not UTF-8, as a file's may be.
         text = json.dumps(manifest.model_dump(), indent=1, ensure_ascii=False)
         writer.write_whole(folder / writer.MANIFEST, text + "\n")

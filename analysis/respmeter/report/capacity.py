@@ -7,21 +7,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from respmeter.metrics import CAPACITY, JOBS
 from respmeter.report import canvas, phrases
 from respmeter.report.document import Block, Bullets, Heading, Paragraph
-from respmeter.report.grid import Grid, Variant, throughput
+from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number
-from respmeter.report.plots import variant_keys
-from respmeter.results.reader import Measurement
+from respmeter.report.plots import line_key
 from respmeter.scenario.actions import Capacity
-from respmeter.stats import intervals
 
 CURVE_POINTS = 7
-
-
-def capacity(run: Measurement) -> float:
-    """0 if no rate that was tried kept the target."""
-    return max((trial.rps for trial in run.run.trials if trial.held), default=0)
 
 
 def _searches(grid: Grid) -> Iterator[tuple[str, Capacity, str]]:
@@ -31,23 +25,23 @@ def _searches(grid: Grid) -> Iterator[tuple[str, Capacity, str]]:
 
 
 def _sentence(grid: Grid, variant: Variant, workload: str) -> str:
-    runs, where = grid.runs(variant, workload), (variant, workload, grid.tests[workload])
-    found = grid.mean(*where, capacity)
+    sample = grid.sample(variant, workload)
+    runs, found = sample.runs, sample.estimate(CAPACITY)
     if not runs:
         return f"There is no result for {variant.label}."
     if not found.value:
         lowest = min(trial.rps for run in runs for trial in run.run.trials)
         return f"{variant.label} did not keep it at any rate, down to {number(lowest)} requests per second."
     text = f"{variant.label} keeps it up to {phrases.with_interval(found, 'requests per second')}"
-    text += f", {phrases.percent(found.value / grid.mean(*where, throughput).value)} of its peak."
-    if missed := sum(not capacity(run) for run in runs):
+    text += f", {phrases.percent(found.value / sample.estimate(JOBS).value)} of its peak."
+    if missed := sum(not CAPACITY.value(run) for run in runs):
         text += f" In {phrases.count(missed, 'repeat')} no rate kept it, which counts as 0."
-    elif (gap := grid.against_baseline(*where, capacity, intervals.overhead)).bounded and (
-        baseline := grid.baseline(variant)
-    ):
+    elif (gap := grid.change(variant, workload, None, CAPACITY)).bounded and (baseline := grid.baseline(variant)):
         noise = "" if gap.excludes(0) else ", within the noise"
         text += f" Against {baseline.label} that is {change(gap.value)} ({phrases.span(gap, change)}){noise}."
-    limited = any(trial.generator_limited and trial.rps > capacity(run) for run in runs for trial in run.run.trials)
+    limited = any(
+        trial.generator_limited and trial.rps > CAPACITY.value(run) for run in runs for trial in run.run.trials
+    )
     return text + " The generator fell behind in some trials above that, so the server may hold more." * limited
 
 
@@ -72,16 +66,16 @@ def _curve(grid: Grid, workload: str, target: Capacity) -> Figure:
     axes = figure.add_subplot()
     for variant in grid.variants:
         points = np.array(
-            [(trial.rps, trial.latency_ms) for run in grid.runs(variant, workload) for trial in run.run.trials]
+            [(trial.rps, trial.latency_ms) for run in grid.sample(variant, workload).runs for trial in run.run.trials]
         )
         if len(points):
-            axes.plot(*points.T, "o", color=grid.colour(variant), alpha=0.35, markersize=4, markeredgewidth=0)
-            axes.plot(*_medians(points).T, color=grid.colour(variant), linewidth=2)
+            axes.plot(*points.T, "o", color=variant.colour, alpha=0.35, markersize=4, markeredgewidth=0)
+            axes.plot(*_medians(points).T, color=variant.colour, linewidth=2)
     limit = axes.axhline(1000 * target.latency, color=canvas.INK, linestyle="--", linewidth=1)
     axes.set(xlabel="requests per second", ylabel=f"p{target.percentile:g} latency (ms)", xlim=(0, None))
     axes.xaxis.set_major_formatter(canvas.short_numbers())
     canvas.use_log_scale([axes])
-    canvas.legend(figure, [*variant_keys(grid), (limit, "target")])
+    canvas.legend(figure, [*(line_key(each.label, each.colour) for each in grid.variants), (limit, "target")])
     return figure
 
 

@@ -3,84 +3,44 @@
 from collections.abc import Iterator
 
 from respmeter.errors import UsageError
-from respmeter.report import imported, matching, phrases, provenance
-from respmeter.report.cases import Case, cases_of
+from respmeter.metrics import CPU, METRICS, Pace
+from respmeter.report import differences, matching, phrases, provenance
 from respmeter.report.document import Block, Bullets, Cell, Document, Paragraph, Table
-from respmeter.results.imported import Imported
-from respmeter.results.reader import Measurement, Study
-from respmeter.stats import intervals
-
-
-def _environment_differences(a: Study, b: Study) -> Iterator[str]:
-    def facts(study: Study) -> dict[str, str]:
-        found, plan = study.manifest.environment, study.manifest.plan
-        machine = {
-            name: str(getattr(found.machine, name)) for name in ("cpu", "cores", "usable_cores", "system", "kernel")
-        }
-        placement = {f"cores of the {role}": str(cores) for run in study.runs for role, cores in run.cores.items()}
-        configs = {f"config of {name}": str(server.config) for name, server in plan.servers.items()}
-        others = {"memory": phrases.size(found.machine.memory_bytes), "TLS": str(plan.tls)}
-        return machine | found.machine.settings | found.programs | placement | configs | others
-
-    ours, theirs = facts(a), facts(b)
-    for name in ours:
-        if theirs.get(name, ours[name]) != ours[name]:
-            yield f"The environments differ in {name}: {ours[name]} in A, {theirs[name]} in B."
-
-
-def _workload_differences(a: Study, b: Study) -> Iterator[str]:
-    def facts(study: Study) -> dict[str, str]:
-        rates = {run.run.workload: f" at {run.start.rps:g} requests/s" for run in study.measurements if run.start.rps}
-        return {
-            name: f"{' beside '.join(map(' '.join, (load.arguments, *load.beside)))}{rates.get(name, '')}"
-            + ("" if load.prefill is None else f" (prefill {load.prefill})")
-            + "".join(f" (after {' '.join(command):.80})" for command in load.init)
-            for name, load in study.manifest.plan.workloads.items()
-        }
-
-    ours, theirs = facts(a), facts(b)
-    for name in ours:
-        if theirs.get(name, ours[name]) != ours[name]:
-            yield f"The workload {name} differs: {ours[name]} in A, {theirs[name]} in B."
-
-
-def _shows_latency(a: Case, b: Case) -> bool:
-    """At full load latency only restates throughput, but it is all else that an imported file has."""
-    starts = [case.runs[0].start for case in (a, b) if isinstance(case.runs[0], Measurement)]
-    if len(starts) == 2:
-        return starts[0].paced and starts[0].rps == starts[1].rps
-    # Ours counts from the due time when paced, and no other tool's does.
-    return not any(start.paced for start in starts) and a.rows[0]["asked_rps"] == b.rows[0]["asked_rps"]
+from respmeter.results.reader import Imported, Study
+from respmeter.stats.sample import samples_of
 
 
 def _rows(pair: matching.Pair) -> Iterator[list[Cell]]:
-    sides = pair.a, pair.b
-    metrics = {
-        name: [case.values(column) for case in sides]
-        for name, column in (("ops/s", "ops_per_sec"), ("CPU µs/op", "cpu_us_per_op"))
-    }
-    if _shows_latency(*sides):
-        metrics |= {f"p{percent} ms": [case.percentiles(percent) for case in sides] for percent in (50, 99)}
-    for index, (name, (before, after)) in enumerate(metrics.items()):
-        means = [intervals.mean(values) for values in (before, after)]
-        if not index or any(mean.known for mean in means):
-            change = intervals.unpaired_overhead(after, before)
+    sides, name = (pair.a, pair.b), pair.name
+    # At full load latency only restates throughput, but where CPU is unknown it is all else that there is.
+    with_latency = pair.a.offered.paced or not all(side.estimate(CPU).known for side in sides)
+    for metric in METRICS.values():
+        shown = metric.tracked and (with_latency or metric.needs != Pace.FIXED_RATE)
+        if shown and (name or any(side.estimate(metric).known for side in sides)):
             yield [
-                Cell("" if index else pair.name),
                 Cell(name),
-                *(Cell(phrases.number(mean.value)) for mean in means),
-                phrases.change_cell(change),
-                Cell(f"{len(before)}, {len(after)}"),
+                Cell((metric.header or f"{metric.title} ({metric.unit})").replace("Ops", "ops")),
+                *(phrases.figure_cell(side, metric, bare=True) for side in sides),
+                phrases.change_cell(pair.b.compare(pair.a, metric, paired=False)),
+                Cell(f"{len(pair.a)}, {len(pair.b)}"),
             ]
+            name = ""
 
 
 def _troubles(result: Study | Imported) -> Iterator[str]:
-    if isinstance(result, Imported):
-        yield from imported.warning_lines(result)
-        return
     if failed := sum(1 for run in result.runs if run.failure) + len(result.damaged):
         yield f"{phrases.count(failed, 'run')} failed or could not be read."
     yield from provenance.warning_lines(result.measurements, lambda run: run.workload)
+
+
+def _tool_differences(a: Study | Imported, b: Study | Imported) -> Iterator[str]:
+    ours, theirs = (
+        "respmeter-bench" if isinstance(one, Study) else phrases.listing(sorted(set(one.manifest.tools.values())))
+        for one in (a, b)
+    )
+    yield "Imported files name no machine, no server version and no CPU time, so those could not be compared."
+    if ours != theirs:
+        yield f"A was measured by {ours} and B by {theirs}, so a change may be the generator's, not the server's."
 
 
 def _date(result: Study | Imported) -> str:
@@ -88,15 +48,15 @@ def _date(result: Study | Imported) -> str:
 
 
 def compare(a: Study | Imported, b: Study | Imported) -> Document:
-    ours, theirs = cases_of(a.measurements), cases_of(b.measurements)
+    ours, theirs = samples_of(a.measurements), samples_of(b.measurements)
     if isinstance(a, Study) and isinstance(b, Study):
         pairs = matching.by_name(ours, theirs, max(len(study.manifest.plan.servers) for study in (a, b)) > 1)
-        doubts = [*_environment_differences(a, b), *_workload_differences(a, b)]
+        doubts = list(differences.between(a, b))
         problem = "no setup, workload and test in common; compare runs of one scenario"
     else:
         pairs = matching.by_test(ours, theirs)
-        doubts = matching.doubts(a, b, pairs)
-        tests = [", ".join(dict.fromkeys(case.test for case in cases)) or "none" for cases in (ours, theirs)]
+        doubts = list(dict.fromkeys([*_tool_differences(a, b), *matching.load_differences(pairs)]))
+        tests = [", ".join(dict.fromkeys(case.first.test for case in cases)) or "none" for cases in (ours, theirs)]
         problem = (
             f"no test in common ({tests[0]} against {tests[1]}), or none in workloads that match; compare results "
             "of the same command line"
@@ -108,7 +68,7 @@ def compare(a: Study | Imported, b: Study | Imported) -> Document:
             f"Left out because only one side has them: {phrases.count(alone, 'combination')} of setup, workload and "
             "test."
         )
-    if any(len(case.runs) < 2 for pair in pairs for case in (pair.a, pair.b)):
+    if any(len(case) < 2 for pair in pairs for case in (pair.a, pair.b)):
         doubts.append("Where a side has one run there is no interval, and a change cannot be told from noise.")
     doubts += [f"In {name}: {line}" for name, result in (("A", a), ("B", b)) for line in _troubles(result)]
     rows = [row for pair in pairs for row in _rows(pair)]

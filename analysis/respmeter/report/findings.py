@@ -1,37 +1,31 @@
 """The sentences that a report opens with. Every number and every claim in them comes from the data."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from statistics import median
 
+from respmeter.metrics import CPU, P50, P99, THROUGHPUT, Combine, of_runs
 from respmeter.report import answer, capacity, machines, phrases, profiles, steps
 from respmeter.report.document import Block, Bullets, Heading, Paragraph
-from respmeter.report.grid import Grid, Variant, latency, server_cpu, throughput
+from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number, percent, span
-from respmeter.results.model import SERVER
-from respmeter.scenario.values import ends_of
-from respmeter.stats import intervals
-from respmeter.stats.intervals import Estimate
+from respmeter.results.measurement import Measurement
+from respmeter.results.model import SATURATED, SERVER
+from respmeter.stats.figure import Estimate
+from respmeter.stats.sample import Sample
 
 MOST_SENTENCES = 5
 
 
 def _name(grid: Grid, variant: Variant) -> str:
-    client, server = ends_of(variant.setup)
-    if variant.setup == grid.variants[0].setup or (
-        "+" in variant.setup and not variant.setup.endswith("native+mutual")
-    ):
+    if variant.setup == grid.variants[0].setup or not (title := variant.setup.title):
         return variant.label
-    name = variant.setup
-    if client == "native":
-        name = "Native TLS" if server == "native" else f"TLS through {server}"
-        name = "Mutual TLS" if "+" in variant.setup else name
-    return f"{name} on {variant.server}" if len(grid.plan.servers) > 1 else name
+    return f"{title} on {variant.server}" if len(grid.plan.servers) > 1 else title
 
 
 def _featured(grid: Grid) -> list[Variant]:
     """With many setups, those where the client speaks TLS itself; the tables have the rest."""
     compared = grid.variants[1:]
-    direct = [variant for variant in compared if variant.setup.startswith(("native-", "plain-"))]
+    direct = [variant for variant in compared if variant.setup.has_own_client]
     return compared if len(compared) <= MOST_SENTENCES else direct or compared
 
 
@@ -69,52 +63,50 @@ def latency_clause(estimate: Estimate, name: str) -> str:
     return f"changes {name} by {phrases.signed(estimate.value)} ms{doubt}"
 
 
-def _saturation(grid: Grid, variant: Variant, workload: str, whose: str = "its") -> str:
-    saturated = grid.has_warning(variant, workload, "generator_saturated")
-    return f" The generator was saturated in some of {whose} runs, and may have been the limit." * saturated
+def _doubts(grid: Grid, variant: Variant, workload: str, whose: str = "its") -> str:
+    return "".join(
+        f" {caveat.text.capitalize()} in some of {whose} runs, and may have been the limit."
+        for caveat in grid.sample(variant, workload).caveats(THROUGHPUT)
+    )
 
 
 def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
-    baseline = grid.baseline(variant)
+    baseline, name = grid.baseline(variant), _name(grid, variant)
     assert baseline
-    tests, name = grid.tests[workload], _name(grid, variant)
-    speed = grid.against_baseline(variant, workload, tests, throughput)
-    if not speed.known:
+    speed = grid.change(variant, workload, None, THROUGHPUT)
+    if not speed.runs:
         return f"{name} cannot be compared with {baseline.label}: no repeat has a result for both."
-
-    if not grid.is_paced(workload):
-        clauses = [throughput_clause(speed)]
-    elif any(grid.has_warning(side, workload, "rate_not_reached") for side in (variant, baseline)):
-        return f"{name}: the rate was not held in every run, so nothing is claimed about added latency."
-    else:
-        added = [
-            (grid.against_baseline(variant, workload, tests, latency(p), intervals.difference), f"p{p}")
-            for p in (50, 99)
-        ]
-        clauses = [latency_clause(*pair) for pair in added]
-    if (cpu := grid.against_baseline(variant, workload, tests, server_cpu)).known:
+    clauses = [throughput_clause(speed)]
+    if grid.offered[workload].paced:
+        added = {metric.name: grid.added(variant, workload, None, metric) for metric in (P50, P99)}
+        if added[P99.name].void:
+            return (
+                f"{name}: {phrases.reasons(added[P99.name])} in every run, so nothing is claimed about added latency."
+            )
+        clauses = [latency_clause(found, percentile) for percentile, found in added.items()]
+    if (cpu := grid.change(variant, workload, None, CPU)).known:
         clauses.append(cpu_clause(cpu))
-    claims = f"{'. It '.join(clauses)}.{_saturation(grid, variant, workload)}"
+    claims = f"{'. It '.join(clauses)}.{_doubts(grid, variant, workload)}"
     if baseline == grid.variants[0]:  # which has a sentence of its own
         return f"{name} {claims}"
-    return f"{name}, against {baseline.label}, {claims}" + _saturation(grid, baseline, workload, "that baseline's")
+    return f"{name}, against {baseline.label}, {claims}" + _doubts(grid, baseline, workload, "that baseline's")
 
 
 def _reference(grid: Grid, workload: str) -> str:
-    first, tests = grid.variants[0], grid.tests[workload]
-    speed = grid.mean(first, workload, tests, throughput)
+    first = grid.variants[0]
+    speed, cpu = (grid.sample(first, workload).estimate(metric) for metric in (THROUGHPUT, CPU))
     if not speed.known:
         return f"There is no result for {first.label}."
-    cpu = grid.mean(first, workload, tests, server_cpu)
     cost = f" at {number(cpu.value)} µs of CPU each" if cpu.known else " (the server does not tell its CPU time)"
     subject = f"The baseline, {first.label}," if len(grid.variants) > 1 else first.label
-    if not grid.is_paced(workload):
-        caveat = _saturation(grid, first, workload)
+    if not grid.offered[workload].paced:
+        caveat = _doubts(grid, first, workload)
         return f"{subject} does {phrases.with_interval(speed, 'operations per second')}{cost}.{caveat}"
-    medians = [f"{number(grid.percentile(first, workload, test, 50).value)} ms for {test}" for test in tests]
+    medians = {test: grid.sample(first, workload, test).estimate(P50) for test in grid.tests[workload]}
+    void = next((f" That is void, since {phrases.reasons(found)}." for found in medians.values() if found.void), "")
     return (
-        f"{subject} does {number(speed.value)} operations per second{cost}, with a median latency "
-        f"of {phrases.listing(medians)}."
+        f"{subject} does {number(speed.value)} operations per second{cost}, with a median latency of "
+        f"{phrases.listing([f'{number(found.value)} ms for {test}' for test, found in medians.items()])}.{void}"
     )
 
 
@@ -132,26 +124,24 @@ def _too_few_cores(grid: Grid) -> Iterator[str]:
 
 def _conditions(grid: Grid) -> Iterator[str]:
     """What the probes found."""
-    runs, measured = grid.study.runs, grid.study.measurements
-    disks: dict[tuple[str, str], list[float]] = {}
-    for run in runs:
-        if run.fsync_ms is not None:
-            disks.setdefault(
-                (grid.plan.servers[run.server].folder or "the temporary folder", run.file_system or ""), []
-            ).append(run.fsync_ms)
-    for (folder, file_system), times in disks.items():
+    measured = grid.study.measurements
+    disks: dict[tuple[str, str], list[Measurement]] = defaultdict(list)
+    for one in measured:
+        if one.run.fsync_ms is not None:
+            disks[grid.plan.servers[one.run.server].folder or "the temporary folder", one.run.file_system or ""] += [
+                one
+            ]
+    for (folder, file_system), runs in disks.items():
+        took = Sample(runs).estimate(of_runs(lambda one: one.run.fsync_ms, Combine.MEDIAN))
         place = "the current folder" if folder == "." else folder
         in_memory = " That is memory, not a disk; choose another folder." * (file_system in ("tmpfs", "ramfs"))
-        yield f"An fsync in {place} ({file_system}) takes {number(median(times))} ms.{in_memory}"
-    if groups := sorted({run.run.tls_group for run in measured if run.run.tls_group and run.summary.connects}):
+        yield f"An fsync in {place} ({file_system}) takes {number(took.value)} ms.{in_memory}"
+    if groups := sorted({run.run.tls_group for run in measured if run.run.tls_group and run.count("connects")}):
         yield f"The handshakes exchange keys on {phrases.listing(groups)}. Another group would change their cost."
     for variant in grid.variants:
-        if times := [
-            run.idle_rtt_ms
-            for run in runs
-            if run.idle_rtt_ms and (run.server, run.setup) == (variant.server, variant.setup)
-        ]:
-            yield f"The idle round trip of {variant.label} takes {number(median(times))} ms."
+        sample = Sample(run for workload in grid.tests for run in grid.sample(variant, workload).runs)
+        if (trip := sample.estimate(of_runs(lambda one: one.run.idle_rtt_ms, Combine.MEDIAN))).known:
+            yield f"The idle round trip of {variant.label} takes {number(trip.value)} ms."
 
 
 def _caveats(grid: Grid) -> Iterator[str]:
@@ -163,13 +153,11 @@ def _caveats(grid: Grid) -> Iterator[str]:
         yield f"{phrases.count(len(study.damaged), 'stored run')} could not be read: {'; '.join(study.damaged[:3])}."
     if (absent := planned - len(study.runs) - len(study.damaged)) > 0:
         yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
-    if any(warning.name == "count_mismatch" for run in study.measurements for warning in run.warnings):
+    if any(run.warns("count_mismatch") for run in study.measurements):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."
     # Otherwise each variant's sentence says so.
     if grid.plan.report.across == "workloads" and (
-        saturated := sum(
-            any(found.name == "generator_saturated" for found in run.warnings) for run in study.measurements
-        )
+        saturated := sum(run.warns(SATURATED) for run in study.measurements)
     ):
         yield (
             f"The generator was saturated in {saturated} of {len(study.measurements)} tests, so their rates may be "
@@ -180,7 +168,7 @@ def _caveats(grid: Grid) -> Iterator[str]:
     shared = [
         v.label
         for v in grid.variants
-        if any(run.shared_cores and (run.server, run.setup) == (v.server, v.setup) for run in study.runs)
+        if any(run.shared_cores and grid.variant(run.server, run.setup) == v for run in study.runs)
     ]
     if shared:
         where = phrases.listing(shared) if len(shared) <= 3 else f"{len(shared)} of the {len(grid.variants)} variants"

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 
 from respmeter.report import canvas, phrases, provenance
 from respmeter.report.document import Block, Bullets, Code, Document, Heading, Paragraph
-from respmeter.report.verdict import METRIC_NAMES, comparison_name, summary
+from respmeter.report.verdict import comparison_name, summary
 from respmeter.results.reader import Gate
 from respmeter.results.writer import SCENARIO
+from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Judgement
-from respmeter.stats.sequential import Verdict
 
 COLOURS = {Verdict.PASS: "#1a7f37", Verdict.FAIL: "#cf222e", Verdict.INCONCLUSIVE: "#9a6700"}
 
@@ -40,9 +40,7 @@ def intervals_plot(judgement: Judgement) -> Figure:
         axes.fill_betweenx(
             [row - 0.4, row + 0.4], 100 * comparison.allowed, edge, color=COLOURS[Verdict.FAIL], alpha=0.08, linewidth=0
         )
-    names = [
-        f"{canvas.label(comparison_name(c), 44)}: {METRIC_NAMES[c.metric]}{' limit' * c.is_limit}" for c in comparisons
-    ]
+    names = [f"{canvas.label(comparison_name(c), 44)}: {c.metric.title}{' limit' * c.is_limit}" for c in comparisons]
     axes.set_yticks(range(len(names)), names)
     axes.set(
         xlim=(low, high),

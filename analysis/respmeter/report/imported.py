@@ -1,30 +1,31 @@
 """Puts the report of imported results together. A figure that the files lack keeps its column, as a dash."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from respmeter.report import canvas, imported_plots, phrases
-from respmeter.report.cases import Case, cases_of
+from respmeter.metrics import CPU, HIT_RATIO, MEAN_LATENCY, THROUGHPUT, Combine, latency, of_runs
+from respmeter.report import canvas, phrases, plots, provenance, tables
 from respmeter.report.document import Block, Bullets, Cell, Document, Heading, Paragraph, Table, text_table
-from respmeter.report.imported_plots import figures_of
-from respmeter.report.phrases import MISSING, cell, number
-from respmeter.results.imported import Imported
-from respmeter.results.model import Doubt
-from respmeter.stats import intervals
-from respmeter.stats.intervals import Estimate
+from respmeter.report.phrases import MISSING, figure_cell
+from respmeter.results.reader import Imported
+from respmeter.stats.sample import Sample, samples_of
 
-_PERCENTS = (50, 95, 99, 99.9)
+COLOUR = "#33506b"
+MOST_DRAWN = 24
 
+Labelled = Sequence[tuple[str, Sample]]
 
-def warning_lines(result: Imported) -> list[str]:
-    places: dict[Doubt, dict[str, None]] = defaultdict(dict)
-    for measurement in result.measurements:
-        for warning in measurement.warnings:
-            places[warning][measurement.run.file] = None
-    return [f"{doubt.name}, in {', '.join(files)}. {doubt.message} {doubt.remedy}" for doubt, files in places.items()]
+_COLUMNS = {
+    THROUGHPUT.header: THROUGHPUT,
+    CPU.header: CPU,
+    "Mean ms": MEAN_LATENCY,
+    **{f"p{percent} ms": latency(percent) for percent in (50, 95, 99, 99.9)},
+    "Max ms": of_runs(lambda run: run.percentile_ms(100), Combine.LARGEST),
+    HIT_RATIO.header: HIT_RATIO,
+}
 
 
 def _workloads(result: Imported) -> dict[str, int]:
@@ -33,11 +34,11 @@ def _workloads(result: Imported) -> dict[str, int]:
     return {name: number for number, name in enumerate(names, 1)} if len(names) > 1 else {}
 
 
-def _labelled(result: Imported) -> list[tuple[str, Case]]:
+def _labelled(result: Imported) -> Labelled:
     numbers = _workloads(result)
     return [
-        (f"{case.test}, workload {numbers[case.workload]}" if numbers else case.test, case)
-        for case in cases_of(result.measurements)
+        (sample.first.test + (f", workload {numbers[sample.first.run.workload]}" if numbers else ""), sample)
+        for sample in samples_of(result.measurements)
     ]
 
 
@@ -46,26 +47,27 @@ def _key(result: Imported) -> list[Block]:
     return [Bullets(lines)] if lines else []
 
 
-def _missing(cases: Sequence[Case]) -> str:
-    runs = [figures for case in cases for figures in figures_of(case)]
+def _missing(result: Imported) -> str:
+    runs = result.measurements
     had = {
-        "counts of operations": [run.ops is not None for run in runs],
-        "latency percentiles": ["p50" in run.latency_ms or "p99" in run.latency_ms for run in runs],
-        "histograms": [bool(run.histogram) for run in runs],
-        "time slices": [bool(run.series) for run in runs],
-        "the load's settings": [bool(run.settings) for run in runs],
+        "counts of errors": ["errors" in run.counts for run in runs],
+        "counts of operations": ["ops" in run.counts for run in runs],
+        "latency percentiles": ["p50" in run.stated or "p99" in run.stated for run in runs],
+        "histograms": [bool(run.encoded) for run in runs],
+        "time slices": [bool(run.slices) for run in runs],
+        "the load's settings": [bool(run.figures.settings) for run in result.manifest.runs],
     }
-    never = ["CPU", "memory", "counts of errors", *(name for name, found in had.items() if not any(found))]
+    never = ["CPU", "memory", *(name for name, found in had.items() if not any(found))]
     text = f"Missing from the files: {phrases.listing([*never, 'the machine', 'the version of the server'])}."
     partly = [name for name, found in had.items() if any(found) and not all(found)]
     return text + (f" Missing from some of them: {phrases.listing(partly)}." if partly else "")
 
 
-def _caveats(result: Imported, cases: Sequence[Case]) -> Iterator[str]:
-    yield _missing(cases)
-    if any(len(case.runs) < 2 for case in cases):
+def _caveats(result: Imported, labelled: Labelled) -> Iterator[str]:
+    yield _missing(result)
+    if any(len(sample) < 2 for _, sample in labelled):
         yield "A test with one run has no interval. Import several files of the same test: they count as repeats."
-    yield from warning_lines(result)
+    yield from provenance.warning_lines(result.measurements, lambda run: result.manifest.runs[run.number - 1].file)
     yield from (f"{note}." for note in result.manifest.notes)
 
 
@@ -82,49 +84,45 @@ def _title(result: Imported) -> str:
     return "Imported results" + (f": {phrases.listing(servers)}" if servers else "")
 
 
-def _row(label: str, case: Case) -> list[Cell]:
-    longest = [value for value in case.values("max_ms") if np.isfinite(value)]
-    return [
-        Cell(label),
-        Cell(str(len(case.runs))),
-        cell(case.mean("ops_per_sec")),
-        cell(case.mean("cpu_us_per_op")),
-        Cell(number(case.mean("mean_ms").value)),
-        *(cell(case.percentile(percent)) for percent in _PERCENTS),
-        Cell(number(max(longest)) if longest else MISSING),
-        Cell(phrases.ratio(case.mean("hit_ratio").value)),
+def _table(labelled: Labelled, headers: Sequence[str]) -> Table:
+    rows = [
+        [Cell(label), Cell(str(len(sample))), *(figure_cell(sample, _COLUMNS[name]) for name in headers)]
+        for label, sample in labelled
     ]
+    return Table(["Test", "Runs", *headers], rows)
 
 
-def _commands(labelled: Sequence[tuple[str, Case]]) -> Iterator[Block]:
-    def median(values: list[float]) -> Cell:
-        return cell(Estimate(float(np.median(values)) if values else np.nan))
-
-    rows = []
-    for label, case in labelled:
-        runs = figures_of(case)
-        for name in runs[0].commands if len(runs[0].commands) > 1 else ():
-            parts = [run.commands[name] for run in runs if name in run.commands]
-            rate = intervals.positive_mean(np.array([part.ops_per_sec for part in parts], dtype=float))
-            latency = ([part.latency_ms[key] for part in parts if key in part.latency_ms] for key in ("p50", "p99"))
-            rows.append([Cell(label), Cell(name), cell(rate), *map(median, latency)])
-    if rows:
-        yield from (Heading("By command", 3), Table(["Test", "Command", "Ops/s", "p50 ms", "p99 ms"], rows, 2))
+def _bars(panels: Sequence[plots.Panel]) -> Figure:
+    return plots.bars([("", THROUGHPUT, [plots.Series(each.test, COLOUR, each.lines[0].sample) for each in panels])])
 
 
-def _plots(labelled: list[tuple[str, Case]]) -> Iterator[Block]:
-    for heading, name, has_data, draw, most, explanation in imported_plots.PLOTS:
+_PLOTS: Sequence[tuple[str, str, Callable[[Sample], object], Callable[[Sequence[plots.Panel]], Figure], str]] = (
+    ("Throughput", "throughput", lambda sample: sample.estimate(THROUGHPUT).known, _bars,
+     "Lines are the 95% intervals."),
+    ("Latency by percentile", "latency-percentiles",
+     lambda sample: np.isfinite(plots.printed_percentiles(sample)).any(), plots.latency_by_percentile,
+     "A line comes from merged histograms. Without them, dots are the percentiles that the files printed."),
+    ("Throughput over time", "throughput-time", lambda sample: len(sample.rate_over_time()[0]),
+     plots.throughput_over_time, "Lines are the mean of the repeats, and bands one standard deviation."),
+    ("Latency over time", "latency-time", lambda sample: sample.first.slices.histograms(), plots.latency_over_time,
+     "The p99 of each time slice, from the merged histograms of all repeats."),
+)  # fmt: skip
+
+
+def _plots(labelled: Labelled) -> Iterator[Block]:
+    for heading, name, has_data, draw, explanation in _PLOTS:
         yield Heading(heading)
-        if drawn := [(label, case) for label, case in labelled if has_data(case)]:
-            cut = f" Only the first {most} of {len(drawn)} tests are drawn." * (len(drawn) > most)
+        panels = [plots.Panel(label, "", [plots.Series("", COLOUR, one)]) for label, one in labelled if has_data(one)]
+        if panels:
+            cut = f" Only the first {MOST_DRAWN} of {len(panels)} tests are drawn." * (len(panels) > MOST_DRAWN)
             yield Paragraph(explanation + cut, minor=True)
-            yield canvas.draw(partial(draw, drawn[:most]), name, heading)
+            yield canvas.draw(partial(draw, panels[:MOST_DRAWN]), name, heading)
         else:
             yield Paragraph("Missing from the files.")
 
 
 def _sources(result: Imported) -> Table:
-    settings: dict[str, dict[str, None]] = defaultdict(dict)
+    settings: dict[str, dict[str, None]] = {file: {} for file in result.manifest.tools}
     for run in result.manifest.runs:
         settings[run.file][", ".join(f"{name} {value}" for name, value in run.figures.settings.items())] = None
     rows = [[file, tool, "; ".join(settings[file]) or MISSING] for file, tool in result.manifest.tools.items()]
@@ -133,20 +131,21 @@ def _sources(result: Imported) -> Table:
 
 def report(result: Imported) -> Document:
     labelled = _labelled(result)
-    headers = ["Test", "Runs", "Ops/s", "CPU µs/op", "Mean ms", *(f"p{p} ms" for p in _PERCENTS), "Max ms", "Hits"]
-    blocks = [
+    commands = tables.commands("Test", labelled)
+    blocks: list[Block] = [
         _byline(result),
-        Bullets(list(_caveats(result, [case for _, case in labelled])), alarming=True),
+        Bullets(list(_caveats(result, labelled)), alarming=True),
         Heading("Results"),
         Paragraph(
             "Small figures are 95% intervals, and a dash marks what is missing. A percentile comes from the merged "
-            "histograms where the files have them, and is otherwise the median of the runs' own. The other tool made "
-            "these figures: its latency counts from the write, and its rate may count error replies.",
+            "histograms where the files have them, and is otherwise the median of the runs' own. In another tool's "
+            "figures, latency counts from the write, and the rate may count error replies.",
             minor=True,
         ),
-        Table(headers, [_row(label, case) for label, case in labelled]),
+        _table(labelled, list(_COLUMNS)),
         *_key(result),
-        *_commands(labelled),
+        *[Heading("By command", 3)] * bool(commands),
+        *commands,
         *_plots(labelled),
         Heading("Files"),
         _sources(result),
@@ -157,13 +156,6 @@ def report(result: Imported) -> Document:
 def summary(result: Imported) -> Document:
     """The short form for a terminal."""
     labelled = _labelled(result)
-    rows = [
-        [
-            *(Cell(label), Cell(str(len(case.runs))), cell(case.mean("ops_per_sec"))),
-            *(Cell(number(case.percentile(percent).value)) for percent in (50, 99)),
-        ]
-        for label, case in labelled
-    ]
-    caveats = Bullets(list(_caveats(result, [case for _, case in labelled])), alarming=True)
-    table = Table(["Test", "Runs", "Ops/s (95% interval)", "p50 ms", "p99 ms"], rows)
+    caveats = Bullets(list(_caveats(result, labelled)), alarming=True)
+    table = _table(labelled, [THROUGHPUT.header, "p50 ms", "p99 ms"])
     return Document(_title(result), [_byline(result), table, *_key(result), caveats])

@@ -1,15 +1,14 @@
 """The machines of a run on several: what each did, and whether a generator or a link was the limit."""
 
 from collections.abc import Iterator, Sequence
-from statistics import median
 
+from respmeter.metrics import Combine, of_runs
 from respmeter.report import phrases
 from respmeter.report.document import Block, Cell, Heading, Paragraph, Table, text_table
-from respmeter.report.phrases import number
+from respmeter.report.phrases import MISSING, number
+from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, Environment, HostRecord
-from respmeter.results.reader import Measurement
-
-MISSING = "–"
+from respmeter.stats.sample import Sample
 
 
 def _description(host: HostRecord) -> list[str]:
@@ -25,7 +24,9 @@ def _description(host: HostRecord) -> list[str]:
 
 def _load(name: str, measurements: Sequence[Measurement]) -> list[Cell]:
     uses = [one.window.machines[name] for one in measurements if name in one.window.machines]
-    trips = [one.run.round_trip_ms[name] for one in measurements if name in one.run.round_trip_ms]
+    sample = Sample(one for one in measurements if name in one.window.machines)
+    trip = sample.estimate(of_runs(lambda one: one.run.round_trip_ms.get(name), Combine.MEDIAN))
+    worker = sample.estimate(of_runs(lambda one: one.window.machines[name].worker_cpu, Combine.MEDIAN))
     busy = [share.busy for one in measurements for share in one.window.shares if share.machine == name]
     busiest = max(uses, key=lambda use: use.peak_mbps or 0, default=None)
     traffic = Cell(MISSING)
@@ -34,10 +35,10 @@ def _load(name: str, measurements: Sequence[Measurement]) -> list[Cell]:
         traffic = Cell(number(busiest.peak_mbps), link)
     return [
         Cell(name),
-        Cell(number(median(trips)) if trips else MISSING),
+        Cell(number(trip.value)),
         traffic,
         Cell(f"{max(busy):.0%}" if busy else MISSING),
-        Cell(f"{median(use.worker_cpu for use in uses):.1%}" if uses else MISSING),
+        Cell(f"{worker.value:.1%}" if uses else MISSING),
     ]
 
 
@@ -51,7 +52,7 @@ def limits(measurements: Sequence[Measurement]) -> Iterator[str]:
     for what, found in (("generator on", saturated), ("link of", full)):
         for name in sorted({name for names in found for name in names}):
             yield f"The {what} {name} was at its limit in {sum(name in names for names in found)} of {tests}."
-    if distant := sum(any(warning.name == "round_trip_limit" for warning in one.warnings) for one in measurements):
+    if distant := sum(one.warns("round_trip_limit") for one in measurements):
         yield f"The round trip, not the server, set the throughput in {distant} of {tests}."
 
 

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 
+from respmeter.metrics import Metric
 from respmeter.report.document import Cell
-from respmeter.stats.intervals import Estimate
+from respmeter.stats.figure import Change, Estimate
+from respmeter.stats.sample import Sample
 
 MISSING = "–"
 
@@ -38,9 +40,9 @@ def change(fraction: float) -> str:
 
 
 def size(byte_count: float) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+    for suffix, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if byte_count >= scale:
-            return f"{number(byte_count / scale)} {unit}"
+            return f"{number(byte_count / scale)} {suffix}"
     return f"{byte_count:.0f} B" if math.isfinite(byte_count) else MISSING
 
 
@@ -52,12 +54,41 @@ def with_interval(estimate: Estimate, unit: str) -> str:
     return f"{number(estimate.value)} {unit}" + (f" ({span(estimate, number)})" if estimate.bounded else "")
 
 
-def cell(estimate: Estimate, write: Callable[[float], str] = number) -> Cell:
-    return Cell(write(estimate.value), span(estimate, write))
+def writer(metric: Metric) -> Callable[[float], str]:
+    return (lambda value: ratio(value / 100)) if metric.unit == "%" else number
 
 
-def change_cell(estimate: Estimate, write: Callable[[float], str] = change) -> Cell:
-    return Cell(write(estimate.value), span(estimate, write), faint=estimate.bounded and not estimate.excludes(0))
+def unit(metric: Metric) -> str:
+    """Beside the metric's title, which says what a cost is per."""
+    return metric.unit if metric.unit.endswith("/s") else metric.unit.partition("/")[0]
+
+
+def amount(value: float, metric: Metric) -> str:
+    return f"{number(value)} {unit(metric)}".replace(" %", "%")
+
+
+def reasons(estimate: Estimate) -> str:
+    """Why a figure is void."""
+    return listing([caveat.text for caveat in estimate.caveats if caveat.voids])
+
+
+def cell(estimate: Estimate, write: Callable[[float], str] = number, bare: bool = False) -> Cell:
+    """A bare one has no interval, but still has its caveats."""
+    notes = ["" if bare else span(estimate, write), *(caveat.text for caveat in estimate.caveats)]
+    return Cell("≥ " * estimate.is_lower_bound + write(estimate.value), "; ".join(filter(None, notes)))
+
+
+def figure_cell(sample: Sample, metric: Metric, bare: bool = False) -> Cell:
+    return cell(sample.estimate(metric), writer(metric), bare)
+
+
+def change_cell(found: Change, write: Callable[[float], str] = change) -> Cell:
+    """Where the figures in its row rest on other repeats than it does, it gives its own."""
+    if not found.known:
+        return Cell("void" if found.void and found.runs else MISSING)
+    own = f"{number(found.after)} against {number(found.before)} in {count(found.runs, 'shared repeat')}"
+    notes = "; ".join(filter(None, [span(found, write), own * found.leaves_out]))
+    return Cell(write(found.value), notes, faint=found.bounded and not found.excludes(0))
 
 
 def listing(items: Sequence[str]) -> str:

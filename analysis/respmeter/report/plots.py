@@ -1,7 +1,9 @@
-"""A study's plots. Each function draws one workload, and must be called within canvas.styled()."""
+"""Plots of samples, whoever measured them. Each function must be called within canvas.styled()."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,12 +12,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
+from respmeter.metrics import CPU, Metric, latency
 from respmeter.report import canvas, phrases
-from respmeter.report.grid import Grid, Variant, server_cpu
-from respmeter.results.histogram import Histogram
+from respmeter.report.grid import Grid, Variant
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, ROLES, SERVER, SERVER_TERMINATOR
-from respmeter.results.reader import Measurement
-from respmeter.stats.bands import band
+from respmeter.stats.sample import Sample
 
 ROLE_COLOURS = {
     SERVER: "#33506b",
@@ -29,7 +30,21 @@ MOST_COLUMNS = 3
 MOST_TIME_BINS = 100
 MOST_MARKERS = 12
 
-Series = tuple[NDArray[np.float64], NDArray[np.float64]]
+_PRINTED = np.array([50, 90, 95, 99, 99.9, 99.99])
+
+
+@dataclass(frozen=True)
+class Series:
+    label: str
+    colour: str
+    sample: Sample
+
+
+@dataclass(frozen=True)
+class Panel:
+    test: str  # one test's panels share their scales
+    group: str
+    lines: Sequence[Series]
 
 
 def _groups(grid: Grid) -> list[tuple[str, list[Variant]]]:
@@ -39,71 +54,69 @@ def _groups(grid: Grid) -> list[tuple[str, list[Variant]]]:
     groups: dict[str, list[Variant]] = {}
     for index, variant in enumerate(grid.variants[1:]):
         if len(grid.plan.servers) == 1:
-            key = f"{variant.setup.split('-')[0]} client"
+            key = f"{variant.setup.client} client"
         else:
             key = variant.server if len(grid.plan.setups) > 1 else f"part {index // LINES_PER_PANEL + 1}"
         groups.setdefault(key, [grid.variants[0]]).append(variant)
     return list(groups.items())
 
 
-def variant_keys(grid: Grid) -> list[tuple[Line2D, str]]:
-    return [(Line2D([], [], color=grid.colour(variant), linewidth=2.5), variant.label) for variant in grid.variants]
+def panels_of(grid: Grid, workload: str) -> list[Panel]:
+    return [
+        Panel(test, title, [Series(each.label, each.colour, grid.sample(each, workload, test)) for each in variants])
+        for test in grid.tests[workload]
+        for title, variants in _groups(grid)
+    ]
 
 
-def _panels(
-    grid: Grid, workload: str, x_label: str, y_label: str, draw: Callable[[Axes, Variant, str], None]
-) -> Figure:
-    """A panel per test and group of variants. One test's panels share their scales."""
-    groups, tests = _groups(grid), grid.tests[workload]
-    cells = [(test, title, variants) for test in tests for title, variants in groups]
-    columns = min(len(groups) if len(groups) > 1 else len(cells), MOST_COLUMNS)
-    rows = math.ceil(len(cells) / columns)
+def line_key(label: str, colour: str) -> tuple[Line2D, str]:
+    return Line2D([], [], color=colour, linewidth=2.5), label
+
+
+def _figure(panels: Sequence[Panel], x_label: str, y_label: str, draw: Callable[[Axes, Series, int], None]) -> Figure:
+    """`draw` also gets the place of its series in the legend."""
+    colours = {series.label: series.colour for panel in panels for series in panel.lines}
+    groups = len({panel.group for panel in panels})
+    columns = min(groups if groups > 1 else len(panels), MOST_COLUMNS)
+    rows = math.ceil(len(panels) / columns)
     figure = canvas.new_figure(2.35 * rows + 0.95)
     first: dict[str, Axes] = {}
-    for index, (test, title, variants) in enumerate(cells):
-        axes = figure.add_subplot(rows, columns, index + 1, sharex=first.get(test), sharey=first.get(test))
-        first.setdefault(test, axes)
-        for variant in variants:
-            if grid.runs(variant, workload, test):
-                draw(axes, variant, test)
-        axes.set_title(", ".join(filter(None, [canvas.label(test), canvas.label(title)])), loc="left")
+    for index, panel in enumerate(panels):
+        axes = figure.add_subplot(rows, columns, index + 1, sharex=first.get(panel.test), sharey=first.get(panel.test))
+        first.setdefault(panel.test, axes)
+        for series in panel.lines:
+            if series.sample:
+                draw(axes, series, list(colours).index(series.label))
+        axes.set_title(", ".join(filter(None, [canvas.label(panel.test), canvas.label(panel.group)])), loc="left")
         if index % columns == 0:
             axes.set_ylabel(y_label)
-        if index >= len(cells) - columns:
+        if index >= len(panels) - columns:
             axes.set_xlabel(x_label)
-    canvas.legend(figure, variant_keys(grid))
+    canvas.legend(figure, [line_key(label, colour) for label, colour in colours.items() if label])
     return figure
 
 
-def _line(axes: Axes, x: NDArray[np.float64], y: NDArray[np.float64], colour: str) -> None:
-    axes.plot(x, y, color=colour, linewidth=1.5, marker="o" if len(x) <= MOST_MARKERS else None, markersize=3)
-
-
-def _mark_forks(axes: Axes, grid: Grid, variant: Variant, run: Measurement) -> None:
-    """As bars along the top edge, each variant on a line of its own."""
-    height = 0.985 - 0.025 * (grid.variants.index(variant) % 5)
-    for fork in run.window.forks:
-        ends = [fork.start, fork.start + (fork.seconds or 0)]
+def _over_time(axes: Axes, series: Series, place: int, x: NDArray[np.float64], y: NDArray[np.float64]) -> None:
+    """The first repeat's forks are bars along the top edge, each series on a line of its own."""
+    axes.plot(x, y, color=series.colour, linewidth=1.5, marker="o" if len(x) <= MOST_MARKERS else None, markersize=3)
+    for fork in series.sample.first.window.forks:
         axes.plot(
-            ends,
-            [height] * 2,
+            [fork.start, fork.start + (fork.seconds or 0)],
+            [0.985 - 0.025 * (place % 5)] * 2,
             transform=axes.get_xaxis_transform(),
-            color=grid.colour(variant),
+            color=series.colour,
             linewidth=3.5,
             scaley=False,
         )
 
 
-def throughput_over_time(grid: Grid, workload: str) -> Figure:
-    def draw(axes: Axes, variant: Variant, test: str) -> None:
-        runs = grid.runs(variant, workload, test)
-        repeats = band([run.whole_slices("ops_last_second") for run in runs])
-        seconds = runs[0].whole_slices("t")[: len(repeats.mean)]
-        _line(axes, seconds, repeats.mean, grid.colour(variant))
-        axes.fill_between(seconds, repeats.low, repeats.high, color=grid.colour(variant), alpha=0.15, linewidth=0)
-        _mark_forks(axes, grid, variant, runs[0])
+def throughput_over_time(panels: Sequence[Panel]) -> Figure:
+    def draw(axes: Axes, series: Series, place: int) -> None:
+        seconds, rates = series.sample.rate_over_time()
+        _over_time(axes, series, place, seconds, rates.mean)
+        axes.fill_between(seconds, rates.low, rates.high, color=series.colour, alpha=0.15, linewidth=0)
 
-    figure = _panels(grid, workload, "seconds since the start", "operations in the last second", draw)
+    figure = _figure(panels, "seconds since the start", "operations in the last second", draw)
     for axes, top in [(axes, axes.get_ylim()[1]) for axes in figure.axes]:
         axes.set_ylim(0, 1.12 * top)
         axes.set_xlim(left=0)
@@ -111,71 +124,75 @@ def throughput_over_time(grid: Grid, workload: str) -> Figure:
     return figure
 
 
-def latency_by_percentile(grid: Grid, workload: str) -> Figure:
+def printed_percentiles(sample: Sample) -> NDArray[np.float64]:
+    return np.array([sample.estimate(latency(percent)).value for percent in _PRINTED])
+
+
+def latency_by_percentile(panels: Sequence[Panel]) -> Figure:
     nines = np.linspace(math.log10(2), 4, 75)
 
-    def draw(axes: Axes, variant: Variant, test: str) -> None:
-        merged = grid.merged(variant, workload, test)
-        supported = nines[10**nines <= merged.count * 1.000001]
-        axes.plot(
-            supported, merged.percentiles_ms(100 * (1 - 10**-supported)), color=grid.colour(variant), linewidth=1.5
-        )
+    def draw(axes: Axes, series: Series, _place: int) -> None:
+        if (merged := series.sample.histogram()).count:
+            supported = nines[10**nines <= merged.count * 1.000001]
+            axes.plot(supported, merged.percentiles_ms(100 * (1 - 10**-supported)), color=series.colour, linewidth=1.5)
+        else:
+            axes.plot(-np.log10(1 - _PRINTED / 100), printed_percentiles(series.sample), "o", color=series.colour)
 
-    figure = _panels(grid, workload, "percentile", "latency (ms)", draw)
+    figure = _figure(panels, "percentile", "latency (ms)", draw)
     canvas.use_log_scale(figure.axes)
     for axes in figure.axes:
         axes.set_xticks([nines[0], 1, 2, 3, 4], ["p50", "p90", "p99", "p99.9", "p99.99"])
     return figure
 
 
-def _p99_over_time(grid: Grid, variant: Variant, workload: str, test: str) -> Series:
-    """From the repeats' merged slices, up to the end of the shortest repeat."""
-    runs = grid.runs(variant, workload, test)
-    times = min((run.whole_slices("t") for run in runs), key=len)
-    repeats = [run.slice_histograms()[: len(times)] for run in runs]
-    width = math.ceil(len(times) / MOST_TIME_BINS)
-    starts = range(0, len(times), width)
-    bins = (Histogram.decode(*(text for texts in repeats for text in texts[at : at + width])) for at in starts)
-    return times[[min(at + width, len(times)) - 1 for at in starts]], np.array(
-        [part.percentile_ms(99) for part in bins]
-    )
+def latency_over_time(panels: Sequence[Panel]) -> Figure:
+    @cache
+    def points(sample: Sample) -> NDArray[np.float64]:
+        steps = sample.histograms_over_time(MOST_TIME_BINS)
+        return np.array([(end, part.percentile_ms(99)) for end, part in steps]).reshape(-1, 2)
 
+    def draw(axes: Axes, series: Series, place: int) -> None:
+        _over_time(axes, series, place, *points(series.sample).T)
 
-def latency_over_time(grid: Grid, workload: str) -> Figure:
-    series: dict[tuple[Variant, str], Series] = {}
-
-    def draw(axes: Axes, variant: Variant, test: str) -> None:
-        if (variant, test) not in series:
-            series[variant, test] = _p99_over_time(grid, variant, workload, test)
-        _line(axes, *series[variant, test], grid.colour(variant))
-        _mark_forks(axes, grid, variant, grid.runs(variant, workload, test)[0])
-
-    figure = _panels(grid, workload, "seconds since the start", "p99 latency (ms)", draw)
+    figure = _figure(panels, "seconds since the start", "p99 latency (ms)", draw)
     canvas.use_log_scale(figure.axes)
-    room = 0.15 if any(run.window.forks for run in grid.workload_runs(workload)) else 0  # for their marks
+    forks = any(run.window.forks for panel in panels for series in panel.lines for run in series.sample.runs)
     for axes, (low, high) in [(axes, axes.get_ylim()) for axes in figure.axes]:
         axes.set_xlim(left=0)
         if low > 0:
-            axes.set_ylim(low, high * (high / low) ** room)
+            axes.set_ylim(low, high * (high / low) ** (0.15 * forks))  # room for their marks
     return figure
 
 
-def _shares(grid: Grid, variant: Variant, workload: str, test: str) -> Iterator[tuple[str, float]]:
-    runs = [run for run in grid.runs(variant, workload, test) if run.summary.ops]
-    for role in ROLES:
-        if runs and role in runs[0].window.usage:
-            yield role, float(np.mean([run.cpu_us_per_op(role) for run in runs]))
+def bars(charts: Sequence[tuple[str, Metric, Sequence[Series]]]) -> Figure:
+    """Each chart has its title. A void figure's bar is hatched."""
+    columns = min(len(charts), 2)
+    rows = math.ceil(len(charts) / columns)
+    figure = canvas.new_figure((0.28 * max(len(entries) for *_, entries in charts) + 0.9) * rows)
+    for index, (title, metric, entries) in enumerate(charts):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        estimates = [entry.sample.estimate(metric) for entry in entries]
+        for row, (entry, found) in enumerate(zip(entries, estimates, strict=True)):
+            axes.barh(row, found.value, height=0.7, color=entry.colour, alpha=0.75, hatch="//" * found.void)
+            axes.plot([found.low, found.high], [row, row], color=canvas.INK, linewidth=1.2)
+        axes.set_yticks(range(len(entries)), [canvas.label(entry.label, 40) for entry in entries])
+        axes.set(ylim=(len(entries) - 0.5, -0.5), xlabel=phrases.unit(metric))
+        axes.set_xlim(0, min(axes.get_xlim()[1], 1.6 * max(found.value for found in estimates)) or 1)
+        axes.set_title(canvas.label(title, 50), loc="left")
+        axes.xaxis.set_major_formatter(canvas.short_numbers())
+        axes.grid(axis="y", visible=False)
+    return figure
 
 
 def _draw_cpu(axes: Axes, grid: Grid, workload: str, test: str) -> set[str]:
     drawn, longest = set(), 0.0
     for row, variant in enumerate(grid.variants):
         end = 0.0
-        for role, share in _shares(grid, variant, workload, test):
-            axes.barh(row, share, left=end, height=0.7, color=ROLE_COLOURS[role])
-            end += share
+        for role, parts in grid.sample(variant, workload, test).cpu_parts().items():
+            axes.barh(row, sum(parts), left=end, height=0.7, color=ROLE_COLOURS[role])
+            end += sum(parts)
             drawn.add(role)
-        overhead = grid.against_baseline(variant, workload, [test], server_cpu)
+        overhead = grid.change(variant, workload, test, CPU)
         noise = "" if overhead.excludes(0) else " (noise)" if overhead.bounded else " (1 run)"
         note = phrases.change(overhead.value) + noise if overhead.known else "" if end else "no result"
         axes.annotate(note, (end, row), xytext=(4, 0), textcoords="offset points", va="center", color=canvas.INK)

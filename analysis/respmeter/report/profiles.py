@@ -45,10 +45,10 @@ def shares(stacks: Mapping[str, int]) -> dict[str, float]:
 
 def _profiled(grid: Grid) -> Iterator[tuple[Variant, Profile, list[str]]]:
     """In the plan's order, each with its roles that have samples."""
-    found = {(profile.run.workload, profile.run.server, profile.run.setup): profile for profile in grid.study.profiles}
+    found = {(each.run.workload, grid.variant(each.run.server, each.run.setup)): each for each in grid.study.profiles}
     for workload in grid.plan.workloads:
         for variant in grid.variants:
-            if profile := found.get((workload, variant.server, variant.setup)):
+            if profile := found.get((workload, variant)):
                 yield variant, profile, [role for role in ROLES if profile.stacks.get(role)]
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from respmeter.report import machines, phrases
 from respmeter.report.document import Block, Bullets, Code, Heading, Paragraph, text_table
+from respmeter.results.measurement import Measurement
 from respmeter.results.model import Doubt, Environment, RunRecord
-from respmeter.results.reader import Measurement
 
 MOST_FAILURES_SHOWN = 10
 MOST_PLACES_SHOWN = 6

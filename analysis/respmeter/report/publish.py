@@ -7,8 +7,7 @@ from respmeter.report import html, markdown, verdict_files
 from respmeter.report import imported as imported_report
 from respmeter.report import study as study_report
 from respmeter.report.document import Document, Plot
-from respmeter.results.imported import Imported
-from respmeter.results.reader import Gate, Study
+from respmeter.results.reader import Gate, Imported, Study
 from respmeter.results.writer import write_whole
 from respmeter.stats.judgement import judge_stored
 

@@ -2,89 +2,38 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
 
-import numpy as np
-
+from respmeter.metrics import of_runs
 from respmeter.report import phrases
 from respmeter.report.document import Block, Bullets, Cell, Heading, Paragraph, Table
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import number
-from respmeter.results.histogram import Histogram
+from respmeter.results.effects import Effect, effects
 from respmeter.results.model import Span
-from respmeter.results.reader import Measurement
-from respmeter.stats import intervals
-
-# A request that a step held up is answered just after it.
-AFTERMATH = 0.25
-FEWEST_KEYS = 1000
-SHORTEST_RATED = 0.02
+from respmeter.stats.figure import Estimate
+from respmeter.stats.sample import Sample
 
 
 @dataclass(frozen=True)
-class Effect:
-    seconds: float = np.nan
-    stall_ms: float = np.nan
-    megabytes_per_second: float = np.nan
-    bytes_per_key: float = np.nan
-    peak_megabytes: float = np.nan
-    growth: float = np.nan  # of the memory, at its peak
-
-
-def _stall_ms(run: Measurement, histograms: list[str], start: float, end: float) -> float:
-    """The longest wait for a reply. A server that only answers with errors, as while loading, has not served."""
-    ends, lengths, ops = (run.column(name) for name in ("t", "seconds", "ops"))
-    during = np.flatnonzero((ends > start) & (ends - lengths < end + AFTERMATH))
-    if not len(during) or ends[-1] < end:
-        return np.nan
-    slowest = Histogram.decode(*(histograms[index] for index in during)).percentile_ms(100)
-    # At a low rate, a slice can be empty with nothing wrong.
-    telling = not run.start.paced or run.start.rps * run.start.slice >= 5
-    silences = [
-        lengths[list(group)].sum()
-        for empty, group in groupby(during, lambda index: ops[index] == 0)
-        if empty and telling
-    ]
-    return float(np.nanmax([slowest, 1000 * max(silences, default=0)]))
-
-
-def effect(run: Measurement, histograms: list[str], step: Span) -> Effect:
-    if step.seconds is None:
-        return Effect()
-    end = step.start + step.seconds
-    (before, after), (keys_before, keys_after) = step.memory_bytes or (np.nan, np.nan), step.keys or (0, 0)
-    earlier = [size for at, size in run.window.memory if at <= step.start]
-    peak = max((size for at, size in run.window.memory if step.start < at <= end), default=np.nan)
-    return Effect(
-        seconds=step.seconds,
-        stall_ms=_stall_ms(run, histograms, step.start, end),
-        megabytes_per_second=max(before, after) / 1e6 / step.seconds if step.seconds >= SHORTEST_RATED else np.nan,
-        bytes_per_key=(after - before) / (keys_after - keys_before)
-        if keys_after - keys_before >= max(FEWEST_KEYS, keys_before)
-        else np.nan,
-        peak_megabytes=peak / 1e6,
-        growth=peak / earlier[-1] - 1 if earlier else np.nan,
-    )
-
-
-@dataclass(frozen=True)
-class Row:
+class StepRow:
     variant: Variant
     step: Span  # of the first repeat
-    effects: list[Effect]
+    sample: Sample
+    effects: dict[int, Effect]  # by the run's number
 
-    def mean(self, value: Callable[[Effect], float]) -> intervals.Estimate:
-        return intervals.positive_mean([value(effect) for effect in self.effects])
+    def mean(self, value: Callable[[Effect], float]) -> Estimate:
+        return self.sample.estimate(of_runs(lambda run: value(self.effects[run.run.number])))
 
 
-def _rows(grid: Grid, workload: str) -> Iterator[Row]:
+def _rows(grid: Grid, workload: str) -> Iterator[StepRow]:
     for variant in grid.variants:
-        runs = [(run, run.slice_histograms()) for run in grid.runs(variant, workload) if run.window.steps]
-        for index, step in enumerate(runs[0][0].window.steps if runs else ()):
-            yield Row(variant, step, [effect(run, histograms, run.window.steps[index]) for run, histograms in runs])
+        sample = Sample(run for run in grid.sample(variant, workload).runs if run.window.steps)
+        found = {run.run.number: effects(run) for run in sample.runs}
+        for index, step in enumerate(sample.first.window.steps if sample else ()):
+            yield StepRow(variant, step, sample, {number: steps[index] for number, steps in found.items()})
 
 
-def _sentence(row: Row, named: bool) -> str:
+def _sentence(row: StepRow, named: bool) -> str:
     subject = f"{row.step.name} on {row.variant.label}" if named else row.step.name
     seconds = row.mean(lambda effect: effect.seconds)
     if not seconds.known:

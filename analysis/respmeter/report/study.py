@@ -15,7 +15,7 @@ from respmeter.results.writer import SCENARIO
 _PLOTS = (
     ("Throughput over time", "throughput", plots.throughput_over_time,
      "Lines are the mean of the repeats, and bands one standard deviation. Both end when the first repeat ends."),
-    ("CPU per operation", "cpu", plots.cpu_by_process,
+    ("CPU per operation", "cpu", None,
      "Each percentage is the overhead of the server and its terminator (the blue parts), as in the results. "
      "At a fixed rate, CPU per operation is higher, since every request wakes a process, and the generator may spin."),
     ("Latency by percentile", "latency-percentiles", plots.latency_by_percentile,
@@ -44,8 +44,7 @@ def _results(grid: Grid) -> Iterator[Block]:
         for test in grid.tests[workload]:
             yield Heading(f"{workload}: {test}", 3)
             yield tables.results(grid, workload, test)
-            if by_command := tables.commands(grid, workload, test):
-                yield by_command
+            yield from tables.variant_commands(grid, workload, test)
 
 
 def _plots(grid: Grid) -> Iterator[Block]:
@@ -54,8 +53,13 @@ def _plots(grid: Grid) -> Iterator[Block]:
         yield from (Heading(heading), Paragraph(explanation + _FORK_NOTE * (forks and "time" in heading), minor=True))
         for workload in grid.steady:
             yield Heading(grid.load_title(workload), 3)
-            yield canvas.draw(partial(draw, grid, workload), f"{kind}-{grid.slugs[workload]}", f"{heading}: {workload}")
-            if kind == "cpu":
+            make = (
+                partial(draw, plots.panels_of(grid, workload))
+                if draw
+                else partial(plots.cpu_by_process, grid, workload)
+            )
+            yield canvas.draw(make, f"{kind}-{grid.slugs[workload]}", f"{heading}: {workload}")
+            if not draw:
                 yield Paragraph(
                     "User + system CPU in µs per operation, and the most memory at the end of a test:", minor=True
                 )

@@ -10,8 +10,7 @@ from matplotlib.patches import Patch
 from respmeter.report import canvas
 from respmeter.report.document import Block, Heading, Paragraph
 from respmeter.report.grid import Grid, Variant
-from respmeter.results.histogram import Histogram
-from respmeter.results.reader import Measurement
+from respmeter.results.measurement import Measurement
 
 MARK_COLOURS = ("#f2a900", "#7b5ea7", "#2a9d8f", "#4c9be8", "#9c755f", "#e07bb4", "#8ab833", "#777777")
 MOST_COLUMNS = 3
@@ -22,15 +21,15 @@ def _first_runs(grid: Grid, workload: str) -> list[tuple[Variant, Measurement]]:
         (variant, run)
         for variant in grid.variants
         for test in grid.tests[workload]
-        for run in grid.runs(variant, workload, test)[:1]
+        for run in grid.sample(variant, workload, test).runs[:1]
     ]
     return [(variant, run) for variant, run in runs if run.window.steps or run.window.forks or run.window.memory]
 
 
 def _draw_run(panels: list[Axes], run: Measurement, colour: str, marks: dict[str, str]) -> None:
-    seconds = run.whole_slices("t")
-    slowest = np.array([Histogram.decode(text).percentile_ms(100) for text in run.slice_histograms()[: len(seconds)]])
-    panels[0].plot(seconds, run.whole_slices("ops") / run.whole_slices("seconds"), color=colour, linewidth=1.2)
+    seconds = run.slices.whole("t")
+    slowest = run.slices.percentiles_ms([100])[: len(seconds), 0]
+    panels[0].plot(seconds, run.slices.whole("ops") / run.slices.whole("seconds"), color=colour, linewidth=1.2)
     panels[0].yaxis.set_major_formatter(canvas.short_numbers())
     panels[1].plot(seconds, slowest, color=colour, linewidth=1.2, marker=".", markersize=2.5)
     canvas.use_log_scale(panels[1:2])
@@ -55,9 +54,9 @@ def _figure(grid: Grid, runs: list[tuple[Variant, Measurement]]) -> Figure:
     table = figure.subplots(len(titles), len(runs), sharex="col", sharey="row", squeeze=False)
     marks: dict[str, str] = {}
     for panels, (variant, run) in zip(table.T, runs, strict=True):
-        _draw_run(list(panels), run, canvas.INK if len(grid.variants) == 1 else grid.colour(variant), marks)
+        _draw_run(list(panels), run, canvas.INK if len(grid.variants) == 1 else variant.colour, marks)
         panels[0].set_title(f"{canvas.label(variant.label)}, {canvas.label(run.test, 20)}", loc="left")
-        panels[-1].set(xlabel="seconds since the start", xlim=(0, run.summary.seconds))
+        panels[-1].set(xlabel="seconds since the start", xlim=(0, run.seconds))
     for axes, title in zip(table[:, 0], titles, strict=True):
         axes.set_ylabel(title)
         if axes.get_yscale() != "log":

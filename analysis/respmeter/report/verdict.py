@@ -8,11 +8,8 @@ from respmeter.report.phrases import change, number, percent
 from respmeter.results.model import SATURATED
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import SIDES
-from respmeter.scenario.metrics import CPU, MEMORY, P99, THROUGHPUT, UNITS
+from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
-from respmeter.stats.sequential import Verdict
-
-METRIC_NAMES = {THROUGHPUT: "throughput", CPU: "CPU per operation", MEMORY: "memory", P99: "p99 latency"}
 
 
 def comparison_name(comparison: Comparison) -> str:
@@ -20,8 +17,8 @@ def comparison_name(comparison: Comparison) -> str:
 
 
 def explain(comparison: Comparison, first_look: int) -> str:
-    subject = f"{comparison_name(comparison)}: {METRIC_NAMES[comparison.metric]}"
-    estimate, unit = comparison.change, UNITS[comparison.metric]
+    subject = f"{comparison_name(comparison)}: {comparison.metric.title}"
+    estimate, unit = comparison.change, comparison.metric.unit
     if not estimate.bounded:
         return f"{subject} has {phrases.count(comparison.rounds, 'round')}, and the first look needs {first_look}."
     bounds = phrases.span(estimate, change)
@@ -62,7 +59,7 @@ def _table(judgement: Judgement) -> Table:
     rows = [
         [
             Cell(comparison_name(comparison)),
-            Cell(f"{comparison.metric} ({UNITS[comparison.metric]})"),
+            Cell(f"{comparison.metric.name} ({comparison.metric.unit})"),
             Cell(("limit " if comparison.is_limit else "") + number(comparison.reference)),
             Cell(number(comparison.candidate)),
             phrases.cell(comparison.change, change),

@@ -8,9 +8,8 @@ from xml.etree import ElementTree
 from respmeter.report import verdict
 from respmeter.results.model import FORMAT
 from respmeter.results.reader import Gate
-from respmeter.scenario.metrics import UNITS
+from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
-from respmeter.stats.sequential import Verdict
 
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -28,8 +27,8 @@ def _comparison(judgement: Judgement, comparison: Comparison) -> dict[str, objec
     return {
         "case": comparison.case,
         "test": comparison.test,
-        "metric": comparison.metric,
-        "unit": UNITS[comparison.metric],
+        "metric": comparison.metric.name,
+        "unit": comparison.metric.unit,
         **{name: value if math.isfinite(value) else None for name, value in numbers.items()},
         "rounds": comparison.rounds,
         "verdict": judgement.verdict_of(comparison),
@@ -72,7 +71,7 @@ def as_junit(gate: Gate, judgement: Judgement) -> str:
             suite,
             "testcase",
             classname=verdict.comparison_name(comparison),
-            name=comparison.metric + " limit" * comparison.is_limit,
+            name=comparison.metric.name + " limit" * comparison.is_limit,
         )
         if found in tags:
             _element(

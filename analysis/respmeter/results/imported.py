@@ -1,12 +1,9 @@
 """What a folder of imported results stores. None stands for what the other tool's file did not say."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from respmeter.results.histogram import Histogram
 from respmeter.results.model import FORMAT, Doubt, Record
 
 
@@ -37,6 +34,7 @@ class Figures(Rate):
     settings: dict[str, str] = Field(default_factory=dict)  # those that shape the load
     address: str | None = None
     warnings: list[Doubt] = Field(default_factory=list)
+    records: str = Field(default="", exclude=True)  # the generator's own, which are stored as a file
 
 
 class ImportedRun(Record):
@@ -45,11 +43,7 @@ class ImportedRun(Record):
     workload: str
     repeat: int
     figures: Figures
-
-    @property
-    def setup(self) -> str:
-        """No tool's file says what stood between it and the server."""
-        return ""
+    records: str | None = None  # the file in the folder that has the rest, where the generator made the run
 
 
 class ImportManifest(Record):
@@ -59,24 +53,3 @@ class ImportManifest(Record):
     tools: dict[str, str]  # by file
     notes: list[str]  # on what was left out
     runs: list[ImportedRun]
-
-
-@dataclass(frozen=True)
-class ImportedMeasurement:
-    run: ImportedRun
-    histogram: Histogram  # empty if the file had none
-
-    @property
-    def test(self) -> str:
-        return self.run.figures.test
-
-    @property
-    def warnings(self) -> list[Doubt]:
-        return self.run.figures.warnings
-
-
-@dataclass(frozen=True)
-class Imported:
-    folder: Path
-    manifest: ImportManifest
-    measurements: list[ImportedMeasurement]

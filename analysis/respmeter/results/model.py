@@ -192,7 +192,7 @@ class RunRecord(Record):
     commands: list[list[str]] = []  # the generator's: any prefill, then the workload
     cores: dict[str, list[int]] = {}  # by role
     busy_threads: dict[str, int] = {}  # by role
-    shared_cores: bool = False
+    shared_cores: bool | None = False  # None where another tool made the run
     tls_version: str | None = None
     tls_cipher: str | None = None
     tls_group: str | None = None  # of the key exchange; known where the generator speaks TLS itself

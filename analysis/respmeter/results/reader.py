@@ -1,94 +1,26 @@
 """Reads a result folder. A damaged run is named and left out; the rest is read."""
 
-import gzip
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from respmeter.errors import UsageError
-from respmeter.results.histogram import Histogram, check
-from respmeter.results.imported import Imported, ImportedMeasurement, ImportManifest
-from respmeter.results.model import (
-    FORMAT,
-    SERVER_SIDE,
-    Doubt,
-    Ending,
-    GateManifest,
-    Manifest,
-    Record,
-    RunRecord,
-    Window,
-)
-from respmeter.results.records import Start, Summary
+from respmeter.results.histogram import check
+from respmeter.results.imported import ImportedRun, ImportManifest
+from respmeter.results.measurement import Measurement
+from respmeter.results.model import FORMAT, Ending, GateManifest, Manifest, Record, RunRecord, Window
+from respmeter.results.records import Summary
+from respmeter.results.sources import from_figures, from_records, read_records, tests_in
 from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 
-SLICE_FIELDS = ("t", "seconds", "ops", "errors", "hits", "misses", "ops_last_second")
 _DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError, EOFError, zlib.error)
 
 M = TypeVar("M", bound=Record)
-
-
-def read_records(path: Path) -> Iterator[dict[str, Any]]:
-    """A file that is absent may have been compressed."""
-    packed = path.with_name(f"{path.name}.gz")
-    is_packed = not path.exists() and packed.exists()
-    with gzip.open(packed, "rt", encoding="utf-8-sig") if is_packed else path.open(encoding="utf-8-sig") as file:
-        yield from (json.loads(line) for line in file if line.strip())
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """One test of one run."""
-
-    run: RunRecord
-    window: Window
-    start: Start
-    summary: Summary
-    histogram: Histogram
-    slices: NDArray[np.float64]  # a row per slice, a column per SLICE_FIELDS
-    path: Path
-
-    @property
-    def test(self) -> str:
-        return self.summary.test
-
-    @property
-    def warnings(self) -> list[Doubt]:
-        return [*self.summary.warnings, *self.window.warnings]
-
-    def cpu_us_per_op(self, *roles: str) -> float:
-        """Of the server side, unless roles are given."""
-        return self.cpu_us_per(self.summary.ops, *roles)
-
-    def cpu_us_per(self, count: int, *roles: str) -> float:
-        """NaN where a server does not tell its CPU time."""
-        usage, roles = self.window.usage, roles or SERVER_SIDE
-        seconds = sum(usage[role].cpu_seconds for role in roles if role in usage)
-        return 1e6 * seconds / count if count and roles[0] in usage else np.nan
-
-    def column(self, name: str) -> NDArray[np.float64]:
-        return self.slices[:, SLICE_FIELDS.index(name)]
-
-    def whole_slices(self, column: str) -> NDArray[np.float64]:
-        """Without a last slice that the end of the window cut short."""
-        whole = self.column("seconds") > self.start.slice * 0.999
-        return self.slices[whole if whole.any() else slice(None), SLICE_FIELDS.index(column)]
-
-    def slice_histograms(self) -> list[str]:
-        """Read on demand, since they are most of a large result."""
-        records = read_records(self.path)
-        return [record["histogram"] for record in records if record["type"] == "slice" and record["test"] == self.test]
-
-
-AnyMeasurement = Measurement | ImportedMeasurement
 
 
 @dataclass(frozen=True)
@@ -100,23 +32,28 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Study:
+class Stored(Generic[M]):
     folder: Path
-    manifest: Manifest
+    manifest: M
     runs: list[RunRecord] = field(default_factory=list)  # failed ones too
     measurements: list[Measurement] = field(default_factory=list)  # of the runs that did not fail
     damaged: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Study(Stored[Manifest]):
     profiles: list[Profile] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Gate:
-    folder: Path
-    manifest: GateManifest
-    runs: list[RunRecord]  # a side of a round each: `server` is the side, and `repeat` the round
-    measurements: list[Measurement]
-    damaged: list[str]
-    ending: Ending | None
+class Gate(Stored[GateManifest]):
+    """A run is a side of a round: `server` is the side, and `repeat` the round."""
+
+    ending: Ending | None = None
+
+
+class Imported(Stored[ImportManifest]):
+    pass
 
 
 def _cause(error: Exception) -> str:
@@ -156,27 +93,8 @@ def read_manifest(folder: Path, model: type[M]) -> M:
 
 
 def read_measurements(run: RunRecord, path: Path) -> list[Measurement]:
-    starts: list[Start] = []
-    rows: list[list[float]] = []
-    measurements: list[Measurement] = []
-    for record in read_records(path):
-        if record["type"] == "start":
-            starts.append(Start.model_validate(record))
-            rows = []
-        elif record["type"] == "slice":
-            rows.append([record[name] for name in SLICE_FIELDS])
-            check(record["histogram"])
-        elif record["type"] == "summary" and len(measurements) < min(len(run.windows), len(starts)):
-            summary = Summary.model_validate(record)
-            slices = np.array(rows, dtype=float).reshape(-1, len(SLICE_FIELDS))
-            if slices[:, SLICE_FIELDS.index("ops")].sum() != summary.ops:
-                raise ValueError(f"the slices of {summary.test} do not add up to its total")
-            for part in filter(None, (summary, *summary.commands.values(), summary.from_write)):
-                check(part.histogram)
-            window = run.windows[len(measurements)]
-            measurements.append(
-                Measurement(run, window, starts[-1], summary, Histogram.decode(summary.histogram), slices, path)
-            )
+    tests = zip(run.windows, list(tests_in(read_records(path))), strict=False)
+    measurements = [from_records(run, window, test, path, index) for index, (window, test) in enumerate(tests)]
     if len(measurements) != len(run.windows):
         raise ValueError("it is cut short")
     return measurements
@@ -249,13 +167,25 @@ def read_gate(folder: Path) -> Gate:
     return Gate(folder, manifest, runs, measurements, damaged, ending)
 
 
+def _imported(folder: Path, number: int, found: ImportedRun) -> Measurement:
+    """No tool's file says what stood between it and the server, so there is no setup."""
+    windows = [Window(test=found.figures.test, usage={}, warnings=found.figures.warnings)]
+    labels = found.model_dump(include={"server", "workload", "repeat"})
+    run = RunRecord(number=number, setup="", shared_cores=None, windows=windows, **labels)
+    if found.records:
+        return read_measurements(run, folder / found.records)[0]
+    if found.figures.histogram:
+        check(found.figures.histogram)
+    return from_figures(run, found.figures)
+
+
 def read_imported(folder: Path) -> Imported:
     manifest = read_manifest(folder, ImportManifest)
     try:
-        histograms = [Histogram.decode(*filter(None, [run.figures.histogram])) for run in manifest.runs]
-    except ValueError as error:
-        raise UsageError(f"{folder / MANIFEST} is damaged ({error}); import the files again") from error
-    return Imported(folder, manifest, list(map(ImportedMeasurement, manifest.runs, histograms)))
+        measurements = [_imported(folder, number, run) for number, run in enumerate(manifest.runs, 1)]
+    except _DAMAGE as error:
+        raise UsageError(f"{folder} is damaged ({_cause(error)}); import the files again") from error
+    return Imported(folder, manifest, [measurement.run for measurement in measurements], measurements)
 
 
 def read_result(folder: Path) -> Study | Gate | Imported:

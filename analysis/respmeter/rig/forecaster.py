@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from respmeter.results.model import RunRecord
-from respmeter.results.reader import Study
+from respmeter.results.reader import Study, read_summaries
 from respmeter.results.records import Start, Summary
+from respmeter.results.writer import RECORDS, RUNS
 from respmeter.rig.load.capacity import LOW_SHARES
 from respmeter.rig.load.steps import PAUSE
 from respmeter.rig.preflight.resources import Resources
@@ -42,10 +43,11 @@ class Forecaster:
             ]
 
     def recall(self, study: Study) -> None:
+        for run in study.runs:
+            self.add(run, [] if run.failure else read_summaries(study.folder / RUNS / f"{run.number:04}" / RECORDS))
         for measurement in study.measurements:
-            self.add(measurement.run, [measurement.summary])
-            if measurement.start.rps:
-                self._fixed_rates[measurement.run.workload] = f"{measurement.start.rps:.10g}"
+            if measurement.offered.rps:
+                self._fixed_rates[measurement.run.workload] = f"{measurement.offered.rps:.10g}"
 
     def rate_flags(self, workload: str) -> list[str] | None:
         """One rate for the whole study, from the first repeat. None if there is nothing to take it from."""

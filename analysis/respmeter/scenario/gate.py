@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from respmeter.errors import UsageError
+from respmeter.metrics import METRICS, Pace
 from respmeter.scenario.files import ScenarioFile, validate
-from respmeter.scenario.metrics import P99, UNITS, parse_limit, parse_metric, parse_tolerance
+from respmeter.scenario.metrics import parse_limit, parse_metric, parse_tolerance
 from respmeter.scenario.plan import Overrides, Plan, make_plan, resolve
 from respmeter.scenario.schema import Scenario, Workload
 from respmeter.scenario.servers import Server
@@ -97,7 +98,7 @@ def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict
     named = []
     for text in sorted(flags.tolerances, key=lambda text: "=" in text):
         metric, _, amount = text.rpartition("=")
-        chosen = [_parse("--tolerance", parse_metric, metric)] if metric else list(UNITS)
+        chosen = [_parse("--tolerance", parse_metric, metric)] if metric else list(METRICS)
         tolerances |= dict.fromkeys(chosen, _parse("--tolerance", parse_tolerance, amount))
         named += chosen if metric else []
     added = [_parse("--metric", parse_metric, name) for names in flags.metrics for name in names.split(",")]
@@ -109,8 +110,8 @@ def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict
 
 
 def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> dict[str, float]:
-    """At full load latency only restates throughput, so p99 is judged at a fixed rate alone."""
-    allowed = set(workload.metrics or UNITS) - (set() if paced else {P99})
+    """At full load latency only restates throughput, so it is judged at a fixed rate alone."""
+    allowed = [name for name in workload.metrics or METRICS if paced or METRICS[name].needs != Pace.FIXED_RATE]
     return {metric: value for metric, value in rules.items() if metric in allowed}
 
 
@@ -141,8 +142,9 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags, paced_workloads: se
             for pair in pairs
         ]
     cases = [case for case in cases if case.tolerances or case.limits]
-    if P99 in tolerances | limits and not any(P99 in case.tolerances | case.limits for case in cases):
-        raise UsageError("p99 is judged only at a fixed rate; add a workload with --rps")
+    for name in tolerances | limits:
+        if METRICS[name].needs == Pace.FIXED_RATE and not any(name in case.tolerances | case.limits for case in cases):
+            raise UsageError(f"{name} is judged only at a fixed rate; add a workload with --rps")
     if not cases:
         raise UsageError("no workload is judged on the chosen metrics; see the workloads' `metrics`, or add --metric")
     return cases

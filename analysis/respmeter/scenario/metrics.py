@@ -1,17 +1,12 @@
-"""The metrics that a gate can judge, and their values as people type them."""
+"""Metrics, tolerances and limits as people type them."""
 
 import re
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from respmeter.metrics import METRICS
 from respmeter.scenario.values import parse_seconds
-
-THROUGHPUT = "throughput"
-CPU = "cpu"
-MEMORY = "memory"
-P99 = "p99"
-UNITS = {THROUGHPUT: "ops/s", CPU: "µs/op", MEMORY: "MB", P99: "ms"}
 
 # As in redis.conf: k is 1000, and kb is 1024.
 _BYTES = {
@@ -24,8 +19,8 @@ _NUMBER = r"\s*([0-9]*\.?[0-9]+)\s*"
 
 def parse_metric(value: Any) -> str:
     name = str(value).strip().lower()
-    if name not in UNITS:
-        raise ValueError(f"expected one of {', '.join(UNITS)}, not {value!r}")
+    if name not in METRICS:
+        raise ValueError(f"expected one of {', '.join(METRICS)}, not {value!r}")
     return name
 
 
@@ -38,18 +33,20 @@ def parse_tolerance(value: Any) -> float:
 
 
 def parse_limit(metric: str, value: Any) -> float:
-    """To the metric's unit."""
-    match = re.fullmatch(rf"{_NUMBER}([a-zµ]*)\s*", str(value).lower())
+    """To the metric's unit. A time or a size needs its own."""
+    wanted = METRICS[metric].unit
+    per_second = {"ms": 1e3, "µs": 1e6}.get(wanted.partition("/")[0])
+    match = re.fullmatch(rf"{_NUMBER}([a-zµ%]*)\s*", str(value).lower())
     if match and (amount := float(match[1])) > 0:
         unit = match[2].replace("µ", "u")
-        if metric == THROUGHPUT and unit in ("", "k", "m"):
-            return amount * float(_BYTES.get(unit, 1))
-        if metric == MEMORY and unit in _BYTES:
+        if per_second and unit:
+            return parse_seconds(f"{match[1]}{unit}") * per_second
+        if wanted == "MB" and unit in _BYTES:
             return amount * float(_BYTES[unit]) / 1e6
-        if metric in (CPU, P99) and unit:
-            return parse_seconds(f"{match[1]}{unit}") * (1e6 if metric == CPU else 1e3)
-    example = {THROUGHPUT: "200000", CPU: "5us", MEMORY: "100mb", P99: "2ms"}[metric]
+        if (wanted.endswith("/s") and unit in ("", "k", "m")) or wanted == unit:
+            return amount * float(_BYTES.get(unit, 1))
+    example = {"ms": "2ms", "µs": "5us", "MB": "100mb", "%": "90%"}.get(wanted.partition("/")[0], "200000")
     raise ValueError(f'expected a limit for {metric} such as "{example}", not {value!r}')
 
 
-Metric = Annotated[str, BeforeValidator(parse_metric)]
+MetricName = Annotated[str, BeforeValidator(parse_metric)]

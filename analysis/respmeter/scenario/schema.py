@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
+from respmeter.metrics import CPU, METRICS, THROUGHPUT
 from respmeter.scenario.actions import Capacity, InitCommand, Probe, Step
-from respmeter.scenario.metrics import CPU, THROUGHPUT, UNITS, Metric
+from respmeter.scenario.metrics import MetricName
 from respmeter.scenario.servers import Server
 from respmeter.scenario.table import Table
 from respmeter.scenario.values import (
@@ -82,7 +83,7 @@ class Workload(Table):
     events: list[Step] = []
     probes: Annotated[list[Probe], BeforeValidator(as_list)] = []
     capacity: Capacity | None = None
-    metrics: list[Metric] | None = None
+    metrics: list[MetricName] | None = None
     whole_runs: bool | None = None
 
     @model_validator(mode="after")
@@ -99,26 +100,21 @@ class Workload(Table):
 
 
 def _for_every_metric(value: Any) -> Any:
-    return value if isinstance(value, dict) else dict.fromkeys(UNITS, value)
+    return value if isinstance(value, dict) else dict.fromkeys(METRICS, value)
 
 
 class Gate(Table):
-    metrics: Annotated[list[Metric], Field(min_length=1)] = [THROUGHPUT, CPU]
-    tolerance: Annotated[dict[Metric, str | int | float], BeforeValidator(_for_every_metric)] = {}
-    limits: dict[Metric, str | int | float] = {}
+    metrics: Annotated[list[MetricName], Field(min_length=1)] = [THROUGHPUT.name, CPU.name]
+    tolerance: Annotated[dict[MetricName, str | int | float], BeforeValidator(_for_every_metric)] = {}
+    limits: dict[MetricName, str | int | float] = {}
     quick: bool = False  # for a file whose full size is too long for a round
     time_budget: Seconds = 600
     burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.01
 
 
-Lead = Literal[
-    "throughput", "jobs", "connections", "hit_ratio", "cpu", "cpu_per_job", "cpu_per_connection", "p99", "memory"
-]
-
-
 class Report(Table):
     question: str = ""
-    lead: Annotated[list[Annotated[Lead, Lowered]], BeforeValidator(as_list)] = []
+    lead: Annotated[list[MetricName], BeforeValidator(as_list)] = []
     across: Annotated[Literal["variants", "workloads"], Lowered] = "variants"
 
 

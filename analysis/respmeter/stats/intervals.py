@@ -1,37 +1,14 @@
 """Estimates with 95% intervals, by Student's t."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import fdtri, stdtrit
 
+from respmeter.stats.figure import Estimate
+
 CONFIDENCE = 0.95
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """The bounds are NaN with fewer than two runs, and the value too with none."""
-
-    value: float
-    low: float = math.nan
-    high: float = math.nan
-
-    @property
-    def known(self) -> bool:
-        return not math.isnan(self.value)
-
-    @property
-    def bounded(self) -> bool:
-        return not math.isnan(self.low)
-
-    def excludes(self, value: float) -> bool:
-        return self.low > value or self.high < value
-
-    def map(self, rising: Callable[[float], float]) -> "Estimate":
-        return Estimate(rising(self.value), rising(self.low), rising(self.high))
 
 
 def _finite(values: ArrayLike) -> NDArray[np.float64]:
@@ -65,13 +42,15 @@ def positive_mean(values: ArrayLike) -> Estimate:
     return mean(values).map(lambda value: max(value, 0))
 
 
-def percentile(merged: float, of_each_run: ArrayLike) -> Estimate:
-    """The value from the merged histograms, with an interval from the runs' own percentiles.
+def geometric_mean(values: ArrayLike) -> Estimate:
+    """Of positive values. It is taken against the first, so that equal values give exactly that value."""
+    sample = _finite(values)
+    return mean(_logs(sample / sample[:1])).map(lambda log: float(sample[:1].sum()) * (1 + _change(log)))
 
-    One slow run can decide the merged tail alone, so the interval is widened where needed to hold the value.
-    """
-    runs = mean(_logs(of_each_run)).map(lambda log: _change(log) + 1)
-    return Estimate(merged, min(runs.low, merged), max(runs.high, merged))
+
+def holding(value: float, interval: Estimate) -> Estimate:
+    """For a figure whose interval comes from the runs' own figures, which need not have it in their middle."""
+    return Estimate(value, min(interval.low, value), max(interval.high, value))
 
 
 def overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
@@ -80,15 +59,32 @@ def overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
         return mean(_logs(values) - _logs(baseline)).map(_change)
 
 
-def unpaired_overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
-    """The same for runs that share no blocks, by Welch's t on their logarithms."""
-    samples = [_finite(_logs(values)), _finite(_logs(baseline))]
+def unpaired_difference(values: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """For runs that share no blocks, by Welch's t."""
+    samples = [_finite(values), _finite(baseline)]
     shift = mean(samples[0]).value - mean(samples[1]).value
     if min(map(len, samples)) < 2:
-        return Estimate(shift).map(_change)
+        return Estimate(shift)
     variances = [float(sample.var(ddof=1)) / len(sample) for sample in samples]
     spread = sum(variance**2 / (len(sample) - 1) for variance, sample in zip(variances, samples, strict=True))
-    return _around(shift, math.sqrt(sum(variances)), sum(variances) ** 2 / spread if spread else 1).map(_change)
+    return _around(shift, math.sqrt(sum(variances)), sum(variances) ** 2 / spread if spread else 1)
+
+
+def unpaired_overhead(values: ArrayLike, baseline: ArrayLike) -> Estimate:
+    return unpaired_difference(_logs(values), _logs(baseline)).map(_change)
+
+
+def difference(values: ArrayLike, baseline: ArrayLike) -> Estimate:
+    return mean(np.asarray(values, dtype=float) - np.asarray(baseline, dtype=float))
+
+
+def change_of_means(values: NDArray[np.float64], baseline: NDArray[np.float64], paired: bool) -> Estimate:
+    """For values that may be zero, and so have no logarithm. The interval is by the delta method."""
+    if not (scale := float(baseline.mean())) > 0:
+        return Estimate(math.nan)
+    ratio = float(values.mean()) / scale
+    rest = (difference if paired else unpaired_difference)(values, ratio * baseline)
+    return rest.map(lambda residual: max(ratio + residual / scale, 0) - 1)
 
 
 def all_alike(by_block: ArrayLike) -> bool:
@@ -105,7 +101,3 @@ def all_alike(by_block: ArrayLike) -> bool:
     effects = logs.mean(axis=1, keepdims=True)
     noise = np.sum((logs - effects) ** 2) / (blocks - 1)
     return bool(blocks * np.sum(effects**2) <= noise * fdtri(rows - 1, (rows - 1) * (blocks - 1), CONFIDENCE))
-
-
-def difference(values: ArrayLike, baseline: ArrayLike) -> Estimate:
-    return mean(np.asarray(values, dtype=float) - np.asarray(baseline, dtype=float))

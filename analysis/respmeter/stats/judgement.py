@@ -2,35 +2,22 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from respmeter.results.model import LINK_SATURATED, SATURATED, SERVER_SIDE, GateManifest, RunRecord
-from respmeter.results.reader import Gate, Measurement
+from respmeter.metrics import METRICS, Metric
+from respmeter.results.measurement import Measurement
+from respmeter.results.model import LINK_SATURATED, SATURATED, GateManifest, RunRecord
+from respmeter.results.reader import Gate
 from respmeter.scenario.gate import BASELINE, CANDIDATE, SIDES, Case
-from respmeter.scenario.metrics import CPU, MEMORY, P99, THROUGHPUT
-from respmeter.stats.intervals import Estimate
-from respmeter.stats.sequential import Design, Verdict
+from respmeter.stats.figure import Estimate, Verdict
+from respmeter.stats.sample import Sample
+from respmeter.stats.sequential import Design
 
 # A passing disturbance may saturate the generator in a round, which is then left out. More would bias the rest.
 SPARE_ROUNDS = 2
 SPARE_SHARE = 0.25
 SMALLEST = 1e-9  # keeps a logarithm finite
-
-
-def _memory(measurement: Measurement) -> float:
-    usage = measurement.window.usage
-    return sum(usage[role].memory_bytes or 0 for role in SERVER_SIDE if role in usage) / 1e6 or math.nan
-
-
-VALUES: dict[str, Callable[[Measurement], float]] = {
-    THROUGHPUT: lambda measurement: measurement.summary.ops_per_sec,
-    CPU: lambda measurement: measurement.cpu_us_per_op(),
-    MEMORY: _memory,
-    P99: lambda measurement: measurement.histogram.percentile_ms(99),
-}
 
 Round = dict[tuple[str, str], Measurement]  # by side and test
 
@@ -39,7 +26,7 @@ Round = dict[tuple[str, str], Measurement]  # by side and test
 class Comparison:
     case: str
     test: str
-    metric: str
+    metric: Metric
     is_limit: bool  # the reference is an absolute limit, not the baseline
     reference: float
     change: Estimate  # of the candidate from the reference, as a fraction
@@ -50,12 +37,12 @@ class Comparison:
 
     @property
     def candidate(self) -> float:
-        """A median of its own would carry the drift between rounds, which the change does not."""
+        """An estimate of its own would carry the drift between rounds, which the change does not."""
         return self.reference * (1 + self.change.value)
 
     @property
     def less_is_worse(self) -> bool:
-        return self.metric == THROUGHPUT
+        return self.metric.more_is_better
 
     @property
     def detectable(self) -> float:
@@ -90,11 +77,21 @@ def _rounds(case: Case, tests: Sequence[str], measurements: Sequence[Measurement
 
 
 def _warns(found: Round, name: str) -> bool:
-    return any(warning.name == name for measurement in found.values() for warning in measurement.warnings)
+    return any(measurement.warns(name) for measurement in found.values())
+
+
+def _is_void(found: Round, metric: Metric) -> bool:
+    """Only the baseline's counts: a candidate that cannot hold the baseline's rate must fail, not go unmeasured."""
+    runs = Sample(run for (side, _), run in found.items() if side == BASELINE)
+    return any(caveat.voids for caveat in runs.caveats(metric))
+
+
+def _too_many(left_out: int, rounds: int) -> bool:
+    return left_out > SPARE_ROUNDS + SPARE_SHARE * rounds
 
 
 def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[str]:
-    if saturated > SPARE_ROUNDS + SPARE_SHARE * len(rounds):
+    if _too_many(saturated, len(rounds)):
         yield (
             f"{case.name}: the generator was saturated in {saturated} of {len(rounds)} rounds, so they measure the "
             "generator. Give it a core of its own, or make the workload heavier for the server, as with a higher -P."
@@ -103,10 +100,15 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
         yield f"{case.name}: a network link was full, so the rounds measure the link. Use smaller values."
     if any(_warns(found, "count_mismatch") for found in rounds):
         yield f"{case.name}: the generator's counts disagree with the server's."
-    for metric in (*case.tolerances, *case.limits):
-        if any(math.isnan(VALUES[metric](run)) and run.summary.ops for found in rounds for run in found.values()):
-            yield f"{case.name}: the server does not tell its {metric}."
-    if any(not measurement.summary.ops for found in rounds for measurement in found.values()):
+    runs = [run for found in rounds for run in found.values()]
+    for metric in (METRICS[name] for name in (*case.tolerances, *case.limits)):
+        if any(math.isnan(metric.value(run)) and run.count("ops") for run in runs):
+            yield f"{case.name}: its runs do not tell their {metric.title}."
+        void = [found for found in rounds if _is_void(found, metric)]
+        if metric.name in case.tolerances and _too_many(len(void), len(rounds)):
+            cause = Sample(run for found in void for run in found.values()).caveats(metric)[0].text
+            yield f"{case.name}: the baseline's {metric.title} is void in {len(void)} rounds, since {cause}."
+    if any(not run.count("ops") for run in runs):
         yield f"{case.name}: a run completed no operation."
 
 
@@ -114,23 +116,26 @@ def _compare(
     case: Case,
     tests: Sequence[str],
     test: str,
-    metric: str,
+    metric: Metric,
     limit: float | None,
     rounds: Sequence[Round],
     design: Design,
     time_is_up: bool,
 ) -> Comparison:
-    sign = -1 if metric == THROUGHPUT else 1
-    allowed = 0 if limit else sign * case.tolerances[metric]
-    candidates = [max(SMALLEST, VALUES[metric](found[CANDIDATE, test])) for found in rounds]
-    references = [limit or max(SMALLEST, VALUES[metric](found[BASELINE, test])) for found in rounds]
-    worsening = [
-        sign * math.log(candidate / reference) for candidate, reference in zip(candidates, references, strict=True)
-    ]
-    decision = design.decide(worsening, sign * math.log1p(allowed), time_is_up)
+    sign = -1 if metric.more_is_better else 1
+    allowed = 0 if limit else sign * case.tolerances[metric.name]
+    rounds = [found for found in rounds if limit or not _is_void(found, metric)]
+    baseline, candidate = (Sample(found[side, test] for found in rounds) for side in (BASELINE, CANDIDATE))
+    references = baseline.values(metric)
+    worsening = {
+        number: sign * math.log(max(value, SMALLEST) / (limit or max(references[number], SMALLEST)))
+        for number, value in candidate.values(metric).items()
+        if limit or number in references
+    }
+    decision = design.decide([*worsening.values()], sign * math.log1p(allowed), time_is_up)
     estimate, used = decision.estimate, decision.rounds
     logs = estimate if sign > 0 else Estimate(-estimate.value, -estimate.high, -estimate.low)
-    reference = limit or (float(np.median(references[:used])) if used else math.nan)
+    reference = limit or baseline.only([*worsening][:used]).estimate(metric).value
     change = logs.map(math.expm1)
     return Comparison(
         case.name, test, metric, bool(limit), reference, change, allowed, used, decision.verdict, len(tests) > 1
@@ -152,7 +157,9 @@ def judge(
         usable = [found for found in rounds if not _warns(found, SATURATED)]
         left_out += len(rounds) - len(usable)
         obstacles += _obstacles(case, rounds, len(rounds) - len(usable))
-        rules = [*((metric, None) for metric in case.tolerances), *case.limits.items()]
+        rules = [
+            (METRICS[name], limit) for name, limit in (*dict.fromkeys(case.tolerances).items(), *case.limits.items())
+        ]
         comparisons += [
             _compare(case, tests, test, *rule, usable, design, time_is_up) for test in tests for rule in rules
         ]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from respmeter.stats.intervals import Estimate
+from respmeter.stats.figure import Estimate
 
 LARGEST_EXACT = 200
 

@@ -2,21 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
-from respmeter.stats.intervals import Estimate
+from respmeter.stats.figure import Estimate, Verdict
 from respmeter.stats.ranks import fewest_values, hodges_lehmann
 
 ERROR_RATE = 0.05
 # Multiples of the first look. One more look comes when the time is up.
 PLANNED_LOOKS = (1, 2, 4, 10)
-
-
-class Verdict(StrEnum):
-    PASS = "PASS"
-    FAIL = "FAIL"
-    INCONCLUSIVE = "INCONCLUSIVE"
-    UNMEASURED = "COULD NOT MEASURE"
 
 
 @dataclass(frozen=True)

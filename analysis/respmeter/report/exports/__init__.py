@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from respmeter.report.exports import bencher, benchstat, csv, github, hgrm, hlog, json
-from respmeter.results.reader import AnyMeasurement
+from respmeter.results.measurement import Measurement
 
-FORMATS: dict[str, Callable[[Sequence[AnyMeasurement]], str]] = {
+FORMATS: dict[str, Callable[[Sequence[Measurement]], str]] = {
     "csv": csv.render,
     "slices": csv.render_slices,
     "json": json.render,

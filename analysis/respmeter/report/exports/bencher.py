@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 
-from respmeter.report.cases import Case, named
-from respmeter.results.reader import AnyMeasurement
-from respmeter.stats.intervals import Estimate
+from respmeter.metrics import MEAN_LATENCY
+from respmeter.report.exports.cases import in_nanoseconds, name_of, named, tracked
+from respmeter.results.measurement import Measurement
+from respmeter.stats.figure import Estimate
+from respmeter.stats.sample import Sample
 
 _LONGEST_NAME = 1000  # in bytes; Bencher takes 1024, and twins get a number
 
@@ -15,21 +17,21 @@ def _metric(estimate: Estimate, factor: float) -> dict[str, float]:
     return {key: float(f"{value * factor:.10g}") for key, value in ({"value": estimate.value} | bounds).items()}
 
 
-def _measures(case: Case) -> dict[str, dict[str, float]]:
-    figures = {
-        "throughput": (case.mean("ops_per_sec"), 1.0),
-        "latency": (case.mean("mean_ms"), 1e6),
-        "latency-p50-ns": (case.percentile(50), 1e6),
-        "latency-p99-ns": (case.percentile(99), 1e6),
-        "cpu-ns-per-op": (case.mean("cpu_us_per_op"), 1e3),
-    }
-    return {slug: _metric(estimate, factor) for slug, (estimate, factor) in figures.items() if estimate.known}
+def _measures(case: Sample) -> dict[str, dict[str, float]]:
+    found = {}
+    for metric in (*tracked(), MEAN_LATENCY):
+        if (estimate := case.estimate(metric)).known:
+            unit, factor = in_nanoseconds(metric)
+            slug = unit.replace("/", "-per-") if factor > 1 else metric.name
+            slug = "latency" if metric is MEAN_LATENCY else f"latency-{slug}" if metric.percentile else slug
+            found[slug] = _metric(estimate, factor)
+    return found
 
 
-def _name(case: Case) -> str:
-    return case.name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+def _name(case: Sample) -> str:
+    return name_of(case).encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
 
 
-def render(measurements: Sequence[AnyMeasurement]) -> str:
+def render(measurements: Sequence[Measurement]) -> str:
     found = {name: measures for name, case in named(measurements, _name).items() if (measures := _measures(case))}
     return json.dumps(found, indent=1, allow_nan=False) + "\n"

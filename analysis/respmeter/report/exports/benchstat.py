@@ -4,17 +4,10 @@ import math
 import re
 from collections.abc import Sequence
 
-from respmeter.report.cases import Case, named
-from respmeter.results.frames import Row
-from respmeter.results.reader import AnyMeasurement
-
-# By column: the unit, and the factor to it. benchstat scales what it finds in ns.
-_UNITS = {
-    "ops_per_sec": ("ops/s", 1),
-    "cpu_us_per_op": ("cpu-ns/op", 1e3),
-    "p50_ms": ("p50-ns", 1e6),
-    "p99_ms": ("p99-ns", 1e6),
-}
+from respmeter.metrics import THROUGHPUT
+from respmeter.report.exports.cases import in_nanoseconds, named, tracked
+from respmeter.results.measurement import Measurement
+from respmeter.stats.sample import Sample
 
 
 def _word(text: str) -> str:
@@ -22,23 +15,24 @@ def _word(text: str) -> str:
     return re.sub(r"[^\w+.@:-]+|-(?=[0-9]+$)", "_", text)
 
 
-def _name(case: Case) -> str:
-    keys = {"workload": case.workload, "setup": case.setup, "server": case.server}
-    test = _word(case.test)
+def _name(case: Sample) -> str:
+    keys = {key: str(case.first.labels[key] or "") for key in ("workload", "setup", "server")}
+    test = _word(case.first.test)
     parts = [test[:1].upper() + test[1:], *(f"{key}={_word(value)}" for key, value in keys.items() if value)]
     return "Benchmark" + "/".join(parts)
 
 
-def _line(name: str, row: Row) -> str:
-    values = {unit: row[column] * factor for column, (unit, factor) in _UNITS.items() if row[column] is not None}
-    if values.get("ops/s"):
-        values = {"ns/op": 1e9 / values["ops/s"]} | values
+def _line(name: str, run: Measurement) -> str:
+    values = {"ns/op": 1e9 / (THROUGHPUT.value(run) or math.nan)}
+    for metric in tracked():
+        unit, factor = in_nanoseconds(metric)
+        values[unit] = factor * metric.value(run)
     figures = [f"{value:.10g} {unit}" for unit, value in values.items() if math.isfinite(value)]
     # The format requires a number of iterations. Where the operations were not counted, the run is the one iteration.
-    return "\t".join([name, str(row["ops"] or 1), *figures]) + "\n" if figures else ""
+    return "\t".join([name, str(run.counts.get("ops") or 1), *figures]) + "\n" if figures else ""
 
 
-def render(measurements: Sequence[AnyMeasurement]) -> str:
-    units = [f"Unit {unit} better={'higher' if unit == 'ops/s' else 'lower'}\n" for unit, _ in _UNITS.values()]
-    lines = [_line(name, row) for name, case in named(measurements, _name).items() for row in case.rows]
+def render(measurements: Sequence[Measurement]) -> str:
+    units = [f"Unit {in_nanoseconds(m)[0]} better={'higher' if m.more_is_better else 'lower'}\n" for m in tracked()]
+    lines = [_line(name, run) for name, case in named(measurements, _name).items() for run in case.runs]
     return "".join([*units, *lines])

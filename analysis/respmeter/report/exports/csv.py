@@ -6,7 +6,7 @@ import pandas as pd
 
 from respmeter.errors import UsageError
 from respmeter.results.frames import runs_frame, slices_frame
-from respmeter.results.reader import AnyMeasurement
+from respmeter.results.measurement import Measurement
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -23,11 +23,11 @@ def _text(frame: pd.DataFrame) -> str:
     return str(frame.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
 
 
-def render(measurements: Sequence[AnyMeasurement]) -> str:
+def render(measurements: Sequence[Measurement]) -> str:
     return _text(runs_frame(measurements))
 
 
-def render_slices(measurements: Sequence[AnyMeasurement]) -> str:
+def render_slices(measurements: Sequence[Measurement]) -> str:
     frame = slices_frame(measurements)
     if measurements and frame.empty:
         raise UsageError("this result has no time slices, since its files had none; use --format csv")

@@ -1,35 +1,28 @@
 """github-action-benchmark's custom JSON. It takes one direction for a whole file, so there are two."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from respmeter.metrics import CPU
 from respmeter.report import phrases
-from respmeter.report.cases import Case, named
-from respmeter.results.reader import AnyMeasurement
-from respmeter.stats.intervals import Estimate
-
-Figure = tuple[str, str, Callable[[Case], Estimate]]  # name, unit, estimate
-
-_BIGGER: list[Figure] = [("throughput", "ops/s", lambda case: case.mean("ops_per_sec"))]
-_SMALLER: list[Figure] = [
-    ("CPU", "us/op", lambda case: case.mean("cpu_us_per_op")),
-    ("p50", "ms", lambda case: case.percentile(50)),
-    ("p99", "ms", lambda case: case.percentile(99)),
-]
+from respmeter.report.exports.cases import name_of, named, tracked
+from respmeter.results.measurement import Measurement
+from respmeter.stats.sample import Sample
 
 
-def _name(case: Case) -> str:
+def _name(case: Sample) -> str:
     """The action puts it between backticks, in a Markdown table."""
-    return " ".join(case.name.split()).replace("`", "'").replace("|", "¦")
+    return " ".join(name_of(case).split()).replace("`", "'").replace("|", "¦")
 
 
-def _render(measurements: Sequence[AnyMeasurement], figures: list[Figure]) -> str:
+def _render(measurements: Sequence[Measurement], more_is_better: bool) -> str:
     entries = []
     for name, case in named(measurements, _name).items():
-        for figure, unit, estimate_of in figures:
-            if not (estimate := estimate_of(case)).known:
+        for metric in tracked():
+            if metric.more_is_better != more_is_better or not (estimate := case.estimate(metric)).known:
                 continue
-            entry = {"name": f"{name} {figure}", "unit": unit, "value": estimate.value}
+            figure = "CPU" if metric is CPU else metric.name
+            entry = {"name": f"{name} {figure}", "unit": metric.unit.replace("µ", "u"), "value": estimate.value}
             extra = [phrases.count(len(case.runs), "run")]
             if estimate.bounded:
                 entry["range"] = f"± {max(estimate.high - estimate.value, estimate.value - estimate.low):.6g}"
@@ -39,11 +32,11 @@ def _render(measurements: Sequence[AnyMeasurement], figures: list[Figure]) -> st
     return json.dumps(entries, indent=1, allow_nan=False) + "\n"
 
 
-def render(measurements: Sequence[AnyMeasurement]) -> str:
+def render(measurements: Sequence[Measurement]) -> str:
     """For `tool: customBiggerIsBetter`."""
-    return _render(measurements, _BIGGER)
+    return _render(measurements, more_is_better=True)
 
 
-def render_smaller(measurements: Sequence[AnyMeasurement]) -> str:
+def render_smaller(measurements: Sequence[Measurement]) -> str:
     """For `tool: customSmallerIsBetter`."""
-    return _render(measurements, _SMALLER)
+    return _render(measurements, more_is_better=False)

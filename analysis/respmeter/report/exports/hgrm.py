@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from respmeter.errors import UsageError
-from respmeter.report.cases import named
+from respmeter.report.exports.cases import named
 from respmeter.report.exports.hlog import NO_HISTOGRAMS, tag_of
 from respmeter.results.histogram import Histogram, buckets, distribution, mean_ms
-from respmeter.results.reader import AnyMeasurement
+from respmeter.results.measurement import Measurement
 
 _BUCKETS, _SUB_BUCKETS = 27, 2048  # of a day in microseconds at three digits
 
@@ -31,16 +31,16 @@ def _table(histogram: Histogram) -> str:
     return "\n".join([*lines, *footer(histogram), ""])
 
 
-def files(measurements: Sequence[AnyMeasurement]) -> dict[str, str]:
+def files(measurements: Sequence[Measurement]) -> dict[str, str]:
     """A table for each case, from its repeats' merged histograms, by file name."""
     cases = named(measurements, lambda case: tag_of(case).replace("/", "_").lstrip(".-")[:200])
-    found = {f"{name}.hgrm": _table(case.histogram) for name, case in cases.items() if case.histogram.count}
+    found = {f"{name}.hgrm": _table(merged) for name, case in cases.items() if (merged := case.histogram()).count}
     if not found:
         raise UsageError(NO_HISTOGRAMS)
     return found
 
 
-def render(measurements: Sequence[AnyMeasurement]) -> str:
+def render(measurements: Sequence[Measurement]) -> str:
     text, *others = files(measurements).values()
     if others:
         raise UsageError(

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from respmeter.errors import UsageError
-from respmeter.report.cases import Case, named
+from respmeter.report.exports.cases import name_of, named
 from respmeter.results.histogram import Histogram
-from respmeter.results.reader import AnyMeasurement, Measurement
+from respmeter.results.measurement import LATENCY, Measurement
+from respmeter.stats.sample import Sample
 
 NO_HISTOGRAMS = "this result has no latency histograms; --format csv has the percentiles that are known"
 
@@ -42,20 +43,20 @@ def _log(intervals: Sequence[Interval]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def tag_of(case: Case) -> str:
+def tag_of(case: Sample) -> str:
     """A tag holds no comma and no blank, and some readers take only ASCII."""
-    return re.sub(r"[^A-Za-z0-9/+=._-]+", "_", case.name)
+    return re.sub(r"[^A-Za-z0-9/+=._-]+", "_", name_of(case))
 
 
-def _intervals(run: AnyMeasurement, tag: str) -> Iterator[Interval]:
-    if isinstance(run, Measurement):
-        for end, seconds, text in zip(run.column("t"), run.column("seconds"), run.slice_histograms(), strict=False):
-            yield Interval(run.summary.began + end - seconds, seconds, text, tag)
-    elif (figures := run.run.figures).histogram:
-        yield Interval(figures.began or 0, figures.seconds or 0, figures.histogram, tag)
+def _intervals(run: Measurement, tag: str) -> Iterator[Interval]:
+    texts = run.slices.histograms()
+    for end, seconds, text in zip(run.slices.column("t"), run.slices.column("seconds"), texts, strict=False):
+        yield Interval(run.began + end - seconds, seconds, text, tag)
+    if not texts and LATENCY in run.encoded:
+        yield Interval(run.began, run.seconds if run.seconds > 0 else 0, run.encoded[LATENCY], tag)
 
 
-def render(measurements: Sequence[AnyMeasurement]) -> str:
+def render(measurements: Sequence[Measurement]) -> str:
     """Tags keep several cases apart. A lone one has none, since HistogramLogProcessor passes over tagged lines."""
     cases = named(measurements, tag_of)
     intervals = [

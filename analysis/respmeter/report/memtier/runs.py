@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from respmeter.results.reader import read_records
 from respmeter.results.records import Slice, Summary
+from respmeter.results.sources import read_records
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from respmeter.results.description import Description
 from respmeter.rig.deploy.servers import config
 from respmeter.rig.host import disk, machine
 from respmeter.rig.host.interfaces import Functions
-from respmeter.scenario.metrics import MEMORY, parse_limit
+from respmeter.scenario.metrics import parse_limit
 from respmeter.scenario.plan import Load
 from respmeter.scenario.servers import Server
 
@@ -45,7 +45,7 @@ def _stored_by_steps(load: Load) -> list[tuple[int, float]]:
 def _cap(server: Server) -> float:
     try:
         text = str(server.config.get("maxmemory", ""))
-        return (float(text) if text.isdecimal() else 1e6 * parse_limit(MEMORY, text)) or float("inf")
+        return (float(text) if text.isdecimal() else 1e6 * parse_limit("memory", text)) or float("inf")
     except ValueError:
         return float("inf")
 

@@ -1,0 +1,144 @@
+"""The one table of what each metric means. Scenarios, reports, exports and the gate all know a metric from here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from math import nan
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from respmeter.results.measurement import Measurement
+
+
+class Combine(Enum):
+    """How runs make one figure."""
+
+    GEOMETRIC_MEAN = auto()  # so that the ratio of two figures is the mean of their runs' ratios
+    MEAN = auto()
+    MEDIAN = auto()
+    LARGEST = auto()
+    MERGED_HISTOGRAM = auto()
+
+
+class Pace(Enum):
+    FULL_LOAD = "at full load"
+    FIXED_RATE = "at a fixed rate"
+
+
+# Warnings that bear on a figure, and how a figure says so.
+CAVEATS = {
+    "rate_not_reached": "the rate was not held",
+    "generator_saturated": "the generator was saturated",
+    "link_saturated": "a link was full",
+    "count_mismatch": "the server's counts differ",
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str  # within a sentence
+    unit: str
+    value: Callable[["Measurement"], float]  # of one run; NaN if it was not measured
+    combine: Combine = Combine.GEOMETRIC_MEAN
+    more_is_better: bool = False
+    needs: Pace | None = None  # under another load, a change of it means nothing
+    ranked_at: Pace | None = None  # where it means something under both
+    voided_by: tuple[str, ...] = ()  # with such a warning it is neither compared nor ranked
+    doubted_by: tuple[str, ...] = ()
+    percentile: tuple[str, float] | None = None  # which histogram, and where in it
+    header: str = ""  # of its column in a study's results; without one it has none
+    change_header: str = ""
+    column: str = ""  # in a row per run
+    tracked: bool = False  # by `compare`, and in the exports for dashboards
+
+    @property
+    def label(self) -> str:
+        return self.title[0].upper() + self.title[1:] if self.title[1].isalpha() else self.title
+
+    def suits(self, paced: bool) -> bool:
+        return self.needs in (None, Pace.FIXED_RATE if paced else Pace.FULL_LOAD)
+
+
+def latency(percent: float, histogram: str = "latency", shown: bool = False) -> Metric:
+    name, whole = f"p{percent:g}", histogram == "latency"
+    suffix = "" if whole else f" {histogram.replace('_', ' ')}"
+    return Metric(
+        name if whole else f"{name}_{histogram}",
+        f"{name} latency{suffix}",
+        "ms",
+        lambda run: run.percentile_ms(percent, histogram),
+        Combine.MERGED_HISTOGRAM,
+        needs=Pace.FIXED_RATE,
+        voided_by=("rate_not_reached",) * whole,
+        percentile=(histogram, percent),
+        header=f"{name} ms{suffix}" * shown,
+        change_header=f"Added {name} ms" * whole,
+        column=f"{name}_ms".replace(".", "_") * whole,
+        tracked=shown and whole,
+    )
+
+
+def cpu_of(roles: tuple[str, ...]) -> Metric:
+    return Metric("cpu", "CPU per operation", "µs/op", lambda run: run.cpu_us_per("ops", roles))
+
+
+def of_runs(value: Callable[["Measurement"], float | None], combine: Combine = Combine.MEAN) -> Metric:
+    """For a figure that only one table has, such as the time of a step."""
+    return Metric("", "", "", lambda run: nan if (found := value(run)) is None else found, combine)
+
+
+def _capacity(run: "Measurement") -> float:
+    """0 if no rate that was tried kept the target."""
+    return max((trial.rps * trial.held for trial in run.run.trials), default=nan)
+
+
+_LIMITED = ("generator_saturated", "link_saturated")
+_rate = partial(Metric, more_is_better=True, doubted_by=_LIMITED)
+
+THROUGHPUT = _rate(
+    "throughput", "throughput", "ops/s", lambda run: run.rate("ops"), needs=Pace.FULL_LOAD,
+    header="Ops/s", change_header="Change", column="ops_per_sec", tracked=True,
+)  # fmt: skip
+JOBS = _rate("jobs", "jobs per second", "jobs/s", lambda run: run.rate("jobs"), needs=Pace.FULL_LOAD, header="Jobs/s")
+CPU = Metric(
+    "cpu", "CPU per operation", "µs/op", lambda run: run.cpu_us_per("ops"), ranked_at=Pace.FULL_LOAD,
+    header="CPU µs/op", change_header="Overhead", column="cpu_us_per_op", tracked=True,
+)  # fmt: skip
+P50, P99 = latency(50, shown=True), latency(99, shown=True)
+MEMORY = Metric("memory", "memory", "MB", lambda run: run.megabytes())
+HIT_RATIO = Metric(
+    "hit_ratio", "hit ratio", "%", lambda run: 100 * run.hit_ratio(),
+    Combine.MEAN, more_is_better=True, header="Hits",
+)  # fmt: skip
+MEAN_LATENCY = Metric(
+    "mean", "mean latency", "ms", lambda run: run.stated.get("mean", nan), needs=Pace.FIXED_RATE,
+    voided_by=("rate_not_reached",), column="mean_ms",
+)  # fmt: skip
+CAPACITY = Metric(
+    "capacity", "capacity", "requests/s", _capacity, more_is_better=True, column="capacity_rps", tracked=True
+)
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        THROUGHPUT,
+        JOBS,
+        _rate("connections", "connections per second", "connections/s", lambda run: run.rate("connects") or nan),
+        CPU,
+        Metric("cpu_per_job", "CPU per job", "µs/job", lambda run: run.cpu_us_per("jobs")),
+        Metric("cpu_per_connection", "CPU per connection", "µs/connection", lambda run: run.cpu_us_per("connects")),
+        P50,
+        P99,
+        latency(99, "from_write", shown=True),
+        MEAN_LATENCY,
+        MEMORY,
+        HIT_RATIO,
+        Metric(
+            "resumed", "resumed handshakes", "%", lambda run: 100 * run.share("resumed_handshakes", "full_handshakes"),
+            Combine.MEAN, more_is_better=True, header="Resumed handshakes",
+        ),
+        CAPACITY,
+    )
+}  # fmt: skip

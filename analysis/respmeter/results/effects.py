@@ -1,0 +1,67 @@
+"""What a timed step did to the clients and to memory, in one run."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from respmeter.results.histogram import Histogram
+from respmeter.results.measurement import Measurement
+from respmeter.results.model import Span
+
+# A request that a step held up is answered just after it.
+AFTERMATH = 0.25
+FEWEST_KEYS = 1000
+SHORTEST_RATED = 0.02
+
+
+@dataclass(frozen=True)
+class Effect:
+    seconds: float = np.nan
+    stall_ms: float = np.nan
+    megabytes_per_second: float = np.nan
+    bytes_per_key: float = np.nan
+    peak_megabytes: float = np.nan
+    growth: float = np.nan  # of the memory, at its peak
+
+
+def _stall_ms(run: Measurement, histograms: list[str], start: float, end: float) -> float:
+    """The longest wait for a reply. A server that only answers with errors, as while loading, has not served."""
+    ends, lengths, ops = (run.slices.column(name) for name in ("t", "seconds", "ops"))
+    during = np.flatnonzero((ends > start) & (ends - lengths < end + AFTERMATH))
+    if not len(during) or ends[-1] < end:
+        return np.nan
+    slowest = Histogram.decode(*(histograms[index] for index in during)).percentile_ms(100)
+    # At a low rate, a slice can be empty with nothing wrong.
+    telling = not run.offered.paced or run.offered.rps * run.slices.length >= 5
+    silences = [
+        lengths[list(group)].sum()
+        for empty, group in groupby(during, lambda index: ops[index] == 0)
+        if empty and telling
+    ]
+    return float(np.nanmax([slowest, 1000 * max(silences, default=0)]))
+
+
+def _effect(run: Measurement, histograms: list[str], step: Span) -> Effect:
+    if step.seconds is None:
+        return Effect()
+    end = step.start + step.seconds
+    (before, after), (keys_before, keys_after) = step.memory_bytes or (np.nan, np.nan), step.keys or (0, 0)
+    earlier = [size for at, size in run.window.memory if at <= step.start]
+    peak = max((size for at, size in run.window.memory if step.start < at <= end), default=np.nan)
+    return Effect(
+        seconds=step.seconds,
+        stall_ms=_stall_ms(run, histograms, step.start, end),
+        megabytes_per_second=max(before, after) / 1e6 / step.seconds if step.seconds >= SHORTEST_RATED else np.nan,
+        bytes_per_key=(after - before) / (keys_after - keys_before)
+        if keys_after - keys_before >= max(FEWEST_KEYS, keys_before)
+        else np.nan,
+        peak_megabytes=peak / 1e6,
+        growth=peak / earlier[-1] - 1 if earlier else np.nan,
+    )
+
+
+def effects(run: Measurement) -> list[Effect]:
+    """Of each of its steps."""
+    histograms = run.slices.histograms() if run.window.steps else []
+    return [_effect(run, histograms, step) for step in run.window.steps]
