@@ -94,6 +94,13 @@ def _capacity(run: "Measurement") -> float:
     return max((trial.rps * trial.held for trial in run.run.trials), default=nan)
 
 
+def _server_time(run: "Measurement") -> float:
+    """The time of EXEC or a script includes that of the commands inside, so only the workload's own are added up."""
+    names, counts = run.commands.keys() - {"EXEC"}, run.window.server_counts
+    time, calls = (sum(counts.get(f"{field}:{name}", 0) for name in names) for field in ("usec", "calls"))
+    return time / calls if time and calls else nan
+
+
 _LIMITED = ("generator_saturated", "link_saturated")
 _rate = partial(Metric, more_is_better=True, doubted_by=_LIMITED)
 
@@ -140,5 +147,9 @@ METRICS = {
             Combine.MEAN, more_is_better=True, header="Resumed handshakes",
         ),
         CAPACITY,
+        Metric(
+            "server_time", "in-server time per call", "µs/call", _server_time, voided_by=("count_mismatch",),
+            header="In-server µs/call", column="server_us_per_call",
+        ),
     )
 }  # fmt: skip

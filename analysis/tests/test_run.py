@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+from respmeter.results.frames import run_row
 from respmeter.results.reader import read_study
 
 MATRIX = """
@@ -35,6 +36,14 @@ def test_all_ten_setups_count_what_the_server_counts(matrix):
         assert test.count("ops") == test.window.server_counts[f"calls:{test.test}"] == test.histogram().count == 1003
         assert test.count("hits") == test.window.server_counts["keyspace_hits"] == (1003 if test.test == "GET" else 0)
         assert test.window.warnings == []
+
+
+def test_the_servers_own_time_per_call_is_that_of_its_commandstats_and_reaches_the_report(matrix):
+    for test in matrix[1].measurements:
+        counts = test.window.server_counts
+        expected = counts[f"usec:{test.test}"] / counts[f"calls:{test.test}"]
+        assert run_row(test)["server_us_per_call"] == expected > 0
+    assert "In-server µs/call" in (matrix[1].folder / "report.md").read_text()
 
 
 def test_every_process_has_its_cpu_and_memory(matrix):

@@ -100,9 +100,10 @@ def test_rate_from_takes_its_share_of_what_rps_counts_also_on_resume(respmeter, 
     for flags in ([], ["--resume"]):
         in_process("run", respmeter.scenario(text), "--out", "result", *flags)
         peak, part = read_study(respmeter.folder / "result").measurements
-        summary = peak.summary
-        requests = summary.commands["GET"].ops if load == CACHE_ASIDE else summary.ops + summary.errors
-        assert part.offered.rps == pytest.approx(0.25 * requests / summary.seconds, rel=0.01)
+        requests = (
+            peak.commands["GET"].count("ops") if load == CACHE_ASIDE else peak.count("ops") + peak.count("errors")
+        )
+        assert part.offered.rps == pytest.approx(0.25 * requests / peak.seconds, rel=0.01)
         (respmeter.folder / "result/runs/0002").rename(respmeter.folder / f"removed{len(flags)}")
 
 

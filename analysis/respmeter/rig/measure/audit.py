@@ -20,7 +20,7 @@ OTHER_STUDY = Doubt(
 
 def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, int]:
     changed = {name: count - before.get(name, 0) for name, count in after.items()}
-    return {name: count for name, count in changed.items() if count or not name.startswith("calls:")}
+    return {name: count for name, count in changed.items() if count or ":" not in name}
 
 
 def _mismatches(summary: Summary, server: Mapping[str, int], also_sent: set[str]) -> Iterator[str]:

@@ -19,14 +19,15 @@ def parse_info(text: str) -> dict[str, str]:
 
 
 def counters(info: Mapping[str, str]) -> dict[str, int]:
-    """The counts that the generator's are held against. A command's calls are under "calls:NAME"."""
+    """The counts that the generator's are held against. A command has "calls:NAME" and "usec:NAME"."""
     names = ("keyspace_hits", "keyspace_misses", "total_error_replies", "total_forks")
     counts = {name: int(info[name]) for name in names if info.get(name, "").isdecimal()}
     for key, value in info.items():
         if key.startswith("cmdstat_"):
             fields = dict(field.split("=", 1) for field in value.split(",") if "=" in field)
-            name = "calls:" + key.removeprefix("cmdstat_").partition("|")[0].upper()
-            counts[name] = counts.get(name, 0) + int(fields.get("calls", 0))
+            for field in sorted(fields.keys() & {"calls", "usec"}):
+                name = f"{field}:{key.removeprefix('cmdstat_').partition('|')[0].upper()}"
+                counts[name] = counts.get(name, 0) + int(fields[field])
     return counts
 
 
