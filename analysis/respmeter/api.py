@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from respmeter.errors import UsageError
-from respmeter.report.document import Plot
 from respmeter.report.publish import document_of, publish
+from respmeter.report.render.document import Plot
 from respmeter.results.frames import runs_frame, slices_frame
 from respmeter.results.reader import Gate, Imported, Study, read_result
 

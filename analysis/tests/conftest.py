@@ -83,7 +83,7 @@ def shared_respmeter(tmp_path_factory):
 @pytest.fixture
 def without_plots(monkeypatch):
     """Drawing takes most of a report's time, and changes none of its text."""
-    from respmeter.report import canvas
+    from respmeter.report.render import canvas
 
     monkeypatch.setattr(canvas, "_images", lambda _make: (b"", b""))
 

@@ -7,14 +7,15 @@ import pytest
 
 import manual
 import respmeter as api
+from paths import ROOT
 from respmeter.errors import UsageError
 
-SAMPLES = Path(__file__).parent / "samples/format-1"
+SAMPLES = ROOT / "analysis/tests/samples/format-1"
 
 
 def test_the_examples_of_the_manual_work(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    page, names = (Path(__file__).parents[2] / "docs/python.md").read_text(), {}
+    page, names = (ROOT / "docs/python.md").read_text(), {}
     for example in manual.fenced(page, "python"):
         exec(example, names)
     assert list(names["cpu"].index) == ["native-native", "plain-plain"]

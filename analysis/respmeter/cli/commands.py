@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from respmeter.cli import completion, stored_commands
+from respmeter.cli import completion, stored
 from respmeter.cli import machine_options as machines
 
 app = typer.Typer(
@@ -157,7 +157,7 @@ def copy(
     catalogue.copy(scenario, target)
 
 
-app.add_typer(stored_commands.app)
+app.add_typer(stored.app)
 
 
 @app.command(epilog="Exit status: 1 if nothing can be measured, else 0.\n\n\b\nExample:\n  respmeter doctor")

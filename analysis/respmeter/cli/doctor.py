@@ -2,8 +2,8 @@
 
 from importlib.metadata import version
 
-from respmeter.report import terminal
-from respmeter.report.document import Block, Bullets, Document, Heading, Paragraph, text_table
+from respmeter.report.render import terminal
+from respmeter.report.render.document import Block, Bullets, Document, Heading, Paragraph, text_table
 from respmeter.rig.preflight.checkup import examine
 
 
@@ -11,7 +11,7 @@ def run() -> int:
     found = examine()
     machine = found.machine
     missing = [f"{part.name}, for {part.needed_for}: {part.remedy}" for part in found.missing]
-    doubts = [f"{doubt.message} {doubt.remedy}" for doubt in found.doubts]
+    warnings = [f"{warning.message} {warning.remedy}" for warning in found.warnings]
     blocks: list[Block] = [
         Paragraph(
             f"{machine.system}, Linux {machine.kernel}, {machine.cpu}, {len(machine.usable_cores)} of {machine.cores} "
@@ -22,7 +22,7 @@ def run() -> int:
         Heading("Missing"),
         Bullets(missing or ["Nothing."]),
         Heading("Sources of noise"),
-        Bullets(doubts or ["None found."]),
+        Bullets(warnings or ["None found."]),
     ]
     terminal.show(Document(f"respmeter {version('respmeter')}", blocks))
     return 0 if found.can_measure else 1

@@ -10,7 +10,8 @@ from respmeter.cli import UNMEASURED, progress
 from respmeter.cli.study import new_folder
 from respmeter.errors import RespmeterError, UsageError
 from respmeter.gate import Progress, run_gate
-from respmeter.report import markdown, terminal, verdict, verdict_files
+from respmeter.report.gate import verdict, verdict_files
+from respmeter.report.render import markdown, terminal
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
 from respmeter.rig.host.remote.flags import MachineFlags

@@ -1,51 +1,75 @@
-"""Commands that work on stored results."""
+"""The commands on stored results. Each imports what it needs, so that --help stays fast."""
 
 import sys
-from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
 
 from respmeter.errors import UsageError
-from respmeter.results.reader import Gate, Imported, Study, read_result
-from respmeter.results.selection import select
-from respmeter.results.writer import write_whole
+
+if TYPE_CHECKING:
+    from respmeter.results.reader import Gate, Imported, Study
+
+app = typer.Typer()
 
 
 def _warn(text: str) -> None:
     print(f"warning: {text}", file=sys.stderr)
 
 
-def _read(folder: Path) -> Study | Gate | Imported:
+def _read(folder: Path) -> "Study | Gate | Imported":
+    from respmeter.results.reader import read_result
+
     result = read_result(folder)
     for text in result.damaged:
         _warn(f"damaged and left out: {folder}/{text}")
     return result
 
 
-def report(folders: Sequence[Path]) -> None:
+def _comparable(folder: Path) -> "Study | Imported":
+    from respmeter.results.reader import Gate, read_result
+
+    if isinstance(result := read_result(folder), Gate):
+        raise UsageError(f"{folder} holds the result of a gate, which is a comparison already; see its report")
+    return result
+
+
+@app.command(epilog="\b\nExample:\n  respmeter report my-result")
+def report(folders: Annotated[list[Path], Argument(metavar="DIR...", help="Result folders.")]) -> None:
+    """Rebuild the report of each result folder from its stored data."""
     from respmeter.report.publish import publish
 
     for folder in folders:
         print(publish(_read(folder)))
 
 
-def _comparable(folder: Path) -> Study | Imported:
-    if isinstance(result := read_result(folder), Gate):
-        raise UsageError(f"{folder} holds the result of a gate, which is a comparison already; see its report")
-    return result
-
-
-def compare(a: Path, b: Path) -> None:
-    from respmeter.report import terminal
-    from respmeter.report.compare import compare as compare_results
-
-    terminal.show(compare_results(_comparable(a), _comparable(b)))
-
-
-def import_(files: Sequence[Path], out: Path | None, server: str | None, workload: str | None) -> None:
+@app.command(
+    "import",
+    epilog="\b\nExamples:\n  respmeter import 1.csv 2.csv 3.csv --out before\n  respmeter import m.json --out after",
+)
+def import_(
+    files: Annotated[
+        list[Path],
+        Argument(
+            metavar="FILE...",
+            help="CSV of redis-benchmark or valkey-benchmark, or JSON of memtier_benchmark or respmeter-bench. "
+            "Files of the same test are repeats.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")
+    ] = None,
+    server: Annotated[str | None, Option(metavar="NAME", help="Call the server this.")] = None,
+    workload: Annotated[str | None, Option(metavar="NAME", help="Call the workload this.")] = None,
+) -> None:
+    """Read other tools' results into a result folder."""
     from respmeter.cli.study import new_folder
     from respmeter.imports.folder import import_files
-    from respmeter.report import imported, terminal
+    from respmeter.report import imported
     from respmeter.report.publish import publish
+    from respmeter.report.render import terminal
     from respmeter.results.reader import read_imported
 
     import_files(files, folder := out or new_folder("imported"), server, workload)
@@ -54,17 +78,48 @@ def import_(files: Sequence[Path], out: Path | None, server: str | None, workloa
     print(f"\nReport: {page}")
 
 
-def export(folder: Path, format_name: str, out: Path | None, wanted: Mapping[str, str | None]) -> None:
-    from respmeter.report.exports import FORMATS, WITH_WARNINGS, hgrm
+_FORMATS = """\b
+Formats:
+  csv             A row per run and test
+  slices          CSV with a row per time slice
+  json            The rows of csv, as a list of objects
+  hlog            HdrHistogram's interval log, in microseconds
+  hgrm            Its percentile table, in ms; for several, give --out a folder
+  benchstat       Go's benchmark format
+  github          github-action-benchmark: throughput (customBiggerIsBetter)
+  github-smaller  The same for CPU and latency (customSmallerIsBetter)
+  bencher         Bencher Metric Format
 
+\b
+Example:
+  respmeter export my-result --format csv > runs.csv"""
+
+
+@app.command(epilog=_FORMATS)
+def export(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A result folder.")],
+    format_name: Annotated[str, Option("--format", metavar="FORMAT", help="One of those below.")] = "csv",
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write here. Default: standard output.")] = None,
+    server: Annotated[str | None, Option(metavar="NAME", help="Only this server.")] = None,
+    setup: Annotated[str | None, Option(metavar="CLIENT-SERVER", help="Only this setup.")] = None,
+    workload: Annotated[str | None, Option(metavar="NAME", help="Only this workload.")] = None,
+    test: Annotated[str | None, Option(metavar="NAME", help="Only this test.")] = None,
+    repeat: Annotated[str | None, Option(metavar="N", help="Only this repeat.")] = None,
+) -> None:
+    """Write stored results in another format."""
+    from respmeter.report.exports import FORMATS, WITH_WARNINGS, hgrm
+    from respmeter.results.selection import select
+    from respmeter.results.writer import write_whole
+
+    wanted = {"server": server, "setup": setup, "workload": workload, "test": test, "repeat": repeat}
     if (name := format_name.lower().lstrip(".")) not in FORMATS:
         raise UsageError(f"--format: there is no {format_name!r}; expected one of {', '.join(FORMATS)}")
     result = _read(folder)
     if failed := [str(run.number) for run in result.runs if run.failure]:
         _warn(f"these runs failed and have no rows: {', '.join(failed)}")
     measurements = select(result.measurements, wanted)
-    if name not in WITH_WARNINGS and (doubts := {doubt.name for each in measurements for doubt in each.warnings}):
-        _warn(f"these results carry warnings, which their report explains: {', '.join(sorted(doubts))}")
+    if name not in WITH_WARNINGS and (warnings := {warning.name for each in measurements for warning in each.warnings}):
+        _warn(f"these results carry warnings, which their report explains: {', '.join(sorted(warnings))}")
     if not out:
         sys.stdout.flush()
         sys.stdout.buffer.write(FORMATS[name](measurements).encode(errors="replace"))  # UTF-8 in any locale
@@ -74,3 +129,15 @@ def export(folder: Path, format_name: str, out: Path | None, wanted: Mapping[str
             print(out / file)
     else:
         write_whole(out, FORMATS[name](measurements))
+
+
+@app.command(epilog="\b\nExample:\n  respmeter compare last-week today")
+def compare(
+    a: Annotated[Path, Argument(metavar="A", help="The earlier result.")],
+    b: Annotated[Path, Argument(metavar="B", help="The later one.")],
+) -> None:
+    """Compare two stored or imported results, with intervals."""
+    from respmeter.report.compare.page import compare as compare_results
+    from respmeter.report.render import terminal
+
+    terminal.show(compare_results(_comparable(a), _comparable(b)))

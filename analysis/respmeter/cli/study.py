@@ -42,8 +42,8 @@ def make_request(
 
 
 def dry_run(request: StudyRequest) -> None:
-    from respmeter.report import terminal
-    from respmeter.report.forecast import describe
+    from respmeter.report.render import terminal
+    from respmeter.report.study.forecast import describe
 
     found = forecast(request)
     cores = "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in found.cores.items())
@@ -78,9 +78,9 @@ def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
         stopped = True
 
     # Only now, so that the first run does not wait for matplotlib.
-    from respmeter.report import study as study_report
-    from respmeter.report import terminal
     from respmeter.report.publish import publish_study
+    from respmeter.report.render import terminal
+    from respmeter.report.study import page as study_report
     from respmeter.results.reader import read_study
 
     study = read_study(folder)

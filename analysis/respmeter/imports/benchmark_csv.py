@@ -10,7 +10,7 @@ from itertools import pairwise
 from respmeter.imports import numbers
 from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results.imported import Figures
-from respmeter.results.model import Doubt
+from respmeter.results.model import ResultWarning
 
 TOOL = "redis-benchmark or valkey-benchmark"  # their files look alike
 
@@ -25,12 +25,12 @@ _BUILT_IN = re.compile(r"(PING|[MH]?[GS]ET|INCR|[LR]PUSH|[LRS]POP|[SZX]ADD|ZPOPM
 # The tools double no quotes in a test's name, so their own rows are not always CSV.
 _OWN_ROW = re.compile(r'"(.*?)"((?:,"(?:[0-9]+\.[0-9]+|-?inf|-?nan)")+)', re.DOTALL)
 
-_NO_RATE = Doubt(
+_NO_RATE = ResultWarning(
     name="no_rate",
     message="The file gives no finite rate, as happens when a test ends within a millisecond.",
     remedy="Measure again with a larger -n.",
 )
-_ERRORS = Doubt(
+_ERRORS = ResultWarning(
     name="errors_in_file",
     message="The file holds error messages, so these figures may count error replies.",
     remedy="Remove their cause and measure again.",

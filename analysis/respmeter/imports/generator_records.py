@@ -6,7 +6,7 @@ from pathlib import Path
 
 from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results.imported import Figures
-from respmeter.results.model import Doubt, RunRecord, Window
+from respmeter.results.model import ResultWarning, RunRecord, Window
 from respmeter.results.sources import Fields, from_records, tests_in
 
 TOOL = "respmeter-bench"
@@ -29,7 +29,8 @@ def _figures(test: tuple[Fields, list[Fields], Fields]) -> Figures:
         ops_per_sec=summary["ops_per_sec"],
         settings={name: str(start[name]) for name in _SETTINGS if start.get(name)},
         address=start.get("address"),
-        warnings=[Doubt(name="interrupted", message=f"It ended early: {cut}.", remedy="Measure again.")] * bool(cut),
+        warnings=[ResultWarning(name="interrupted", message=f"It ended early: {cut}.", remedy="Measure again.")]
+        * bool(cut),
         records="".join(json.dumps(record, separators=(",", ":")) + "\n" for record in (start, *slices, summary)),
     )
 

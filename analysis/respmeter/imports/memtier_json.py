@@ -10,7 +10,7 @@ from typing import Any
 from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results.histogram import Histogram, adopt
 from respmeter.results.imported import Figures, Rate, Second
-from respmeter.results.model import Doubt
+from respmeter.results.model import ResultWarning
 
 TOOL = "memtier_benchmark"
 
@@ -111,17 +111,17 @@ def _overall_latency(totals: Table, commands: Sequence[Rate], histogram: Histogr
     return latency
 
 
-def _warnings(section: Table, averaged: bool) -> Iterator[Doubt]:
+def _warnings(section: Table, averaged: bool) -> Iterator[ResultWarning]:
     if averaged:
-        yield Doubt(
+        yield ResultWarning(
             name="runs_averaged",
             message="The file holds only the best, the worst and the average of its runs, and counts as one run.",
             remedy="Add --print-all-runs to memtier_benchmark to get an interval.",
         )
     if str((section.get("Runtime") or {}).get("Interrupted")).lower() == "true":
-        yield Doubt(name="interrupted", message="The run was interrupted.", remedy="Measure again.")
+        yield ResultWarning(name="interrupted", message="The run was interrupted.", remedy="Measure again.")
     if lost := _number(section["Totals"], "Connection Errors"):
-        yield Doubt(
+        yield ResultWarning(
             name="connection_errors", message=f"The run had {lost:.0f} connection errors.", remedy="Check the server."
         )
 
@@ -151,7 +151,7 @@ def _commands(section: Table, settings: dict[str, str], counted: bool) -> dict[s
     return commands
 
 
-def _figures(section: Table, configuration: Table, averaged: bool, doubts: list[Doubt]) -> Figures:
+def _figures(section: Table, configuration: Table, averaged: bool, warnings: list[ResultWarning]) -> Figures:
     totals, runtime = section["Totals"], {} if averaged else section.get("Runtime") or {}
     if "Ops/sec" not in totals:
         raise KeyError("Ops/sec")
@@ -177,7 +177,7 @@ def _figures(section: Table, configuration: Table, averaged: bool, doubts: list[
         commands=commands,
         settings=settings,
         address=f"{configuration['server']}:{configuration.get('port')}" if configuration.get("server") else None,
-        warnings=[*_warnings(section, averaged), *doubts],
+        warnings=[*_warnings(section, averaged), *warnings],
     )
 
 
@@ -192,7 +192,7 @@ def _runs(document: Table) -> list[Figures]:
         single = extremes
     if not single and not average:
         raise UnreadableError("it holds settings but no results; memtier_benchmark may have failed, so run it again")
-    ours = [Doubt.model_validate(doubt) for doubt in document.get("respmeter_warnings", ())]
+    ours = [ResultWarning.model_validate(warning) for warning in document.get("respmeter_warnings", ())]
     return [_figures(section, configuration, not single, ours) for section in single or average]
 
 

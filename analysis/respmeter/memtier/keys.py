@@ -1,7 +1,7 @@
 """The flags that name the keys and shape their distribution."""
 
 from respmeter.errors import UsageError
-from respmeter.memtier.load import Load
+from respmeter.memtier.load import MemtierLoad
 from respmeter.memtier.mix import Mix
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.settings import Settings
@@ -14,7 +14,7 @@ def read_keys(settings: Settings) -> range:
     return range(first, last + 1)
 
 
-def add_keys(settings: Settings, keys: range, mix: Mix, load: Load, line: NativeLine) -> None:
+def add_keys(settings: Settings, keys: range, mix: Mix, load: MemtierLoad, line: NativeLine) -> None:
     patterns = mix.patterns
     if not patterns:
         return
@@ -36,7 +36,7 @@ def add_keys(settings: Settings, keys: range, mix: Mix, load: Load, line: Native
         )
 
 
-def _partitioned(settings: Settings, keys: range, mix: Mix, load: Load, line: NativeLine) -> range:
+def _partitioned(settings: Settings, keys: range, mix: Mix, load: MemtierLoad, line: NativeLine) -> range:
     """memtier rounds each part up and leaves the last client short; the generator's parts differ by one at most."""
     if len(keys) % load.clients == 0:
         return keys

@@ -10,14 +10,14 @@ STAIRCASE = ("--clients-start", "--clients-step", "--step-duration")
 
 
 @dataclass(frozen=True)
-class Load:
+class MemtierLoad:
     threads: int
     clients: int  # in all
     requests: int  # of each client; 0 if time ends the run
     seconds: float
 
 
-def read_load(settings: Settings, keys: range) -> Load:
+def read_load(settings: Settings, keys: range) -> MemtierLoad:
     settings.refuse_together("--requests", "--test-time")
     threads = settings.count("--threads", 4, high=500)
     clients = threads * settings.count("--clients", 50, high=1_000_000 // threads)
@@ -29,10 +29,10 @@ def read_load(settings: Settings, keys: range) -> Load:
     else:
         # memtier stops one key short here, and published key counts rely on that. With one key it takes its default.
         requests = len(keys) - 1 or 10_000
-    return Load(threads, clients, requests, seconds)
+    return MemtierLoad(threads, clients, requests, seconds)
 
 
-def add_load(settings: Settings, load: Load, line: NativeLine, waits_forever: bool) -> None:
+def add_load(settings: Settings, load: MemtierLoad, line: NativeLine, waits_forever: bool) -> None:
     line.add("--threads", load.threads, "-c", load.clients)
     if load.seconds:
         line.add("--duration", f"{load.seconds:.12g}")
@@ -50,7 +50,7 @@ def add_load(settings: Settings, load: Load, line: NativeLine, waits_forever: bo
         _add_staircase(settings, load, line)
 
 
-def _add_staircase(settings: Settings, load: Load, line: NativeLine) -> None:
+def _add_staircase(settings: Settings, load: MemtierLoad, line: NativeLine) -> None:
     if missing := [name for name in (*STAIRCASE, "--test-time") if name not in settings]:
         raise UsageError(f"a staircase takes {', '.join(STAIRCASE)} and --test-time; add {' and '.join(missing)}")
     if "--rate-limiting" in settings:

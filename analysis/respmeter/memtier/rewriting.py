@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from respmeter.memtier.commands import read_commands
 from respmeter.memtier.keys import read_keys
-from respmeter.memtier.load import STAIRCASE, Load, read_load
+from respmeter.memtier.load import STAIRCASE, MemtierLoad, read_load
 from respmeter.memtier.mix import Command
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.parsing import scan
@@ -31,7 +31,7 @@ def without(arguments: Sequence[str], names: Collection[str]) -> tuple[str, ...]
     )
 
 
-def load_of(arguments: Sequence[str]) -> Load:
+def load_of(arguments: Sequence[str]) -> MemtierLoad:
     settings = read_settings(arguments)
     return read_load(settings, read_keys(settings))
 

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from respmeter.metrics import Metric
-from respmeter.report import palette, phrases
+from respmeter.report import phrases
+from respmeter.report.render import palette
 from respmeter.results.measurement import Measurement, Offered
 from respmeter.results.reader import Study
 from respmeter.scenario.setups import Setup

@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from respmeter.metrics import CPU, HIT_RATIO, MEAN_LATENCY, THROUGHPUT, Combine, latency, of_runs
-from respmeter.report import canvas, phrases, plots, provenance, tables
-from respmeter.report.document import Block, Bullets, Cell, Document, Heading, Paragraph, Table, text_table
+from respmeter.report import phrases, plots, provenance, tables
 from respmeter.report.phrases import MISSING, figure_cell
+from respmeter.report.render import canvas
+from respmeter.report.render.document import Block, Bullets, Cell, Document, Heading, Paragraph, Table, text_table
 from respmeter.results.reader import Imported
 from respmeter.stats.sample import Sample, samples_of
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from respmeter.metrics import Combine, of_runs
 from respmeter.report import phrases
-from respmeter.report.document import Block, Cell, Heading, Paragraph, Table, text_table
 from respmeter.report.phrases import MISSING, number
+from respmeter.report.render.document import Block, Cell, Heading, Paragraph, Table, text_table
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, Environment, HostRecord
 from respmeter.stats.sample import Sample

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from respmeter.metrics import Metric
-from respmeter.report.document import Cell
+from respmeter.report.render.document import Cell
 from respmeter.stats.figure import Change, Estimate
 from respmeter.stats.sample import Sample
 

@@ -13,8 +13,9 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from respmeter.metrics import CPU, Metric, latency
-from respmeter.report import canvas, phrases
+from respmeter.report import phrases
 from respmeter.report.grid import Grid, Variant
+from respmeter.report.render import canvas
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, ROLES, SERVER, SERVER_TERMINATOR
 from respmeter.stats.sample import Sample
 

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from respmeter.report import machines, phrases
-from respmeter.report.document import Block, Bullets, Code, Heading, Paragraph, text_table
+from respmeter.report.render.document import Block, Bullets, Code, Heading, Paragraph, text_table
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import Doubt, Environment, RunRecord
+from respmeter.results.model import Environment, ResultWarning, RunRecord
 
 MOST_FAILURES_SHOWN = 10
 MOST_PLACES_SHOWN = 6
@@ -16,7 +16,7 @@ Namer = Callable[[RunRecord], str]
 
 def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]:
     """One line for each kind of warning."""
-    kinds: dict[str, list[tuple[Measurement, Doubt]]] = {}
+    kinds: dict[str, list[tuple[Measurement, ResultWarning]]] = {}
     for measurement in measurements:
         for warning in measurement.warnings:
             kinds.setdefault(warning.name, []).append((measurement, warning))

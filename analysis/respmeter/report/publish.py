@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from respmeter.report import gate as gate_report
-from respmeter.report import html, markdown, verdict_files
 from respmeter.report import imported as imported_report
-from respmeter.report import study as study_report
-from respmeter.report.document import Document, Plot
+from respmeter.report.gate import page as gate_report
+from respmeter.report.gate import verdict_files
+from respmeter.report.render import html, markdown
+from respmeter.report.render.document import Document, Plot
+from respmeter.report.study import page as study_report
 from respmeter.results.reader import Gate, Imported, Study
 from respmeter.results.writer import write_whole
 from respmeter.stats.judgement import judge_stored

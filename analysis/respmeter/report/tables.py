@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from respmeter.metrics import CPU, JOBS, METRICS, P50, P99, THROUGHPUT, Combine, Metric, latency, of_runs
 from respmeter.report import phrases
-from respmeter.report.document import Cell, Table
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import MISSING, change_cell, figure_cell, number
+from respmeter.report.render.document import Cell, Table
 from respmeter.results.model import ROLES
 from respmeter.scenario.actions import INFO
 from respmeter.stats.sample import Sample

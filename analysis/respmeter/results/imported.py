@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from respmeter.results.model import FORMAT, Doubt, Record
+from respmeter.results.model import FORMAT, Record, ResultWarning
 
 
 class Rate(Record):
@@ -33,7 +33,7 @@ class Figures(Rate):
     commands: dict[str, Rate] = Field(default_factory=dict)
     settings: dict[str, str] = Field(default_factory=dict)  # those that shape the load
     address: str | None = None
-    warnings: list[Doubt] = Field(default_factory=list)
+    warnings: list[ResultWarning] = Field(default_factory=list)
     records: str = Field(default="", exclude=True)  # the generator's own, which are stored as a file
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import SERVER_SIDE, Doubt, RunRecord, Window
+from respmeter.results.model import SERVER_SIDE, ResultWarning, RunRecord, Window
 
 LATENCY = "latency"
 LABELS = ("server", "setup", "workload", "test", "repeat")
@@ -77,7 +77,7 @@ class Measurement:
     encoded: Mapping[str, str] = field(default_factory=dict)  # histograms, by name
     slices: Slices = NO_SLICES
     commands: Mapping[str, "Measurement"] = field(default_factory=dict)
-    warnings: Sequence[Doubt] = ()
+    warnings: Sequence[ResultWarning] = ()
     is_lower_bound: bool = False  # some requests had no reply, so their latency was more than was recorded
 
     @property

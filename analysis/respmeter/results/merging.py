@@ -9,7 +9,7 @@ import numpy as np
 
 from respmeter.errors import RunError
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import Doubt
+from respmeter.results.model import ResultWarning
 from respmeter.results.records import Latency, Merge, Mergeable, Slice, Start, Summary, Timing
 
 Model = TypeVar("Model", bound=Mergeable)
@@ -132,7 +132,7 @@ class Timeline:
         return merged
 
 
-def _warnings(summaries: Sequence[Summary], names: Sequence[str]) -> list[Doubt]:
+def _warnings(summaries: Sequence[Summary], names: Sequence[str]) -> list[ResultWarning]:
     """One of each kind, with the generators that gave it, unless it is untrue of the whole."""
     untrue = {
         "few_samples": Histogram.decode(*(summary.histogram for summary in summaries)).count >= ENOUGH_SAMPLES,

@@ -28,7 +28,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Doubt(Record):
+class ResultWarning(Record):
     """A warning: a named reason to doubt a result."""
 
     name: str
@@ -172,7 +172,7 @@ class Window(Record):
     test: str
     usage: dict[str, Usage]  # by role
     server_counts: dict[str, int] = {}
-    warnings: list[Doubt] = []
+    warnings: list[ResultWarning] = []
     steps: list[Span] = []
     forks: list[Span] = []
     memory: list[tuple[float, int]] = []  # seconds from the start, and the server's bytes with its children

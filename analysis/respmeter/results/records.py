@@ -12,7 +12,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import ConfigDict, Field
 
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import Doubt, Record
+from respmeter.results.model import Record, ResultWarning
 
 Value = TypeVar("Value")
 
@@ -176,4 +176,4 @@ class Summary(Part, Counts, Event):
     gaps: Annotated[list[Gap], lambda lists: max(lists, key=lambda gaps: sum(gap.seconds for gap in gaps))] = Field([])
     interrupted: Annotated[bool, any] = False
     failure: First[str | None] = None
-    warnings: Computed[list[Doubt]]
+    warnings: Computed[list[ResultWarning]]

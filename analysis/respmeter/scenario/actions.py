@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from respmeter.scenario.table import Table
+from respmeter.scenario.section import Section
 from respmeter.scenario.values import Lowered, Seconds, Words
 
 FSYNC = "fsync"
@@ -13,7 +13,7 @@ MEMORY = "memory"
 INFO = "info:"
 
 
-class Step(Table):
+class Step(Section):
     name: str | None = None
     command: Annotated[Words, Field(min_length=1)] | None = None
     action: Annotated[Literal["restart", "replica"], Lowered] | None = None
@@ -39,7 +39,7 @@ def _check_init_command(words: tuple[str, ...]) -> tuple[str, ...]:
 InitCommand = Annotated[Words, AfterValidator(_check_init_command)]
 
 
-class Capacity(Table):
+class Capacity(Section):
     latency: Seconds
     percentile: Annotated[float, Field(gt=0, lt=100)] = 99
     halvings: Annotated[int, Field(ge=1, le=20)] = 6

@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 from respmeter.errors import UsageError
 from respmeter.scenario.axes import apply_axes
 from respmeter.scenario.schema import Scenario
+from respmeter.scenario.section import UnknownKeyError
 from respmeter.scenario.suite import Suite, as_scenario
-from respmeter.scenario.table import UnknownKeyError
 from respmeter.text import read_text
 
 LARGEST_FILE = 4 << 20

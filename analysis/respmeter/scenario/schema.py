@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model
 from respmeter.metrics import CPU, METRICS, THROUGHPUT
 from respmeter.scenario.actions import Capacity, InitCommand, Probe, Step
 from respmeter.scenario.metrics import MetricName
+from respmeter.scenario.section import Section
 from respmeter.scenario.servers import Server
-from respmeter.scenario.table import Table
 from respmeter.scenario.values import (
     PLAIN,
     STUDIED_ENDS,
@@ -27,7 +27,7 @@ from respmeter.scenario.values import (
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 
 
-class SetupMatrix(Table):
+class SetupMatrix(Section):
     client: Annotated[list[End], BeforeValidator(as_list)] = list(STUDIED_ENDS)
     server: Annotated[list[End], BeforeValidator(as_list)] = list(STUDIED_ENDS)
 
@@ -36,7 +36,7 @@ class SetupMatrix(Table):
         return [f"{client}-{server}" for client, server in pairs if (client == PLAIN) == (server == PLAIN)]
 
 
-class Tls(Table):
+class Tls(Section):
     version: Annotated[Literal["1.2", "1.3"], Lowered] = "1.3"
     cipher: Annotated[Literal["aes-128-gcm", "aes-256-gcm", "chacha20-poly1305"], Lowered] = "aes-128-gcm"
     key: Annotated[Literal["ecdsa", "rsa"], Lowered] = "ecdsa"
@@ -47,7 +47,7 @@ class Tls(Table):
         return self.model_copy(update={TLS_OPTIONS[option]: option == "mutual" or option for option in options})
 
 
-class CorePlan(Table):
+class CorePlan(Section):
     pin: bool = True
     use: Cores | None = None
     server: Cores | None = None
@@ -64,7 +64,7 @@ def _parse_prefill(value: Any) -> bool | tuple[str, ...]:
 Prefill = Annotated[bool | tuple[str, ...], BeforeValidator(_parse_prefill)]
 
 
-class Workload(Table):
+class Workload(Section):
     bench: Words | None = None
     memtier: Words | None = None
     quick: Words | None = None
@@ -103,7 +103,7 @@ def _for_every_metric(value: Any) -> Any:
     return value if isinstance(value, dict) else dict.fromkeys(METRICS, value)
 
 
-class Gate(Table):
+class GateRules(Section):
     metrics: Annotated[list[MetricName], Field(min_length=1)] = [THROUGHPUT.name, CPU.name]
     tolerance: Annotated[dict[MetricName, str | int | float], BeforeValidator(_for_every_metric)] = {}
     limits: dict[MetricName, str | int | float] = {}
@@ -112,13 +112,13 @@ class Gate(Table):
     burst: Annotated[Seconds, Field(ge=0.001, le=60)] = 0.01
 
 
-class Report(Table):
+class Report(Section):
     question: str = ""
     lead: Annotated[list[MetricName], BeforeValidator(as_list)] = []
     across: Annotated[Literal["variants", "workloads"], Lowered] = "variants"
 
 
-class Scenario(Table):
+class Scenario(Section):
     title: str | None = None
     description: str = ""
     repeats: Repeats = 5
@@ -128,7 +128,7 @@ class Scenario(Table):
     setups: list[str] = [f"{PLAIN}-{PLAIN}"]
     tls: Tls = Tls()
     cores: CorePlan = CorePlan()
-    gate: Gate = Gate()
+    gate: GateRules = GateRules()
     report: Report = Report()
     # Already applied when the rest is validated.
     axes: dict[str, Any] = {}

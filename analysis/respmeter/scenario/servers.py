@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from respmeter.scenario.table import Table
+from respmeter.scenario.section import Section
 from respmeter.scenario.values import Words, parse_words
 
 AUTO = "auto"  # as a program: one that has the workloads' commands
@@ -51,7 +51,7 @@ def login_of(uri: str) -> tuple[str | None, str | None]:
     return unquote(user) if user else None, unquote(password) if password else None
 
 
-class Server(Table):
+class Server(Section):
     program: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] = "redis"
     config: Config = Field(default_factory=dict)
     folder: str | None = None

@@ -8,8 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from respmeter import memtier
 from respmeter.errors import UsageError
+from respmeter.scenario.section import UnknownKeyError
 from respmeter.scenario.servers import AUTO
-from respmeter.scenario.table import UnknownKeyError
 from respmeter.scenario.values import as_list, parse_words
 
 TOOL = "memtier_benchmark"

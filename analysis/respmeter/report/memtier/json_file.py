@@ -143,7 +143,7 @@ def render(settings: Settings, percents: Sequence[float], runs: Sequence[Run]) -
             title: _section(some, settings, percents or PERCENTILES) for title, some in _titled(runs, settings)
         }
         # Not memtier's, but a warning travels with its result.
-        doubts = {doubt.name: doubt for run in runs for doubt in run.total.warnings}
-        if doubts:
-            document["respmeter_warnings"] = [doubt.model_dump() for doubt in doubts.values()]
+        warnings = {warning.name: warning for run in runs for warning in run.total.warnings}
+        if warnings:
+            document["respmeter_warnings"] = [warning.model_dump() for warning in warnings.values()]
     return json.dumps(document, indent="\t", allow_nan=False) + "\n"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from respmeter.results.model import Doubt
+from respmeter.results.model import ResultWarning
 from respmeter.results.records import Summary
 
 _SCRIPTS = {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO"}
@@ -11,7 +11,7 @@ _ALSO_UNCOUNTED = {"INFO", "AUTH"}
 _IN_GREETINGS = {"HELLO", "SELECT", "CLIENT", "SCRIPT", "PING"}
 
 
-OTHER_STUDY = Doubt(
+OTHER_STUDY = ResultWarning(
     name="other_study",
     message="Another respmeter was running on this machine, perhaps on the same cores.",
     remedy="Run one at a time, or give each its own --cores.",
@@ -46,23 +46,23 @@ def _mismatches(summary: Summary, server: Mapping[str, int], also_sent: set[str]
             yield f"{count:,} {what} where the server counted {server.get(key, 0):,}"
 
 
-def audit(summary: Summary, server: Mapping[str, int], forks_planned: bool, also_sent: set[str]) -> list[Doubt]:
+def audit(summary: Summary, server: Mapping[str, int], forks_planned: bool, also_sent: set[str]) -> list[ResultWarning]:
     """`server` holds the changes of its counters over the window. `also_sent` are the commands of steps."""
-    doubts = []
+    warnings = []
     if mismatches := list(_mismatches(summary, server, also_sent)):
-        doubts.append(
-            Doubt(
+        warnings.append(
+            ResultWarning(
                 name="count_mismatch",
                 message=f"The generator counted {'; '.join(mismatches)}.",
                 remedy="Do not trust this run. Check that nothing else talks to the server or resets its statistics.",
             )
         )
     if server.get("total_forks") and not forks_planned and not summary.commands.keys() & {"BGSAVE", "BGREWRITEAOF"}:
-        doubts.append(
-            Doubt(
+        warnings.append(
+            ResultWarning(
                 name="unplanned_fork",
                 message="The server forked during the measurement, though its config asks for no snapshot or AOF.",
                 remedy="See the run's server.log for what started it.",
             )
         )
-    return doubts
+    return warnings

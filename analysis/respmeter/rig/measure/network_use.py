@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from respmeter.results.model import LINK_SATURATED, Doubt, MachineUse, Skew
+from respmeter.results.model import LINK_SATURATED, MachineUse, ResultWarning, Skew
 from respmeter.results.records import Start, Summary
 from respmeter.rig.host import network
 from respmeter.rig.host.hosts import Hosts
@@ -49,21 +49,21 @@ def use_between(
     )
 
 
-def doubts(
+def warnings(
     start: Start,
     summary: Summary,
     machines: Mapping[str, MachineUse],
     round_trip_ms: Mapping[str, float],
     skew: Skew | None,
-) -> Iterator[Doubt]:
+) -> Iterator[ResultWarning]:
     if skew and skew.ms > MOST_SKEW_MS:
-        yield Doubt(
+        yield ResultWarning(
             name="start_skew",
             message=f"The generators started {skew.ms:.0f} ms apart, so the load was lighter at the window's edges.",
             remedy="Give them idle machines, or run for longer.",
         )
     if full := [f"{name} ({use.link_share:.0%})" for name, use in machines.items() if use.is_full]:
-        yield Doubt(
+        yield ResultWarning(
             name=LINK_SATURATED,
             message=f"The link was full at {', '.join(full)}: this may be its limit, not the server's.",
             remedy="Use a faster link or smaller values, or add machines if it is a generator's.",
@@ -71,7 +71,7 @@ def doubts(
     nearest = min(round_trip_ms.values(), default=0)
     most = 1000 * start.clients * start.pipeline / nearest if nearest > LEAST_DISTANCE_MS and not start.paced else None
     if most and summary.jobs / summary.seconds > MOSTLY_TRAVELLING * most:
-        yield Doubt(
+        yield ResultWarning(
             name="round_trip_limit",
             message=f"A round trip of {nearest:.2f} ms allows these clients about {most:,.0f} jobs per second: this is "
             "the network's limit, not the server's.",

@@ -43,13 +43,16 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, seen: Observations) 
     restarted = any(step.action == "restart" for step in done)  # which begins the server's counts again
     also_sent = {step.command[0].upper() for step in done if step.command}
     machines = meter.machines(summary.seconds + seen.others_seconds)
-    doubts = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
-    doubts += [audit.OTHER_STUDY] * meter.saw_other_respmeter
+    warnings = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
+    warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
     window = Window(
         test=summary.test,
         usage=usage,
         server_counts={} if restarted else counts,
-        warnings=[*doubts, *network_use.doubts(start, summary, machines, deployment.round_trip_ms, generators.skew)],
+        warnings=[
+            *warnings,
+            *network_use.warnings(start, summary, machines, deployment.round_trip_ms, generators.skew),
+        ],
         steps=seen.steps,
         forks=info.forks(backend.daemons[0].log(FORK_LOG_BYTES), summary.began, summary.seconds)
         if backend.daemons

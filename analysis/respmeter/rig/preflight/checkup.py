@@ -9,7 +9,7 @@ import psutil
 from respmeter import terminators
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
-from respmeter.results.model import Doubt, Machine
+from respmeter.results.model import Machine, ResultWarning
 from respmeter.rig.host import disk, machine, programs
 
 WATCH_SECONDS = 0.5
@@ -45,7 +45,7 @@ class Checkup:
     machine: Machine
     present: list[Present]
     missing: list[Missing]
-    doubts: list[Doubt]
+    warnings: list[ResultWarning]
 
     @property
     def can_measure(self) -> bool:
@@ -95,52 +95,60 @@ def watch() -> Activity:
     return Activity(max(sum(busy) / 100 - stolen, 0), stolen / len(busy))
 
 
-def _core_doubts(described: Machine, activity: Activity) -> list[Doubt]:
+def _core_doubts(described: Machine, activity: Activity) -> list[ResultWarning]:
     found = []
     cores = len(described.usable_cores)
     if cores < CORES_FOR_ALL_ROLES:
         message = f"Usable cores: {cores}. A server, the generator and two terminators will have to share them."
-        found.append(Doubt(name="few_cores", message=message, remedy=f"Use {CORES_FOR_ALL_ROLES} cores or more."))
+        found.append(
+            ResultWarning(name="few_cores", message=message, remedy=f"Use {CORES_FOR_ALL_ROLES} cores or more.")
+        )
     quota, _, period = described.settings.get("cgroup cpu.max", "").partition(" ")
     if quota.isdecimal() and (allowed := int(quota) / int(period)) < cores:
         message = f"A CPU quota allows {allowed:g} of {cores} cores, and stalls every process once it is spent."
         remedy = "Give the container whole cores, as with Docker's --cpuset-cpus, and no quota."
-        found.append(Doubt(name="cpu_quota", message=message, remedy=remedy))
+        found.append(ResultWarning(name="cpu_quota", message=message, remedy=remedy))
     if activity.busy_cores > BUSY_CORES:
         message = f"Other programs are keeping {activity.busy_cores:.1f} cores busy."
-        found.append(Doubt(name="busy", message=message, remedy="End them, or keep clear of them with --cores."))
+        found.append(
+            ResultWarning(name="busy", message=message, remedy="End them, or keep clear of them with --cores.")
+        )
     if activity.stolen_share > STOLEN_SHARE:
         message = f"The hypervisor is giving {activity.stolen_share:.0%} of the CPU time to other guests."
-        found.append(Doubt(name="stolen_time", message=message, remedy="Use dedicated cores, or more --repeats."))
+        found.append(
+            ResultWarning(name="stolen_time", message=message, remedy="Use dedicated cores, or more --repeats.")
+        )
     return found
 
 
-def _setting_doubts(settings: dict[str, str]) -> list[Doubt]:
+def _setting_doubts(settings: dict[str, str]) -> list[ResultWarning]:
     found = []
     if (governor := settings.get("CPU governor", "performance")) != "performance":
         message = f"The CPU governor is {governor}, so the clock rate moves with the load."
         remedy = "Run: sudo cpupower frequency-set --governor performance"
-        found.append(Doubt(name="governor", message=message, remedy=remedy))
+        found.append(ResultWarning(name="governor", message=message, remedy=remedy))
     if settings.get("transparent huge pages") == "always":
         message = "Transparent huge pages are always on, which can add latency and memory while a server forks."
         remedy = "Run: echo madvise | sudo tee /sys/kernel/mm/transparent_hugepage/enabled"
-        found.append(Doubt(name="huge_pages", message=message, remedy=remedy))
+        found.append(ResultWarning(name="huge_pages", message=message, remedy=remedy))
     if (clock := settings.get("clock source")) and clock not in _FAST_CLOCKS:
         message = f"The clock source is {clock}, which is slow to read, and servers read it for every command."
         remedy = "Boot with clocksource=tsc, if the processor has a stable one."
-        found.append(Doubt(name="slow_clock", message=message, remedy=remedy))
+        found.append(ResultWarning(name="slow_clock", message=message, remedy=remedy))
     if 0 <= (files := int(settings["open files"])) < FEW_FILES:
         message = f"A process may open only {files} files, which limits the connections."
-        found.append(Doubt(name="few_files", message=message, remedy="Raise `ulimit -Hn`."))
+        found.append(ResultWarning(name="few_files", message=message, remedy="Raise `ulimit -Hn`."))
     return found
 
 
-def find_doubts(described: Machine, activity: Activity, file_system: str) -> list[Doubt]:
+def find_doubts(described: Machine, activity: Activity, file_system: str) -> list[ResultWarning]:
     """`file_system` is that of the temporary folder."""
     found = _core_doubts(described, activity) + _setting_doubts(described.settings)
     if file_system in ("tmpfs", "ramfs"):
         message = "The temporary folder is in memory, so persistence will look cheaper than it is on a disk."
-        found.append(Doubt(name="no_disk", message=message, remedy="Set TMPDIR to a folder on the disk in question."))
+        found.append(
+            ResultWarning(name="no_disk", message=message, remedy="Set TMPDIR to a folder on the disk in question.")
+        )
     return found
 
 

@@ -87,7 +87,7 @@ def find_server(host: Host, place: str, server: Server, commands: Collection[Seq
         return host.locate_server(server.program)
     needs = _needs(commands)
     directives = {name: value for name, value in server.config.items() if name not in _NOT_FOR_A_TRIAL}
-    usable: dict[Program, int] = {}  # with the number of doubts about it
+    usable: dict[Program, int] = {}  # with the number of warnings about it
     reasons: dict[str, str] = {}
     for wanted in CANDIDATES:
         try:

@@ -1,0 +1,1 @@
+"""The page that sets two stored results side by side."""

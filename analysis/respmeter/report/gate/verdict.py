@@ -1,0 +1,113 @@
+"""A gate's verdict in words and a table, for the terminal and a CI job's summary."""
+
+from collections.abc import Iterator
+
+from respmeter.report import phrases, provenance
+from respmeter.report.phrases import change, number, percent
+from respmeter.report.render.document import Block, Bullets, Cell, Code, Document, Paragraph, Table
+from respmeter.results.model import SATURATED
+from respmeter.results.reader import Gate
+from respmeter.scenario.gate import SIDES
+from respmeter.stats.figure import Verdict
+from respmeter.stats.judgement import Comparison, Judgement
+
+
+def comparison_name(comparison: Comparison) -> str:
+    return f"{comparison.case}, {comparison.test}" if comparison.one_of_several_tests else comparison.case
+
+
+def explain(comparison: Comparison, first_look: int) -> str:
+    subject = f"{comparison_name(comparison)}: {comparison.metric.title}"
+    estimate, unit = comparison.change, comparison.metric.unit
+    if not estimate.bounded:
+        return f"{subject} has {phrases.count(comparison.rounds, 'round')}, and the first look needs {first_look}."
+    bounds = phrases.span(estimate, change)
+    if comparison.is_limit:
+        found = (
+            f"{subject} is {number(comparison.candidate)} {unit} against a limit of {number(comparison.reference)} "
+            f"({bounds})."
+        )
+    else:
+        found = f"{subject} changed by {change(estimate.value)} ({bounds}); {change(comparison.allowed)} is tolerated."
+    if comparison.verdict != Verdict.INCONCLUSIVE:
+        return found
+    return (
+        f"{found} With this noise, a regression of about {percent(comparison.detectable)} or more could have been "
+        "detected."
+    )
+
+
+def headline(gate: Gate, judgement: Judgement) -> str:
+    took = f" It took {gate.ending.seconds:.0f} s." if gate.ending else ""
+    match judgement.verdict:
+        case Verdict.PASS:
+            return f"PASS: every metric is within its tolerance.{took}"
+        case Verdict.FAIL:
+            return f"FAIL: the candidate is worse than is tolerated.{took}"
+        case Verdict.UNMEASURED:
+            return "COULD NOT MEASURE: this says nothing about the candidate's speed."
+        case _ if gate.ending:
+            return (
+                f"INCONCLUSIVE: the time budget ended first.{took} Raise --time-budget or --tolerance, or use a "
+                "quieter machine."
+            )
+        case _:
+            return "INCONCLUSIVE: the gate was stopped before it had decided, so this result is partial."
+
+
+def _table(judgement: Judgement) -> Table:
+    rows = [
+        [
+            Cell(comparison_name(comparison)),
+            Cell(f"{comparison.metric.name} ({comparison.metric.unit})"),
+            Cell(("limit " if comparison.is_limit else "") + number(comparison.reference)),
+            Cell(number(comparison.candidate)),
+            phrases.cell(comparison.change, change),
+            Cell(change(comparison.allowed)),
+            Cell(str(comparison.rounds)),
+            Cell(
+                judgement.verdict_of(comparison)
+                .replace("INCONCLUSIVE", "undecided")
+                .replace(Verdict.UNMEASURED, phrases.MISSING)
+            ),
+        ]
+        for comparison in judgement.comparisons
+    ]
+    return Table(["Workload", "Metric", "Baseline", "Candidate", "Change", "Allowed", "Rounds", "Verdict"], rows, 2)
+
+
+def _sides(gate: Gate) -> Iterator[str]:
+    manifest = gate.manifest
+    servers, setups = manifest.plan.servers, manifest.gate.cases[0].setups
+    for side, other in zip(SIDES, reversed(SIDES), strict=True):
+        config = servers[side].config
+        own = [f"{name} {value}" for name, value in config.items() if servers[other].config.get(name) != value]
+        own += [f"setup {setups[side]}"] if setups[side] != setups[other] else []
+        yield "; ".join(
+            [f"{side.capitalize()}: {servers[side].program}", manifest.environment.programs[f"server {side}"], *own]
+        )
+
+
+def warnings(gate: Gate, judgement: Judgement) -> list[str]:
+    lines = provenance.warning_lines(gate.measurements, lambda run: run.workload)
+    lines = [line for line in lines if not line.startswith(SATURATED)]
+    if judgement.left_out:
+        lines.append(f"Left out because the generator was saturated: {phrases.count(judgement.left_out, 'round')}.")
+    if any(run.shared_cores for run in gate.runs):
+        lines.append("Cores were shared, which adds noise and can hide a part of a regression.")
+    return lines + [f"Damaged and left out: {text}" for text in gate.damaged]
+
+
+def summary(gate: Gate, judgement: Judgement) -> Document:
+    blocks: list[Block] = [Paragraph(headline(gate, judgement)), *map(Code, judgement.obstacles)]
+    deciding = [c for c in judgement.comparisons if c.verdict == judgement.verdict != Verdict.PASS]
+    if deciding:
+        blocks.append(
+            Bullets([explain(comparison, judgement.design.looks[0]) for comparison in deciding], alarming=True)
+        )
+    if gate.measurements:
+        blocks.append(_table(judgement))
+    blocks += [Paragraph(side, minor=True) for side in _sides(gate)]
+    if lines := warnings(gate, judgement):
+        blocks.append(Bullets(lines, alarming=True))
+    return Document(f"{gate.manifest.plan.title}: {judgement.verdict}", blocks)

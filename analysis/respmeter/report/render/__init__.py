@@ -1,0 +1,1 @@
+"""A document of plain blocks, and its rendering as HTML, Markdown, terminal text and images."""

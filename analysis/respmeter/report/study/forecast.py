@@ -1,0 +1,36 @@
+"""What a study would do, for --dry-run."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from shlex import join
+
+from respmeter.report import phrases
+from respmeter.report.render.document import Block, Bullets, Document, Paragraph, text_table
+from respmeter.scenario.plan import Plan
+from respmeter.scenario.secrets import title_of
+
+
+def describe(
+    plan: Plan, seconds: Mapping[str, float], memory: float, disk: float, facts: Mapping[str, str]
+) -> Document:
+    """`seconds` are per run, by workload."""
+    per_workload = plan.repeats * len(plan.servers) * len(plan.setups)
+    rows = [
+        [
+            name,
+            join(load.arguments) + "".join(f"; then {title_of(step)}" for step in (*load.steps, *load.events)),
+            f"{per_workload} × {seconds[name]:.1f} s",
+        ]
+        for name, load in plan.workloads.items()
+    ]
+    total = timedelta(seconds=round(per_workload * sum(seconds.values())))
+    blocks: list[Block] = [
+        Bullets([f"Setups: {', '.join(plan.setups)}", *(f"{name}: {text}" for name, text in facts.items())]),
+        text_table(["Workload", "Flags", "Runs"], rows),
+        Paragraph(
+            f"{phrases.count(len(plan.runs()), 'run')} in {phrases.count(plan.repeats, 'repeat')}, in about {total}. "
+            "Where a count of requests or a step ends a run, that is a guess. The data needs about "
+            f"{phrases.size(memory)} of memory and {phrases.size(disk)} of disk."
+        ),
+    ]
+    return Document(plan.title, blocks)

@@ -1,0 +1,89 @@
+"""Timed steps and events: how long each took, and what it did to the clients and to memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from respmeter.metrics import of_runs
+from respmeter.report import phrases
+from respmeter.report.grid import Grid, Variant
+from respmeter.report.phrases import number
+from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
+from respmeter.results.effects import Effect, effects
+from respmeter.results.model import Span
+from respmeter.stats.figure import Estimate
+from respmeter.stats.sample import Sample
+
+
+@dataclass(frozen=True)
+class StepRow:
+    variant: Variant
+    step: Span  # of the first repeat
+    sample: Sample
+    effects: dict[int, Effect]  # by the run's number
+
+    def mean(self, value: Callable[[Effect], float]) -> Estimate:
+        return self.sample.estimate(of_runs(lambda run: value(self.effects[run.run.number])))
+
+
+def _rows(grid: Grid, workload: str) -> Iterator[StepRow]:
+    for variant in grid.variants:
+        sample = Sample(run for run in grid.sample(variant, workload).runs if run.window.steps)
+        found = {run.run.number: effects(run) for run in sample.runs}
+        for index, step in enumerate(sample.first.window.steps if sample else ()):
+            yield StepRow(variant, step, sample, {number: steps[index] for number, steps in found.items()})
+
+
+def _sentence(row: StepRow, named: bool) -> str:
+    subject = f"{row.step.name} on {row.variant.label}" if named else row.step.name
+    seconds = row.mean(lambda effect: effect.seconds)
+    if not seconds.known:
+        return f"{subject}: missing, since {row.step.missing}."
+    facts = [f"{subject} takes {phrases.with_interval(seconds, 's')}"]
+    if (rate := row.mean(lambda effect: effect.megabytes_per_second)).known:
+        facts[0] += f", or {number(rate.value)} MB of memory a second"
+    if (stall := row.mean(lambda effect: effect.stall_ms)).known:
+        facts.append(f"A client's longest wait is {phrases.with_interval(stall, 'ms')}")
+    if (per_key := row.mean(lambda effect: effect.bytes_per_key)).known:
+        facts.append(f"A key takes {number(per_key.value)} bytes")
+    elif (growth := row.mean(lambda effect: effect.growth)).value >= 0.1:
+        facts.append(f"Memory peaks {phrases.percent(growth.value)} higher")
+    return ". ".join(facts) + "."
+
+
+def opening(grid: Grid) -> list[Block]:
+    blocks: list[Block] = []
+    for workload in grid.tests:
+        if sentences := [_sentence(row, len(grid.variants) > 1) for row in _rows(grid, workload)]:
+            blocks += [Heading(grid.load_title(workload), 3), Bullets(sentences)]
+    if blocks and any(run.window.memory for run in grid.study.measurements):
+        setting = grid.study.manifest.environment.machine.settings.get("transparent huge pages", "unknown")
+        note = (
+            "Memory is the PSS of the server and its children. Transparent huge pages, which make a fork's copies "
+            f"larger: {setting}."
+        )
+        blocks.append(Paragraph(note, minor=True))
+    return blocks
+
+
+_COLUMNS: dict[str, Callable[[Effect], float]] = {
+    "Seconds": lambda effect: effect.seconds,
+    "Longest wait, ms": lambda effect: effect.stall_ms,
+    "MB of memory/s": lambda effect: effect.megabytes_per_second,
+    "Bytes per key": lambda effect: effect.bytes_per_key,
+    "Peak memory, MB": lambda effect: effect.peak_megabytes,
+}
+
+
+def details(grid: Grid) -> list[Block]:
+    blocks: list[Block] = []
+    for workload in grid.tests:
+        rows = [
+            [
+                Cell(row.step.name),
+                Cell(row.variant.label),
+                *(phrases.cell(row.mean(value)) for value in _COLUMNS.values()),
+            ]
+            for row in _rows(grid, workload)
+        ]
+        blocks += [Heading(grid.load_title(workload), 3), Table(["Step", "On", *_COLUMNS], rows, 2)] if rows else []
+    return [Heading("Steps"), *blocks] if blocks else []
