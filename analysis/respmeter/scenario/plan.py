@@ -14,8 +14,9 @@ from respmeter.scenario.actions import Capacity, Step
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.schema import CorePlan, Report, Scenario, Tls, Workload
 from respmeter.scenario.servers import Server
+from respmeter.scenario.setups import Setup
 from respmeter.scenario.topology import arranged
-from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, ends_of
+from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
 
 MOST_RUNS = 100_000
 QUICK_REPEATS = 3
@@ -246,7 +247,7 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
 
 
 def _check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
-    client_end, server_end = ends_of(setup)
+    client_end, server_end = Setup.parse(setup).ends
     direct = client_end == server_end and client_end in (PLAIN, NATIVE)
     problems = {
         f"{client_end} as a client presents no certificate, so it cannot do mutual TLS": client_end in TERMINATORS

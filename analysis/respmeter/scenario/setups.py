@@ -19,6 +19,10 @@ class Setup:
         return cls(client, server, tuple(options))
 
     @property
+    def ends(self) -> tuple[str, str]:
+        return self.client, self.server
+
+    @property
     def is_plain(self) -> bool:
         return self.client == PLAIN
 

@@ -70,12 +70,6 @@ def parse_setup(value: Any) -> str:
     return "+".join(["-".join(ends), *options])
 
 
-def ends_of(setup: str) -> tuple[str, str]:
-    """The client's end and the server's."""
-    client, _, server = setup.partition("+")[0].partition("-")
-    return client, server
-
-
 def parse_words(value: Any) -> tuple[str, ...]:
     """Splits as a shell would, but expands nothing. A list is taken as it is."""
     if isinstance(value, str):

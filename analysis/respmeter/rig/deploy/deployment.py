@@ -19,7 +19,8 @@ from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.resources import Resources, terminators_of
 from respmeter.scenario.plan import PlannedRun
-from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, ends_of
+from respmeter.scenario.setups import Setup
+from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
 from respmeter.terminators import Tunnel
 
 PORT_ATTEMPTS = 3
@@ -33,7 +34,7 @@ class Deployment:
         self.folder = folders[0]
         self.server = resources.plan.servers[run.server]
         self.load = resources.plan.workloads[run.workload]
-        client_end, server_end = ends_of(run.setup)
+        client_end, server_end = Setup.parse(run.setup).ends
         self._security = None
         if client_end != PLAIN and not self.server.uris:
             settings = resources.plan.tls.for_setup(run.setup)

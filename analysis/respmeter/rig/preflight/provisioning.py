@@ -14,7 +14,8 @@ from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
 from respmeter.rig.preflight import cores
 from respmeter.scenario.plan import Plan
-from respmeter.scenario.values import TERMINATORS, ends_of
+from respmeter.scenario.setups import Setup
+from respmeter.scenario.values import TERMINATORS
 
 CLIENT_SIDE = (GENERATOR, CLIENT_TERMINATOR)
 
@@ -50,7 +51,7 @@ def _needs_of(needs: Mapping[str, int], has_server: bool, generators: int) -> di
 
 def _tools(named: NamedHost, hosts: Hosts, plan: Plan, generator: Program) -> dict[str, Program]:
     """The server's machine needs the generator too, for the prefill."""
-    ends = [ends_of(setup) for setup in plan.setups]
+    ends = [Setup.parse(setup).ends for setup in plan.setups]
     used = [server for _, server in ends if named == hosts.server] + [
         end for end, _ in ends if named in hosts.load_hosts
     ]

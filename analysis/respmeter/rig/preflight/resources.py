@@ -19,7 +19,8 @@ from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
-from respmeter.scenario.values import TERMINATORS, ends_of
+from respmeter.scenario.setups import Setup
+from respmeter.scenario.values import TERMINATORS
 
 NO_PERMISSIONS = Permissions()
 
@@ -56,7 +57,7 @@ class Resources:
 
 def terminators_of(setup: str) -> dict[str, str]:
     """By role, the server's side first."""
-    ends = dict(zip((SERVER_TERMINATOR, CLIENT_TERMINATOR), reversed(ends_of(setup)), strict=True))
+    ends = dict(zip((SERVER_TERMINATOR, CLIENT_TERMINATOR), reversed(Setup.parse(setup).ends), strict=True))
     return {role: end for role, end in ends.items() if end in TERMINATORS}
 
 
