@@ -99,7 +99,9 @@ static void on_advanced(void *state, struct connection *connection, enum connect
     }
 }
 
-static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
+/* This and on_proceed() are flattened, so that the calls between the parts cost nothing per request. */
+__attribute__((flatten)) static void on_received(void *state, struct connection *connection, const char *at,
+                                                 const char *end) {
     struct load *load = state;
     if (!load->window->running) {
         if (connection_next_reply(connection, &at, end)) connection_reject_reply(connection);
@@ -109,7 +111,7 @@ static void on_received(void *state, struct connection *connection, const char *
     if (load->gap_since && served && load->router.topology->owner[load->gap_slot] == connection->node) end_gap(load);
 }
 
-static void on_proceed(void *state, struct connection *connection) {
+__attribute__((flatten)) static void on_proceed(void *state, struct connection *connection) {
     struct load *load = state;
     struct pipeline *pipeline = (struct pipeline *)connection;
     if (connection->out.length && !pipeline->dirty)

@@ -146,9 +146,9 @@ static inline void start_job(struct sender *sender, struct client *client, uint6
     active->redirects = 0;
     active->failed = false;
     if (job->variable_count) {
-        struct job_position *job_position = client->positions ? &client->positions[index] : NULL;
-        job_draw(job, &sender->source, sender->passes[index]++, client->number, job_position, active->numbers);
-        if (job_position) job_position->passes++;
+        struct job_position *position = client->positions ? &client->positions[index] : NULL;
+        job_draw(job, &sender->source, sender->passes[index]++, client->number, position, active->numbers);
+        if (position) position->passes++;
     }
     client->since_connect += job->step_count;
 

@@ -22,8 +22,8 @@ static void sweep(struct worker *worker) {
     sender_flush(&worker->load.sender);
 }
 
-/* One turn of the loop: handles what the sockets have, sleeping until `wake` at most. */
-static void poll_once(struct worker *worker, uint64_t wake) {
+/* One turn of the loop: handles what the sockets have, sleeping until `wake` at most. Flattened for speed. */
+__attribute__((flatten)) static void poll_once(struct worker *worker, uint64_t wake) {
     struct loop *loop = &worker->loop;
     struct epoll_event events[EVENT_BATCH];
     int count = loop_wait(loop, clock_earlier(wake, worker->connections.next_sweep), events);

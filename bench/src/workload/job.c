@@ -14,7 +14,8 @@ static uint64_t draw_walked_key(const struct job *job, const struct variable *va
     return share_start(count, parts, client) + position % size;
 }
 
-static uint64_t draw_size(const struct job *job, struct source *source, const uint64_t *numbers, uint32_t drawn) {
+static inline uint64_t draw_size(const struct job *job, struct source *source, const uint64_t *numbers,
+                                 uint32_t drawn) {
     const struct values *values = source->values;
     const struct keys *keys = source->keys;
     if (!values->options->size_by_key || job->first_key >= drawn || keys->count == 1)
@@ -41,7 +42,7 @@ static void enumerate(const struct job *job, struct source *source, uint64_t pas
 }
 
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
-              const struct job_position *job_position, uint64_t *numbers) {
+              const struct job_position *position, uint64_t *numbers) {
     const struct keys *keys = source->keys;
     struct random *random = &source->random;
     for (uint32_t i = 0; i < job->variable_count; i++) {
@@ -53,14 +54,14 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
             else if (job->pattern == KEYS_GAUSSIAN) offset = keys_draw_gaussian(keys, random);
             else if (job->pattern == KEYS_SEQUENTIAL)
                 offset = draw_walked_key(job, variable, source, share_turn(&source->share, thread_passes), client);
-            else offset = draw_walked_key(job, variable, source, job_position->passes, client);
+            else offset = draw_walked_key(job, variable, source, position->passes, client);
             numbers[i] = keys->min + offset;
         } else if (variable->kind == VARIABLE_SIZE) {
             numbers[i] = draw_size(job, source, numbers, i);
         } else if (variable->kind == VARIABLE_RANGE) {
             numbers[i] = variable->range.low + random_below(random, variable->range.high - variable->range.low + 1);
         } else {
-            numbers[i] = variable->kind == VARIABLE_CURSOR ? job_position->cursor : random_next(random);
+            numbers[i] = variable->kind == VARIABLE_CURSOR ? position->cursor : random_next(random);
         }
     }
     /* The tag follows the key's number, so that a GET finds what a SET of that number wrote. */

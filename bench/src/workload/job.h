@@ -97,7 +97,7 @@ struct source {
 
 /* `thread_passes` is how often the thread has run this job; `client` is the client's number in the run. */
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
-              const struct job_position *job_position, uint64_t *numbers);
+              const struct job_position *position, uint64_t *numbers);
 
 /* `out` needs room for max_size. Returns the end of what it wrote. */
 char *pattern_write(const struct pattern *pattern, const struct values *values, const uint64_t *numbers, char *out);
