@@ -6,7 +6,6 @@ import re
 from xml.etree import ElementTree
 
 from respmeter.report.gate import verdict
-from respmeter.results.model import FORMAT
 from respmeter.results.reader import Gate
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
@@ -37,7 +36,7 @@ def _comparison(judgement: Judgement, comparison: Comparison) -> dict[str, objec
 
 def as_json(gate: Gate, judgement: Judgement) -> str:
     table = {
-        "format": FORMAT,
+        "format": 1,  # of this file, which only gains fields
         "verdict": judgement.verdict,
         "seconds": gate.ending.seconds if gate.ending else None,
         "comparisons": [_comparison(judgement, comparison) for comparison in judgement.comparisons],
