@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+import other_servers
 from processes import RESPMETER
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -78,6 +79,18 @@ def respmeter(tmp_path):
 @pytest.fixture(scope="module")
 def shared_respmeter(tmp_path_factory):
     return Command(tmp_path_factory.mktemp("shared"))
+
+
+@pytest.fixture
+def kvrocks():
+    with other_servers.running(other_servers.KVROCKS) as client:
+        yield client
+
+
+@pytest.fixture
+def valkey():
+    with other_servers.running(other_servers.VALKEY) as client:
+        yield client
 
 
 @pytest.fixture
