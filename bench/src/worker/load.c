@@ -11,11 +11,12 @@ static void offer_work(struct load *load, struct client *client) {
     if (sender_has_room(sender, client)) {
         if (load->paced) pacer_queue(&load->pacer, client);
         else sender_fill(sender, client);
-    } else if (client->since_connect >= sender->per_connection && client->in_flight == 0 && client->quota) {
-        /* No more clients reconnect than there are jobs left for. */
-        if (client->quota != NEVER || sender->budget > load->clients.connections->opening)
-            client_reconnect(client, &load->plan->later_setup);
+        return;
     }
+    if (client->since_connect < sender->per_connection || client->in_flight || !client->quota) return;
+    /* No more clients reconnect than there are jobs left for. */
+    if (client->quota != NEVER || sender->budget > load->clients.connections->opening)
+        client_reconnect(client, &load->plan->later_setup);
 }
 
 static void begin_gap(struct load *load, uint16_t lost) {
