@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from respmeter.cli import UNMEASURED, progress
+from respmeter.cli import progress
+from respmeter.cli.exits import UNMEASURED, each_attempted
 from respmeter.cli.study import new_folder
-from respmeter.errors import RespmeterError, UsageError
 from respmeter.gate import Progress, run_gate
 from respmeter.report.gate import verdict, verdict_files
 from respmeter.report.render import markdown, terminal
@@ -46,7 +46,7 @@ def _append_to_job_summary(text: str) -> None:
             file.write(f"\n{text}")
 
 
-def _run(
+def run(
     scenario: str, overrides: Overrides, flags: GateFlags, machines: MachineFlags, outputs: Outputs, strict: bool
 ) -> int:
     file = files.load(scenario)
@@ -63,28 +63,18 @@ def _run(
     gate = read_gate(folder)
     judgement = judge_stored(gate)
     summary = verdict.summary(gate, judgement)
-    terminal.show(summary)
     texts = (verdict_files.as_json(gate, judgement), verdict_files.as_junit(gate, judgement), markdown.render(summary))
-    for path, text in zip((outputs.json, outputs.junit, outputs.markdown), texts, strict=True):
-        if path:
-            write_whole(path, text)
-    _append_to_job_summary(texts[2])
+    with each_attempted() as attempt:
+        for path, text in zip((outputs.json, outputs.junit, outputs.markdown), texts, strict=True):
+            if path:
+                attempt(write_whole, path, text)
+        attempt(_append_to_job_summary, texts[2])
+        terminal.show(summary)
 
-    from respmeter.report.publish import publish_gate
+        from respmeter.report.publish import publish_gate
 
-    print(f"\nReport: {publish_gate(gate)}")
+        print(f"\nReport: {publish_gate(gate)}")
     if judgement.verdict == Verdict.INCONCLUSIVE and not strict:
         print("warning: the gate is inconclusive, and exits with 0; --strict makes that 3", file=sys.stderr)
         return 0
     return EXIT_STATUS[judgement.verdict]
-
-
-def run(
-    scenario: str, overrides: Overrides, flags: GateFlags, machines: MachineFlags, outputs: Outputs, strict: bool
-) -> int:
-    try:
-        return _run(scenario, overrides, flags, machines, outputs, strict)
-    except RespmeterError as error:
-        if not isinstance(error, UsageError):
-            error.exit_status = UNMEASURED
-        raise

@@ -5,7 +5,8 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from respmeter.cli import INTERRUPTED, progress
+from respmeter.cli import progress
+from respmeter.cli.exits import INTERRUPTED, each_attempted
 from respmeter.errors import MachineLostError, UsageError
 from respmeter.results.writer import MANIFEST
 from respmeter.rig.host.remote.flags import MachineFlags
@@ -84,7 +85,9 @@ def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
     from respmeter.results.reader import read_study
 
     study = read_study(folder)
-    terminal.show(study_report.summary(study))
-    print(f"\nReport: {publish_study(study)}")
+    with each_attempted() as attempt:
+        page = attempt(publish_study, study)
+        terminal.show(study_report.summary(study))
+    print(f"\nReport: {page}")
     failed = any(run.failure for run in (*study.runs, *(profile.run for profile in study.profiles)))
     return 1 if stopped or failed or study.damaged else 0

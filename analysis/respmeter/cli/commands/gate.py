@@ -1,0 +1,85 @@
+"""The flags of `respmeter gate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from respmeter.cli.commands import completion
+from respmeter.cli.commands.shared_flags import MachineOptions, OutOption, ScenarioOptions, with_flag_groups
+
+app = typer.Typer()
+
+
+ProgramOption = Annotated[str | None, Option(metavar="PROGRAM", help="A path, or a version such as redis@7.4.")]
+ConfigOption = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="A directive for this side. May be repeated.")
+]
+SetupOption = Annotated[str | None, Option(metavar="CLIENT-SERVER", help="The setup of this side.")]
+GATE_HELP_END = """\b
+Exit status: 0 pass, 1 regression, 2 bad usage, 3 inconclusive under --strict, 4 could not measure.
+
+\b
+Examples:
+  respmeter gate --baseline ./old/redis-server --candidate ./new/redis-server
+  respmeter gate --baseline redis@7.4 --candidate valkey@9.1 --metric memory --limit p99=2ms
+  respmeter gate --candidate-config appendonly=yes --tolerance 10%"""
+
+
+@app.command(epilog=GATE_HELP_END)
+@with_flag_groups
+def gate(
+    scenario: Annotated[
+        str,
+        Argument(
+            metavar="[SCENARIO]",
+            help="A TOML file, a YAML suite, or a shipped scenario.",
+            autocompletion=completion.scenarios,
+        ),
+    ] = "gate",
+    *,
+    baseline: ProgramOption = None,
+    candidate: ProgramOption = None,
+    baseline_config: ConfigOption = None,
+    candidate_config: ConfigOption = None,
+    baseline_setup: SetupOption = None,
+    candidate_setup: SetupOption = None,
+    tolerance: Annotated[
+        list[str] | None,
+        Option(metavar="[METRIC=]PERCENT", help="How much worse is still a pass: 5%, or cpu=3%. Default: 5%."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="NAME", help="Compare memory or p99, besides throughput and cpu.")
+    ] = None,
+    limit: Annotated[
+        list[str] | None, Option(metavar="METRIC=VALUE", help="An absolute budget for the candidate, such as p99=2ms.")
+    ] = None,
+    time_budget: Annotated[str | None, Option(metavar="TIME", help="Stop after this long. Default: 10m.")] = None,
+    strict: Annotated[bool, Option("--strict", help="Exit with 3 when inconclusive.")] = False,
+    options: ScenarioOptions,
+    out: OutOption = None,
+    json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
+    junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
+    markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as Markdown.")] = None,
+    machines: MachineOptions,
+) -> None:
+    """Decide whether the candidate is slower than the baseline."""
+    from respmeter.cli import gate as command
+    from respmeter.scenario.gate import BASELINE, CANDIDATE, GateFlags, Side
+
+    sides = {
+        BASELINE: Side(baseline, baseline_config or (), baseline_setup),
+        CANDIDATE: Side(candidate, candidate_config or (), candidate_setup),
+    }
+    flags = GateFlags(sides, tolerance or (), metric or (), limit or (), time_budget)
+    raise typer.Exit(
+        command.run(
+            scenario,
+            options.overrides(),
+            flags,
+            machines.flags(),
+            command.Outputs(out, json, junit, markdown),
+            strict,
+        )
+    )

@@ -1,0 +1,77 @@
+"""The flags of `respmeter run`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from respmeter.cli.commands import completion
+from respmeter.cli.commands.shared_flags import MachineOptions, OutOption, ScenarioOptions, with_flag_groups
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="\b\nExamples:\n  respmeter run tls-matrix --quick\n  respmeter run my-study.toml --out my-result --resume"
+)
+@with_flag_groups
+def run(
+    scenario: Annotated[
+        str,
+        Argument(
+            metavar="SCENARIO",
+            help="A TOML file, a YAML suite, or a shipped scenario such as tls-matrix.",
+            autocompletion=completion.scenarios,
+        ),
+    ],
+    *,
+    options: ScenarioOptions,
+    out: OutOption = None,
+    resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
+    repeats: Annotated[int | None, Option(metavar="N", help="Repeat everything this often.")] = None,
+    server: Annotated[
+        list[str] | None,
+        Option(metavar="PROGRAM", help="Use this server: a path, valkey, or redis@7.4. Repeat it to compare several."),
+    ] = None,
+    terminator_workers: Annotated[
+        int | None, Option(metavar="N", help="Workers, and cores, for each terminator.")
+    ] = None,
+    uri: Annotated[
+        list[str] | None,
+        Option(
+            "--uri",
+            metavar="URI",
+            help="Use this running server. Give its redis:// and rediss:// URIs to compare them.",
+        ),
+    ] = None,
+    cacert: Annotated[str | None, Option(metavar="FILE", help="Trust this CA for --uri.")] = None,
+    allow_writes: Annotated[
+        bool, Option("--allow-writes", help="Write to a running server although it is not empty.")
+    ] = False,
+    allow_admin: Annotated[
+        bool, Option("--allow-admin", help="Send it FLUSHALL, CONFIG, DEBUG and their kin.")
+    ] = False,
+    profile: Annotated[bool, Option("--profile", help="Add runs under perf, and flame graphs.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
+    ] = False,
+    machines: MachineOptions,
+) -> None:
+    """Run a scenario, print the findings and write the report."""
+    from respmeter.cli import study
+    from respmeter.rig.preflight.permissions import Permissions
+
+    overrides = replace(
+        options.overrides(),
+        repeats=repeats,
+        programs=server or (),
+        terminator_workers=terminator_workers,
+        uris=uri or (),
+        cacert=cacert,
+    )
+    request = study.make_request(scenario, overrides, Permissions(allow_writes, allow_admin), profile, machines.flags())
+    if dry_run:
+        study.dry_run(request)
+    else:
+        raise typer.Exit(study.run(request, out, resume))

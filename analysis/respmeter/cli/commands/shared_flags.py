@@ -1,0 +1,111 @@
+"""The flags that several commands share. A field of a group is a flag of every command that takes the group."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from respmeter.rig.host.remote.flags import MachineFlags
+    from respmeter.scenario.plan import Overrides
+
+OutOption = Annotated[Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")]
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer each keyword-only parameter that is a dataclass as the flags that are its fields."""
+    groups: dict[str, Any] = {}
+    flags: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flags += [
+                parameter.replace(name=field.name, annotation=field.type, default=field.default)
+                for field in fields(parameter.annotation)
+            ]
+        else:
+            flags.append(parameter)
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        made = {name: kind(*(given.pop(field.name) for field in fields(kind))) for name, kind in groups.items()}
+        command(**given, **made)
+
+    call.__dict__["__signature__"] = inspect.Signature(flags)
+    call.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return call
+
+
+@dataclass(frozen=True)
+class ScenarioOptions:
+    """What to take of a scenario, for every command that measures one."""
+
+    quick: Annotated[bool, Option("--quick", help="Use the scenario's small size.")] = False
+    seed: Annotated[int | None, Option(metavar="N", help="Seed for the order of the runs, and the keys.")] = None
+    setup: Annotated[list[str] | None, Option(metavar="CLIENT-SERVER", help="Use this setup. May be repeated.")] = None
+    axis: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE,...", help="Give an axis of the scenario these values.")
+    ] = None
+    cores: Annotated[str | None, Option(metavar="LIST", help="Use only these cores, as in 0-3,8.")] = None
+    topology: Annotated[str | None, Option(metavar="NAME", help="For a suite: its topology. Default: the first.")] = (
+        None
+    )
+    workload: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this workload. May be repeated.")] = (
+        None
+    )
+
+    def overrides(self) -> "Overrides":
+        from respmeter.scenario.plan import Overrides
+
+        return Overrides(
+            quick=self.quick,
+            seed=self.seed,
+            setups=self.setup or (),
+            workloads=self.workload or (),
+            axes=self.axis or (),
+            cores=self.cores,
+            topology=self.topology,
+        )
+
+
+@dataclass(frozen=True)
+class MachineOptions:
+    """Several machines. The fields are named as those of MachineFlags."""
+
+    server_on: Annotated[
+        str | None, Option(metavar="MACHINE", help="Start the server on this Dask worker or SSH host.")
+    ] = None
+    load_from: Annotated[str | None, Option(metavar="MACHINE,...", help="Run a generator on each of these.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="The machines are workers of this Dask cluster.")
+    ] = None
+    ssh: Annotated[bool, Option("--ssh", help="The machines are SSH hosts: start a temporary cluster on them.")] = False
+    server_address: Annotated[
+        str | None, Option(metavar="HOST", help="Where the generators reach the server. Default: its worker's address.")
+    ] = None
+    link_mbps: Annotated[
+        float | None, Option(metavar="N", help="The links' speed, if their interfaces do not tell it.")
+    ] = None
+    tls_ca_file: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: the cluster's CA.")] = None
+    tls_cert: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: your certificate.")] = None
+    tls_key: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: its key.")] = None
+    allow_unencrypted: Annotated[
+        bool, Option("--allow-unencrypted", help="Accept a cluster without TLS off loopback.")
+    ] = False
+    ssh_config: Annotated[str | None, Option(metavar="FILE", help="For --ssh: use this in place of ~/.ssh/config.")] = (
+        None
+    )
+    remote_python: Annotated[
+        str | None,
+        Option(metavar="PATH", help="For --ssh: the hosts' Python with respmeter. Default: the same as here."),
+    ] = None
+
+    def flags(self) -> "MachineFlags":
+        from respmeter.rig.host.remote.flags import MachineFlags
+
+        names = tuple(name.strip() for name in (self.load_from or "").split(",") if name.strip())
+        return replace(MachineFlags(**asdict(self)), load_from=names)
