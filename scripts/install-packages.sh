@@ -67,6 +67,7 @@ run)
 test)
     need_header cmocka.h libcmocka-dev
     need_program redis-cli redis-tools
+    need_program nutcracker nutcracker
     need_program shellcheck shellcheck
     need_program faketime faketime
     need_program clang clang

@@ -4,6 +4,7 @@ import socket
 import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import redis
@@ -19,6 +20,10 @@ class CommandRefusedError(RunError):
     """The server is there, and answered with an error."""
 
 
+class LoadingError(CommandRefusedError):
+    """The server will answer when it has read its snapshot or AOF."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     port: int
@@ -28,6 +33,22 @@ class Endpoint:
     database: int = 0
     tls: bool = False
     cacert: str | None = None
+    server_name: str | None = None  # in its certificate, where that is not `host`
+
+
+class _TlsConnection(redis.SSLConnection):
+    """redis-py has no setting for a certificate's name other than the host that it connects to."""
+
+    def __init__(self, server_name: str, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._server_name = server_name
+
+    def _wrap_socket_with_ssl(self, sock: socket.socket) -> Any:
+        address, self.host = self.host, self._server_name
+        try:
+            return super()._wrap_socket_with_ssl(sock)  # type: ignore[no-untyped-call]
+        finally:
+            self.host = address
 
 
 def free_port() -> int:
@@ -46,7 +67,7 @@ def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
     """The reply, undigested, with strings as text."""
     # As in the generator, a wrong name is forgiven under the user's own CA.
     tls = {"ssl_ca_certs": endpoint.cacert, "ssl_check_hostname": not endpoint.cacert} if endpoint.tls else {}
-    connect: Any = redis.SSLConnection if endpoint.tls else redis.Connection
+    connect: Any = partial(_TlsConnection, endpoint.server_name or endpoint.host) if endpoint.tls else redis.Connection
     connection = connect(
         **tls,
         host=endpoint.host,
@@ -62,17 +83,32 @@ def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
         protocol=2,
         driver_info=None,
     )
+    connected = False
     try:
+        connection.connect()
+        connected = True
         connection.send_command(*command)
         return connection.read_response()
     except redis.BusyLoadingError as error:
-        raise CommandRefusedError("the server is still loading its data") from error
+        raise LoadingError("the server is still loading its data") from error
     except redis.ResponseError as error:
         raise CommandRefusedError(f"the server refused {command[0]}: {error}") from error
     except redis.RedisError as error:
+        # A proxy such as twemproxy refuses a command that it does not know by hanging up.
+        hung_up = connected and type(error) is redis.ConnectionError
+        if hung_up and command[0] != "PING" and _answers(endpoint, timeout):
+            raise CommandRefusedError(f"the server hung up on {command[0]}") from error
         raise RunError(f"the server did not answer {command[0]}: {error}") from error
     finally:
         connection.disconnect()
+
+
+def _answers(endpoint: Endpoint, timeout: float) -> bool:
+    try:
+        ask(endpoint, ["PING"], timeout)
+    except RunError:
+        return False
+    return True
 
 
 def negotiate(endpoint: Endpoint, identity: str) -> tuple[str, str]:

@@ -19,9 +19,13 @@ class CpuReading:
     reaped_seconds: float = 0  # the part of children that have ended
     has_zombie: bool = False
     pids: frozenset[int] = frozenset()
+    # Of a reading that a server gives of itself: how far off it may be, and which lives of which nodes it is of.
+    error_seconds: float = 0
+    source: tuple[str, ...] = ()
 
 
 NOTHING = CpuReading(0, 0, 0)
+MOST_ERROR = 0.1  # at the very worst, as a share of the figure
 
 
 def total(readings: Iterable[CpuReading]) -> CpuReading:
@@ -95,6 +99,12 @@ def read_memory(pid: int) -> int | None:
         if set(processes) == set(before):
             break
     return size
+
+
+def can_subtract(before: CpuReading, after: CpuReading) -> bool:
+    """Not if the counter began again, stood still, or is too coarse for what it moved."""
+    error = before.error_seconds + after.error_seconds
+    return before.source == after.source and (not error or error <= MOST_ERROR * (after.seconds - before.seconds))
 
 
 def usage_between(before: CpuReading, after: CpuReading, memory: int | None) -> Usage:

@@ -27,7 +27,6 @@ class Launcher:
         self._resources = resources
         self._run = run
         self._deployment = deployment
-        self._cluster = bool(deployment.server.cluster)
         self.generators = GeneratorGroup(resources.host)  # the measured generators
         self.commands: list[list[str]] = []
         self.ping: Start | None = None  # what the last check of the path connected with
@@ -57,7 +56,7 @@ class Launcher:
                 number, named = len(generators.members), end.provisioned.named
                 seed = self._resources.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
                 own = ["--seed", str(seed), *(["--part", f"{part}/{parts}"] if parts > 1 else [])]
-                path = self._deployment.entry, self._cluster, line.after(*own)
+                path = self._deployment.entry, self._deployment.backend.is_cluster, line.after(*own)
                 if purpose == GENERATOR:
                     self._record_command(end.flags(*path, copies={}))
                 flags = end.flags(*path, end.provisioned.copies)
@@ -94,9 +93,9 @@ class Launcher:
     def run_beside_server(self, line: CommandLine) -> None:
         """Straight to the server, from its own machine, for what is not measured."""
         deployment = self._deployment
-        server = deployment.backend.primaries[0]
+        server = deployment.backend.direct
         shown, flags = (
-            [*address_flags(server, self._cluster, copies), *line.words(copies, server.tls)]
+            [*address_flags(server, deployment.backend.is_cluster, copies), *line.words(copies, server.tls)]
             for copies in ({}, self._resources.server.copies)
         )
         self._record_command(shown)

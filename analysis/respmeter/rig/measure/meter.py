@@ -47,5 +47,9 @@ class UsageMeter:
             role: sum(host.call(sampling.read_memory, pid) or 0 for host, pid in found) or None
             for role, found in self._others.items()
         }
-        roles = [role for role in self._before if role in self._after]
+        roles = [
+            role
+            for role in self._before
+            if role in self._after and sampling.can_subtract(self._before[role], self._after[role])
+        ]
         return {role: sampling.usage_between(self._before[role], self._after[role], memory[role]) for role in roles}

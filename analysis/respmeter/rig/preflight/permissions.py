@@ -34,7 +34,8 @@ class Permissions:
 def _is_empty(server: ExistingServer) -> bool:
     """A server that will not say is not known to be."""
     try:
-        return server.host.ask(server.primaries[0], "DBSIZE") == 0 and not info.key_count(server.info("keyspace"))
+        sizes = [server.host.ask(endpoint, "DBSIZE") for endpoint in server.primaries]
+        return not any(sizes) and not any(map(info.key_count, server.info_of_primaries("keyspace")))
     except CommandRefusedError:
         return False
 

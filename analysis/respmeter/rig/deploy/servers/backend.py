@@ -1,21 +1,35 @@
 """What a run needs of its server, whatever its kind."""
 
+import time
 from abc import ABC, abstractmethod
 from collections import Counter
 
+from respmeter.errors import RunError
 from respmeter.rig.deploy.daemon import Daemon
 from respmeter.rig.deploy.servers import info
 from respmeter.rig.host.interfaces import Host
-from respmeter.rig.host.probes import CommandRefusedError, Endpoint
+from respmeter.rig.host.probes import CommandRefusedError, Endpoint, LoadingError
 from respmeter.rig.host.sampling import CpuReading
+
+LOADING_SECONDS = 3600
 
 
 class Backend(ABC):
+    primaries: list[Endpoint]  # for the rig's own questions, once it has started
+
     def __init__(self, host: Host) -> None:
         self.host = host
         self.daemons: list[Daemon] = []
-        self.primaries: list[Endpoint] = []  # for the rig's own questions, and the prefill
         self.entry = Endpoint(0)  # that takes the measured load
+
+    @property
+    def is_cluster(self) -> bool:
+        return False
+
+    @property
+    def direct(self) -> Endpoint:
+        """That takes the prefill, from the server's own machine."""
+        return self.primaries[0]
 
     @abstractmethod
     def start(self) -> None: ...
@@ -42,8 +56,30 @@ class Backend(ABC):
         except CommandRefusedError:
             return {}
 
+    def info_of_primaries(self, section: str = "") -> list[dict[str, str]]:
+        return [self.info(section, endpoint) for endpoint in self.primaries]
+
     def counters(self) -> dict[str, int]:
+        """Summed over the primaries. Empty unless all of them tell, since a part would pass for the whole."""
+        told = self.info_of_primaries("all")
         total: Counter[str] = Counter()
-        for endpoint in self.primaries:
-            total.update(info.counters(self.info("all", endpoint)))
+        for fields in told if all(told) else ():
+            total.update(info.counters(fields))
         return dict(total)
+
+    def _is_loading(self, endpoint: Endpoint) -> bool:
+        """Some servers answer PING meanwhile, and some have no INFO."""
+        try:
+            self.host.ask(endpoint, "PING")
+        except CommandRefusedError as error:
+            if isinstance(error, LoadingError):
+                return True
+        return self.info("persistence", endpoint).get("loading", "0") != "0"
+
+    def await_loaded(self, endpoint: Endpoint) -> None:
+        """A server opens its port before it reads its snapshot."""
+        deadline = time.monotonic() + LOADING_SECONDS
+        while self._is_loading(endpoint):
+            if time.monotonic() > deadline:
+                raise RunError(f"the server was still loading its data after {LOADING_SECONDS} s")
+            time.sleep(0.05)

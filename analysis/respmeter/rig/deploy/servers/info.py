@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from respmeter.results.model import Span
+from respmeter.rig.host.sampling import CpuReading
 
 _LOG_LINE = re.compile(r"^\d+:[MS] (\d+ \w+ \d+ [\d:.]+) . (.*)$", re.MULTILINE)
 # Name: how the log says that it began, and that it ended.
@@ -29,6 +30,28 @@ def counters(info: Mapping[str, str]) -> dict[str, int]:
                 name = f"{field}:{key.removeprefix('cmdstat_').partition('|')[0].upper()}"
                 counts[name] = counts.get(name, 0) + int(fields[field])
     return counts
+
+
+def cpu(info: Mapping[str, str]) -> CpuReading | None:
+    """With its children's, and with the error that its way of writing seconds allows."""
+    names = [f"used_cpu_{mode}{whose}" for whose in ("", "_children") for mode in ("user", "sys")]
+    found = {name: match for name in names if (match := re.fullmatch(r"(\d+)\.?(\d*)", info.get(name, "")))}
+    if not found.keys() >= set(names[:2]):
+        return None
+    fractions = [match[2] for match in found.values()]
+    seconds = dict.fromkeys(names, 0.0) | {name: float(match[0]) for name, match in found.items()}
+    # Dragonfly does not pad its microseconds, so that 3.05 s is written 3.50000.
+    unpadded = {name: int(match[1]) + int(match[2] or 0) / 1e6 for name, match in found.items()}
+    if not "".join(fractions).strip("0"):
+        error = 1.0
+    elif "dragonfly_version" in info:
+        seconds, error = seconds | unpadded, 1e-6
+    elif (widths := set(map(len, fractions))) in ({2}, {3}):
+        error = 10.0 ** -min(widths)
+    else:  # a short fraction may lack zeros at either end
+        error = 1e-6 + sum(abs(seconds[name] - unpadded[name]) for name in found if len(found[name][2]) < 6)
+    user, system = (seconds[name] + seconds[f"{name}_children"] for name in names[:2])
+    return CpuReading(user + system, user, system, error_seconds=error)
 
 
 def key_count(info: Mapping[str, str]) -> int:

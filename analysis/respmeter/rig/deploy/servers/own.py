@@ -46,6 +46,10 @@ class OwnServer(Backend):
         self._retired = sampling.NOTHING  # the CPU time of the server before a restart
 
     @property
+    def is_cluster(self) -> bool:
+        return bool(self._server.cluster)
+
+    @property
     def data_folder(self) -> str:
         return self._data_folders[0]
 
@@ -78,6 +82,8 @@ class OwnServer(Backend):
         self._nodes.append(node)
         self._await_port(node)
         self._check_identity(node)
+        if role == SERVER:
+            self.await_loaded(node.endpoint)
         return node
 
     def _await_port(self, node: _Node, seconds: float = START_SECONDS) -> None:
