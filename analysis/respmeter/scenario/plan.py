@@ -17,6 +17,7 @@ from respmeter.scenario.servers import Server
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.topology import arranged
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
+from respmeter.scenario.variants import Variants
 
 MOST_RUNS = 100_000
 QUICK_REPEATS = 3
@@ -78,6 +79,10 @@ class Plan(BaseModel):
     cores: CorePlan
     workloads: dict[str, Load]
     report: Report = Report()
+
+    @property
+    def variants(self) -> Variants:
+        return Variants(list(self.servers), self.setups, list(self.workloads), self.report)
 
     def runs(self) -> list[PlannedRun]:
         return [PlannedRun(number, *run) for number, run in enumerate(self._shuffled(), 1)]

@@ -116,6 +116,8 @@ class Report(Section):
     question: str = ""
     lead: Annotated[list[MetricName], BeforeValidator(as_list)] = []
     across: Annotated[Literal["variants", "workloads"], Lowered] = "variants"
+    baseline: str = ""
+    cores_for: Annotated[float, Field(gt=0, le=1e12)] | None = None  # operations per second
 
 
 class Scenario(Section):
