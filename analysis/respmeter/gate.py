@@ -75,7 +75,11 @@ class _Conductor:
             judgement = judge(self._manifest, self._runs, self._measurements, time_is_up=False)
             if judgement.verdict != Verdict.INCONCLUSIVE:
                 return False
-            notify(Progress(round_number - 1, time.monotonic() - began, judgement))
+            notify(
+                Progress(
+                    max(comparison.rounds for comparison in judgement.comparisons), time.monotonic() - began, judgement
+                )
+            )
             for case in (case for case in gate.cases if case.name in judgement.open_cases()):
                 started = time.monotonic()
                 if started + took.get(case.name, 0) > began + gate.time_budget:

@@ -32,7 +32,12 @@ CAVEATS = {
     "generator_saturated": "the generator was saturated",
     "link_saturated": "a link was full",
     "count_mismatch": "the server's counts differ",
+    "core_taken": "the machine was busy",
+    "cpu_steal": "CPU time was stolen",
+    "cpu_throttled": "a CPU quota was spent",
 }
+# With these, time passed in which a process of the run could not work.
+DISTURBANCES = ("core_taken", "cpu_steal", "cpu_throttled")
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,7 @@ def latency(percent: float, histogram: str = "latency", shown: bool = False) -> 
         Combine.MERGED_HISTOGRAM,
         needs=Pace.FIXED_RATE,
         voided_by=("rate_not_reached",) * whole,
+        doubted_by=DISTURBANCES,
         percentile=(histogram, percent),
         header=f"{name} ms{suffix}" * shown,
         change_header=f"Added {name} ms" * whole,
@@ -101,7 +107,7 @@ def _server_time(run: "Measurement") -> float:
     return time / calls if time and calls else nan
 
 
-_LIMITED = ("generator_saturated", "link_saturated")
+_LIMITED = ("generator_saturated", "link_saturated", *DISTURBANCES)
 _rate = partial(Metric, more_is_better=True, doubted_by=_LIMITED)
 
 THROUGHPUT = _rate(
@@ -121,7 +127,7 @@ HIT_RATIO = Metric(
 )  # fmt: skip
 MEAN_LATENCY = Metric(
     "mean", "mean latency", "ms", lambda run: run.stated.get("mean", nan), needs=Pace.FIXED_RATE,
-    voided_by=("rate_not_reached",), column="mean_ms",
+    voided_by=("rate_not_reached",), doubted_by=DISTURBANCES, column="mean_ms",
 )  # fmt: skip
 CAPACITY = Metric(
     "capacity", "capacity", "requests/s", _capacity, more_is_better=True, column="capacity_rps", tracked=True

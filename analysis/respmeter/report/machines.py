@@ -46,7 +46,8 @@ def limits(measurements: Sequence[Measurement]) -> Iterator[str]:
     """Sentences for the findings."""
     tests = phrases.count(len(measurements), "test")
     saturated = [
-        [share.generator for share in one.window.shares if SATURATED in share.warnings] for one in measurements
+        [share.generator for share in one.window.shares if SATURATED in share.warnings and one.warns(SATURATED)]
+        for one in measurements
     ]
     full = [[name for name, use in one.window.machines.items() if use.is_full] for one in measurements]
     for what, found in (("generator on", saturated), ("link of", full)):

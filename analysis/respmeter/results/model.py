@@ -19,6 +19,9 @@ SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
 
 SATURATED = "generator_saturated"
 LINK_SATURATED = "link_saturated"
+CORE_TAKEN = "core_taken"
+STEAL = "cpu_steal"
+THROTTLED = "cpu_throttled"
 # Preambles and gaps between frames are not counted, so a full link shows less than its speed.
 # One that carries clearly more is faster than it was said to be.
 FULL_LINK = (0.85, 1.1)
@@ -44,6 +47,8 @@ class Machine(Record):
     system: str
     kernel: str
     settings: dict[str, str]
+    siblings: list[list[int]] = []  # the hardware threads of each physical core that has several
+    numa_nodes: list[list[int]] = []  # the cores of each
 
 
 class CipherSpeed(Record):
@@ -166,6 +171,22 @@ class MachineUse(Record):
         return FULL_LINK[0] < self.link_share < FULL_LINK[1]
 
 
+class ProcessLoad(Record):
+    """Of a role's busiest thread, as shares of the time for which the run had the load."""
+
+    busy: float  # working or waiting for a core
+    waiting: float
+    lost: float  # the part of the waiting that other programs caused
+
+
+class Contention(Record):
+    """What else had the run's cores on one machine, during a test."""
+
+    other_cores: float  # that other programs kept busy
+    steal: float | None = None  # the hypervisor's share of the core that lost most
+    throttled_seconds: float | None = None  # by a cgroup's quota, summed over the cores
+
+
 class Window(Record):
     """What the rig saw of one test."""
 
@@ -180,6 +201,10 @@ class Window(Record):
     shares: list[Share] = []
     skew: Skew | None = None
     machines: dict[str, MachineUse] = {}
+    loads: dict[str, ProcessLoad] = {}  # by role
+    limit: str | None = None  # the role that set the pace, where one clearly did
+    contention: dict[str, Contention] = {}  # by machine; "" where there is only this one
+    machine_warnings: list[ResultWarning] = []  # `warnings` are about the run itself
 
 
 class RunRecord(Record):

@@ -13,7 +13,7 @@ import numpy as np
 from respmeter.results.histogram import check
 from respmeter.results.imported import Figures, Rate
 from respmeter.results.measurement import LATENCY, SLICE_FIELDS, Measurement, Offered, Slices
-from respmeter.results.model import RunRecord, Window
+from respmeter.results.model import SATURATED, SERVER_SIDE, RunRecord, Window
 from respmeter.results.records import Start, Summary
 
 Fields = Mapping[str, Any]
@@ -73,6 +73,8 @@ def from_records(
         raise ValueError(f"the slices of {summary.test} do not add up to its total")
     for piece in test[1]:
         check(piece["histogram"])
+    # The generator knows only its own load, and the rig that of every process.
+    own = [one for one in summary.warnings if one.name != SATURATED or window.limit not in SERVER_SIDE]
     shared = partial(
         Measurement,
         run,
@@ -80,7 +82,7 @@ def from_records(
         Offered(start.paced, start.rps, start.clients, start.pipeline),
         summary.began,
         summary.seconds,
-        warnings=[*summary.warnings, *window.warnings],
+        warnings=[*own, *window.warnings, *window.machine_warnings],
         is_lower_bound=summary.latency_is_lower_bound,
     )
     commands = {name: shared(**_tally(part)) for name, part in test[2]["commands"].items()}

@@ -57,6 +57,7 @@ class Server(Section):
     folder: str | None = None
     replicas: Annotated[int, Field(ge=0, le=16)] = 0
     cluster: Annotated[int, Field(ge=0, le=64)] = 0
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     topology: str | None = None
     command: Words | None = None
     tls_command: Words | None = None
@@ -75,6 +76,8 @@ class Server(Section):
             raise ValueError(
                 "a server given by URI is used as it is; remove config, folder, replicas, cluster, command"
             )
+        if self.uris and self.threads:
+            raise ValueError("threads sets the cores of a server that respmeter starts; remove it, or the URI")
         if self.replicas and self.cluster:
             raise ValueError("expected replicas or cluster, not both")
         if self.command and (self.replicas or self.cluster):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from respmeter.metrics import METRICS, Metric
+from respmeter.metrics import DISTURBANCES, METRICS, Metric
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import LINK_SATURATED, SATURATED, GateManifest, RunRecord
 from respmeter.results.reader import Gate
@@ -58,6 +58,8 @@ class Judgement:
     obstacles: list[str]  # why it could not measure
     left_out: int  # rounds
     design: Design
+    repeated: int = 0  # rounds that were disturbed, and so were played again
+    disturbed: int = 0  # rounds that count though they were disturbed
 
     def verdict_of(self, comparison: Comparison) -> Verdict:
         """Where the gate could not measure, none of its parts counts as passed."""
@@ -78,6 +80,19 @@ def _rounds(case: Case, tests: Sequence[str], measurements: Sequence[Measurement
 
 def _warns(found: Round, name: str) -> bool:
     return any(measurement.warns(name) for measurement in found.values())
+
+
+def _is_disturbed(found: Round) -> bool:
+    return any(_warns(found, name) for name in DISTURBANCES)
+
+
+def _set_aside(rounds: Sequence[Round], most: int) -> tuple[list[Round], list[Round]]:
+    """The rounds that count, and the first disturbed ones. Later ones count, or a busy machine would get no verdict."""
+    kept: list[Round] = []
+    aside: list[Round] = []
+    for found in rounds:
+        (aside if len(aside) < most and _is_disturbed(found) else kept).append(found)
+    return kept, aside
 
 
 def _is_void(found: Round, metric: Metric) -> bool:
@@ -150,13 +165,20 @@ def judge(
         sum(len(manifest.tests[case.workload]) * (len(case.tolerances) + len(case.limits)) for case in cases)
     )
     obstacles = [f"The {run.server} failed on {run.workload}: {run.failure}" for run in runs if run.failure]
-    comparisons, left_out = [], 0
+    comparisons, left_out, repeated, disturbed = [], 0, 0, 0
     for case in cases:
         tests = manifest.tests[case.workload]
         rounds = _rounds(case, tests, measurements)
-        usable = [found for found in rounds if not _warns(found, SATURATED)]
-        left_out += len(rounds) - len(usable)
-        obstacles += _obstacles(case, rounds, len(rounds) - len(usable))
+        kept, aside = _set_aside(rounds, design.looks[0])
+        usable = [found for found in kept if not _warns(found, SATURATED)]
+        left_out += len(kept) - len(usable)
+        obstacles += _obstacles(case, rounds, len(kept) - len(usable))
+        if time_is_up and len(usable) < design.looks[0]:  # there was no time to repeat them
+            usable += [found for found in aside if not _warns(found, SATURATED)]
+            left_out += sum(_warns(found, SATURATED) for found in aside)
+        else:
+            repeated += len(aside)
+        disturbed += sum(map(_is_disturbed, usable))
         rules = [
             (METRICS[name], limit) for name, limit in (*dict.fromkeys(case.tolerances).items(), *case.limits.items())
         ]
@@ -171,7 +193,7 @@ def judge(
         verdict = Verdict.UNMEASURED
     else:
         verdict = next(worst for worst in (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS) if worst in verdicts)
-    return Judgement(verdict, comparisons, obstacles, left_out, design)
+    return Judgement(verdict, comparisons, obstacles, left_out, design, repeated, disturbed)
 
 
 def judge_stored(gate: Gate) -> Judgement:

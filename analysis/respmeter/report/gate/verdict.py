@@ -93,6 +93,13 @@ def warnings(gate: Gate, judgement: Judgement) -> list[str]:
     lines = [line for line in lines if not line.startswith(SATURATED)]
     if judgement.left_out:
         lines.append(f"Left out because the generator was saturated: {phrases.count(judgement.left_out, 'round')}.")
+    if judgement.repeated:
+        lines.append(f"Repeated because the machine was disturbed: {phrases.count(judgement.repeated, 'round')}.")
+    if judgement.disturbed:
+        lines.append(
+            f"Counted though the machine was disturbed: {phrases.count(judgement.disturbed, 'round')}. "
+            "That adds noise, and can hide a part of a regression."
+        )
     if any(run.shared_cores for run in gate.runs):
         lines.append("Cores were shared, which adds noise and can hide a part of a regression.")
     return lines + [f"Damaged and left out: {text}" for text in gate.damaged]

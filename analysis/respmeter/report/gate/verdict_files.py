@@ -40,6 +40,8 @@ def as_json(gate: Gate, judgement: Judgement) -> str:
         "verdict": judgement.verdict,
         "seconds": gate.ending.seconds if gate.ending else None,
         "comparisons": [_comparison(judgement, comparison) for comparison in judgement.comparisons],
+        "repeated_rounds": judgement.repeated,
+        "disturbed_rounds": judgement.disturbed,
         "obstacles": judgement.obstacles,
         "warnings": verdict.warnings(gate, judgement),
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from respmeter.results.model import Machine
+from respmeter.scenario.values import parse_cores
 
 _SETTINGS = {
     "transparent huge pages": "/sys/kernel/mm/transparent_hugepage/enabled",
@@ -21,33 +22,32 @@ _SETTINGS = {
 }
 
 
-def _read(path: str) -> str:
+def read_text(path: str | Path) -> str:
     try:
-        return Path(path).read_text().strip()
+        return Path(path).read_text(errors="replace").strip()
     except OSError:
         return ""
 
 
-def _usable_cores() -> list[int]:
-    """One thread of every physical core first, so that siblings are handed out last."""
-
-    def is_second_thread(core: int) -> bool:
-        siblings = _read(f"/sys/devices/system/cpu/cpu{core}/topology/thread_siblings_list")
-        return bool(siblings) and re.split(r"[,-]", siblings)[0] != str(core)
-
-    return sorted(os.sched_getaffinity(0), key=lambda core: (is_second_thread(core), core))
+def _core_lists(pattern: str) -> list[list[int]]:
+    texts = {read_text(path) for path in Path("/sys/devices/system").glob(pattern)}
+    return sorted(list(parse_cores(text)) for text in texts if text)
 
 
 def describe() -> Machine:
-    model = re.search(r"^model name\s*: (.*)$", _read("/proc/cpuinfo"), re.MULTILINE)
-    system = re.search(r'^PRETTY_NAME="?([^"\n]*)', _read("/etc/os-release"), re.MULTILINE)
+    model = re.search(r"^model name\s*: (.*)$", read_text("/proc/cpuinfo"), re.MULTILINE)
+    system = re.search(r'^PRETTY_NAME="?([^"\n]*)', read_text("/etc/os-release"), re.MULTILINE)
     settings = {
-        name: re.sub(r".*\[(.*)\].*", r"\1", value) for name, path in _SETTINGS.items() if (value := _read(path))
+        name: re.sub(r".*\[(.*)\].*", r"\1", value) for name, path in _SETTINGS.items() if (value := read_text(path))
     }
+    siblings = [cores for cores in _core_lists("cpu/cpu[0-9]*/topology/thread_siblings_list") if len(cores) > 1]
+    second_threads = {core for cores in siblings for core in cores[1:]}
     return Machine(
         cpu=model[1] if model else platform.machine(),
         cores=os.cpu_count() or 1,
-        usable_cores=_usable_cores(),
+        usable_cores=sorted(os.sched_getaffinity(0), key=lambda core: (core in second_threads, core)),
+        siblings=siblings,
+        numa_nodes=_core_lists("node/node[0-9]*/cpulist"),
         memory_bytes=psutil.virtual_memory().total,
         system=system[1] if system else platform.system(),
         kernel=platform.release(),
@@ -56,11 +56,11 @@ def describe() -> Machine:
 
 
 def boot_id() -> str:
-    return _read("/proc/sys/kernel/random/boot_id") or platform.node()
+    return read_text("/proc/sys/kernel/random/boot_id") or platform.node()
 
 
 def free_memory() -> int:
     """In a container, its own limit may be the lower."""
-    limit = _read(_SETTINGS["cgroup memory.max"])
+    limit = read_text(_SETTINGS["cgroup memory.max"])
     available = int(psutil.virtual_memory().available)
     return min(available, int(limit)) if limit.isdecimal() else available

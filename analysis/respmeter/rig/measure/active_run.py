@@ -31,6 +31,9 @@ class ActiveRun:
         self.launcher = Launcher(resources, planned, deployment)
         self.generators = self.launcher.generators
         self.load = resources.loads[planned.workload]
+        self.busy_threads = busy_threads(
+            resources.plan, planned.server, planned.setup, planned.workload, self.load.threads
+        )
         self.windows: list[Window] = []
         self.summaries: list[Summary] = []
         self.failure: str | None = None
@@ -58,7 +61,7 @@ class ActiveRun:
     def conclude(self) -> Outcome:
         resources, planned, ping = self.resources, self._planned, self.launcher.ping
         version, cipher = self.deployment.negotiated or ((ping.tls_version, ping.tls_cipher) if ping else (None, None))
-        needs = busy_threads(resources.plan, planned.server, planned.setup, planned.workload, self.load.threads)
+        needs = self.busy_threads
         record = RunRecord(
             **asdict(planned),
             failure=self.failure,

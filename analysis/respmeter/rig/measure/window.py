@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from respmeter.results.model import Span, Window
+from respmeter.results.model import SERVER, Span, Window
 from respmeter.results.records import Start
 from respmeter.rig.deploy.servers import config, info
 from respmeter.rig.load.generator import check_summary
 from respmeter.rig.measure import audit, network_use
 from respmeter.rig.measure.active_run import ActiveRun
+from respmeter.rig.measure.contention import ContentionMeter
 from respmeter.rig.measure.meter import UsageMeter
 from respmeter.scenario import actions
 
@@ -25,7 +26,7 @@ class Observations:
     others_seconds: float = 0  # of load in other runs' turns, which took the same links
 
 
-def _close(run: ActiveRun, start: Start, meter: UsageMeter, seen: Observations) -> None:
+def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMeter, seen: Observations) -> None:
     """The server is asked before the generator moves on, since its next test may begin with a warm-up."""
     deployment, generators = run.deployment, run.generators
     backend, load = deployment.backend, deployment.load
@@ -45,6 +46,8 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, seen: Observations) 
     machines = meter.machines(summary.seconds + seen.others_seconds)
     warnings = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
+    server_cpu = usage[SERVER].cpu_seconds if SERVER in usage else 0
+    found = cores.assess(run, summary.seconds, summary.generator.busy, server_cpu)
     window = Window(
         test=summary.test,
         usage=usage,
@@ -62,6 +65,10 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, seen: Observations) 
         shares=generators.shares,
         skew=generators.skew,
         machines=machines,
+        loads=found.loads,
+        limit=found.limit,
+        contention=found.contention,
+        machine_warnings=found.warnings,
     )
     run.windows.append(window)
     run.summaries.append(summary)
@@ -76,6 +83,8 @@ def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Observ
     for run in runs:
         with run.at_fault():
             starts.append(run.generators.await_ready())
+    with runs[0].at_fault():
+        cores = ContentionMeter(runs)
     for run in runs:
         with run.at_fault():
             meters.append(UsageMeter(run))
@@ -83,6 +92,8 @@ def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Observ
     for run, meter in zip(runs, meters, strict=True):
         with run.at_fault():
             meter.stop()
+    with runs[0].at_fault():
+        cores.stop()
     for run, start, meter, seen in zip(runs, starts, meters, watches, strict=True):
         with run.at_fault():
-            _close(run, start, meter, seen)
+            _close(run, start, meter, cores, seen)

@@ -87,13 +87,14 @@ def provision(
     for named in hosts.all:
         shared = hardware[named] == hardware[hosts.server], generators[hardware[named]]
         own_folder = named.host.make_folder() if named.name else folder
+        topology = cores.Topology(machines[named].siblings, machines[named].numa_nodes)
         provisioned_hosts[named] = ProvisionedHost(
             named,
             machines[named],
             _tools(named, hosts, plan, generator),
             own_folder,
             _copy_files(named.host, sorted(files), folder, own_folder) if named.name else {},
-            cores.place(plan.cores, _needs_of(needs, *shared), machines[named].usable_cores),
+            cores.place(plan.cores, _needs_of(needs, *shared), machines[named].usable_cores, topology),
             *shared,
         )
     return provisioned_hosts

@@ -66,7 +66,7 @@ def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, thread
     server, load = plan.servers[server_name], plan.workloads[workload]
     steps = [*load.steps, *load.events]
     needs = {
-        SERVER: 0 if server.uris else (config.busy_threads(server.config) + bool(steps)) * max(server.cluster, 1),
+        SERVER: 0 if server.uris else (config.busy_threads(server) + bool(steps)) * max(server.cluster, 1),
         GENERATOR: threads,
         REPLICA: server.replicas + any(step.action == "replica" for step in steps),
     } | dict.fromkeys(terminators_of(setup), plan.cores.terminator_workers)

@@ -1,15 +1,18 @@
 """Redis and servers that take its config file: how to start one."""
 
+import re
 from pathlib import PurePath
 
 from respmeter.rig.deploy.certificates import CA, SERVER_PEM, Security
 from respmeter.rig.deploy.daemon import Recipe
 from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.programs import Program
-from respmeter.scenario.servers import Config
+from respmeter.scenario.servers import Config, Server
 
 # Directives whose text is several arguments. Any other value is one, whatever it holds.
 _SEVERAL_WORDS = {"save", "client-output-buffer-limit", "loadmodule", "rename-command", "user", "replicaof", "slaveof"}
+# Of Redis and Valkey, KeyDB, Kvrocks, and Dragonfly in both its spellings.
+_THREAD_DIRECTIVES = ("io-threads", "server-threads", "workers", "proactor_threads", "proactor-threads")
 
 
 def _quote(word: str) -> str:
@@ -51,6 +54,9 @@ def may_fork(config: Config) -> bool:
     return bool(config.get("save")) or str(config.get("appendonly", "no")).lower() == "yes"
 
 
-def busy_threads(config: Config) -> int:
-    threads = str(config.get("io-threads") or config.get("server-threads") or 1)
-    return (int(threads) if threads.isdecimal() else 1) + may_fork(config)
+def busy_threads(server: Server) -> int:
+    """As its key `threads` says, or else a known directive in its config or its command."""
+    flags = dict(re.findall(r"--([\w-]+)[= ](\d+)\b", " ".join(server.command or ())))
+    told = [str(source.get(name, "")) for source in (server.config, flags) for name in _THREAD_DIRECTIVES]
+    threads = server.threads or next((int(text) for text in told if text.isdecimal()), 0) or 1
+    return threads + may_fork(server.config)
