@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from respmeter.metrics import Combine, of_runs
+from respmeter.metrics import Combine, Metric, of_runs
 from respmeter.report import phrases
 from respmeter.report.phrases import MISSING, number
 from respmeter.report.render.document import Block, Cell, Heading, Paragraph, Table, text_table
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import SATURATED, Environment, HostRecord
+from respmeter.results.model import GENERATOR, ROLES, SATURATED, Environment, HostRecord
 from respmeter.stats.sample import Sample
 
 
@@ -42,9 +42,21 @@ def _load(name: str, measurements: Sequence[Measurement]) -> list[Cell]:
     ]
 
 
+def _busy(role: str) -> Metric:
+    return of_runs(lambda run: run.window.loads[role].busy)
+
+
 def limits(measurements: Sequence[Measurement]) -> Iterator[str]:
     """Sentences for the findings."""
     tests = phrases.count(len(measurements), "test")
+    for role in ROLES:
+        if limited := [one for one in measurements if one.window.limit == role]:
+            own, generator = (Sample(limited).estimate(_busy(whose)).value for whose in (role, GENERATOR))
+            beside = f", and the generator {generator:.0%}" * (role != GENERATOR)
+            yield (
+                f"The {role.replace('_', ' ')} was the limit in {len(limited)} of {tests}: it worked or waited for a "
+                f"core {own:.0%} of the time{beside}."
+            )
     saturated = [
         [share.generator for share in one.window.shares if SATURATED in share.warnings and one.warns(SATURATED)]
         for one in measurements

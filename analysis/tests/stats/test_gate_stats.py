@@ -123,6 +123,23 @@ def test_each_rule_gives_its_verdict(judged, candidate, flags, expected):
     assert judged(candidate, **flags).verdict == expected
 
 
+@pytest.mark.parametrize(
+    ("disturbed", "rounds", "repeated", "counted"),
+    [(3, 12, 3, 0), (20, 20, 8, 12), (9, 9, 0, 9)],
+    ids=["for a while", "always", "with no time to repeat"],
+)
+def test_disturbed_rounds_are_repeated_but_never_keep_a_gate_from_its_verdict(
+    judged, disturbed, rounds, repeated, counted
+):
+    judgement = judged(lambda n: Truth(100_000, warnings=["core_taken"] * (n <= disturbed)), rounds)
+    assert (judgement.verdict, judgement.repeated, judgement.disturbed) == (Verdict.PASS, repeated, counted)
+
+
+def test_a_repeated_round_has_no_say_in_the_verdict(judged):
+    judgement = judged(lambda n: Truth(50_000, warnings=["cpu_steal"]) if n <= 8 else Truth(100_000), rounds=16)
+    assert (judgement.verdict, judgement.comparisons[0].change.value) == (Verdict.PASS, 0)
+
+
 def test_an_inconclusive_gate_says_what_it_could_have_detected(judged):
     judgement = judged(lambda n: Truth(95_000 * (1.1 if n % 2 else 1 / 1.1)))
     assert judgement.verdict == Verdict.INCONCLUSIVE
