@@ -16,6 +16,7 @@ from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
 from respmeter.rig.host.remote.flags import MachineFlags
 from respmeter.rig.preflight import workloads
+from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.study import StudyRequest
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, make_gate_plan
@@ -47,7 +48,13 @@ def _append_to_job_summary(text: str) -> None:
 
 
 def run(
-    scenario: str, overrides: Overrides, flags: GateFlags, machines: MachineFlags, outputs: Outputs, strict: bool
+    scenario: str,
+    overrides: Overrides,
+    flags: GateFlags,
+    permissions: Permissions,
+    machines: MachineFlags,
+    outputs: Outputs,
+    strict: bool,
 ) -> int:
     file = files.load(scenario)
     plan, gate_plan = make_gate_plan(
@@ -55,7 +62,7 @@ def run(
     )
     folder = outputs.folder or new_folder("gate")
     request = StudyRequest(
-        file, plan, [*flags.as_flags(), *overrides.as_flags(), *machines.as_flags()], machines=machines
+        file, plan, [*flags.as_flags(), *overrides.as_flags(), *machines.as_flags()], permissions, machines=machines
     )
     with progress.meter() as meter:
         run_gate(request, gate_plan, folder, lambda state: _show(meter, state, gate_plan.time_budget))

@@ -10,10 +10,10 @@ from respmeter.errors import UsageError
 from respmeter.metrics import METRICS, Pace
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.metrics import parse_limit, parse_metric, parse_tolerance
-from respmeter.scenario.plan import Overrides, Plan, make_plan, resolve
+from respmeter.scenario.plan import Overrides, Plan, given_server, make_plan, resolve
 from respmeter.scenario.schema import Scenario, Workload
-from respmeter.scenario.servers import Server
-from respmeter.scenario.values import parse_seconds, parse_setup
+from respmeter.scenario.servers import Server, is_tls
+from respmeter.scenario.values import NATIVE, PLAIN, parse_seconds, parse_setup
 
 BASELINE = "baseline"
 CANDIDATE = "candidate"
@@ -49,6 +49,11 @@ class Side:
     config: Sequence[str] = ()  # each NAME=VALUE
     setup: str | None = None
 
+    @property
+    def uri(self) -> str | None:
+        """Of a running server, given in place of a program."""
+        return self.program if self.program and "://" in self.program else None
+
 
 @dataclass(frozen=True)
 class GateFlags:
@@ -78,16 +83,19 @@ def _parse(flag: str, parse: Callable[..., T], *values: Any) -> T:
         raise UsageError(f"{flag}: {error}") from error
 
 
-def _side_server(plan: Plan, name: str, side: Side) -> Server:
+def _side_server(plan: Plan, name: str, side: Side, cacert: str | None) -> Server:
     if name not in plan.servers and len(plan.servers) > 1:
         raise UsageError("servers: a gate needs one server, or two named baseline and candidate")
     table = plan.servers.get(name, next(iter(plan.servers.values()))).model_dump(exclude_none=True)
+    if side.uri:
+        table = {"config": {}, **given_server(Overrides(uris=[side.uri], cacert=cacert))}
     for directive in side.config:
         key, equals, value = directive.partition("=")
         if not equals:
             raise UsageError(f"--{name}-config: expected NAME=VALUE, such as appendonly=yes, not {directive!r}")
         table["config"][key.strip()] = value
-    table["program"] = side.program or table["program"]
+    if side.program and not side.uri:
+        table["program"] = side.program
     return validate({"servers": {name: table}, "workloads": {"any": {"bench": ""}}}, "flags").servers[name]
 
 
@@ -116,7 +124,10 @@ def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> d
 
 
 def _setup_pairs(plan: Plan, flags: GateFlags) -> list[dict[str, str]]:
-    given = {
+    implied = {
+        name: parse_setup(NATIVE if is_tls(side.uri) else PLAIN) for name, side in flags.sides.items() if side.uri
+    }
+    given = implied | {
         name: _parse(f"--{name}-setup", parse_setup, side.setup) for name, side in flags.sides.items() if side.setup
     }
     return [dict.fromkeys(SIDES, setup) | given for setup in (plan.setups[:1] if given else plan.setups)]
@@ -167,7 +178,7 @@ def make_gate_plan(
     loads = {case.workload: plan.workloads[case.workload] for case in cases}
     plan = plan.model_copy(
         update={
-            "servers": {name: _side_server(plan, name, flags.sides[name]) for name in SIDES},
+            "servers": {name: _side_server(plan, name, flags.sides[name], overrides.cacert) for name in SIDES},
             "setups": list(dict.fromkeys(setup for case in cases for setup in case.setups.values())),
             # A later --warmup, the workload's own, wins.
             "workloads": {
@@ -181,6 +192,9 @@ def make_gate_plan(
             },
         }
     )
+    if all(server.uris for server in plan.servers.values()):
+        # Two URIs may lead to one server, whose CPU and counts would then hold the other side's bursts too.
+        cases = [case.model_copy(update={"whole_runs": True}) for case in cases]
     table = scenario.gate
     budget = _parse("--time-budget", parse_seconds, flags.time_budget) if flags.time_budget else table.time_budget
     return plan, GatePlan(cases=cases, time_budget=budget, burst=table.burst)

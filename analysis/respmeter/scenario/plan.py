@@ -13,7 +13,7 @@ from respmeter.errors import UsageError
 from respmeter.scenario.actions import Capacity, Step
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.schema import CorePlan, Report, Scenario, Tls, Workload
-from respmeter.scenario.servers import Server
+from respmeter.scenario.servers import Server, is_tls
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.topology import arranged
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
@@ -205,8 +205,8 @@ def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-def _given_server(overrides: Overrides) -> dict[str, Any]:
-    uris = {"tls_uri" if uri.startswith(("rediss:", "valkeys:")) else "uri": uri for uri in overrides.uris}
+def given_server(overrides: Overrides) -> dict[str, Any]:
+    uris = {"tls_uri" if is_tls(uri) else "uri": uri for uri in overrides.uris}
     if len(uris) < len(overrides.uris) or overrides.programs or overrides.topology:
         raise UsageError("--uri: give one plain URI, one TLS URI or one of each, and no --server or --topology")
     return uris | _given(cacert=overrides.cacert and str(Path(overrides.cacert).absolute()))
@@ -242,7 +242,7 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
     if overrides.programs:
         table["servers"] = _with_programs(table["servers"], overrides.programs)
     if overrides.uris:
-        table["servers"] = {"server": _given_server(overrides)}
+        table["servers"] = {"server": given_server(overrides)}
     first = next(iter(table["servers"].values()))
     if overrides.uris or "setups" not in written.model_fields_set:
         table["setups"] = [end for key, end in (("uri", PLAIN), ("tls_uri", NATIVE)) if key in first] or [PLAIN]

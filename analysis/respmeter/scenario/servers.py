@@ -44,6 +44,10 @@ def _check_uri(key: str, uri: str | None, schemes: tuple[str, ...]) -> None:
         raise ValueError(f"{key}: expected {schemes[0]}://USER:PASSWORD@HOST:PORT/DB, of which only HOST is required")
 
 
+def is_tls(uri: str) -> bool:
+    return uri.startswith(("rediss:", "valkeys:"))
+
+
 def login_of(uri: str) -> tuple[str | None, str | None]:
     """The user and password. As in redis-cli, a lone word before the @ is the password."""
     parts = urlsplit(uri)

@@ -1,5 +1,6 @@
 """The flags of `respmeter gate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,20 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
-from respmeter.cli.commands.shared_flags import MachineOptions, OutOption, ScenarioOptions, with_flag_groups
+from respmeter.cli.commands.shared_flags import (
+    MachineOptions,
+    OutOption,
+    RunningServerOptions,
+    ScenarioOptions,
+    with_flag_groups,
+)
 
 app = typer.Typer()
 
 
-ProgramOption = Annotated[str | None, Option(metavar="PROGRAM", help="A path, or a version such as redis@7.4.")]
+ProgramOption = Annotated[
+    str | None, Option(metavar="PROGRAM", help="A path, a version such as redis@7.4, or a running server's URI.")
+]
 ConfigOption = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="A directive for this side. May be repeated.")
 ]
@@ -58,6 +67,7 @@ def gate(
     time_budget: Annotated[str | None, Option(metavar="TIME", help="Stop after this long. Default: 10m.")] = None,
     strict: Annotated[bool, Option("--strict", help="Exit with 3 when inconclusive.")] = False,
     options: ScenarioOptions,
+    running: RunningServerOptions,
     out: OutOption = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
@@ -76,8 +86,9 @@ def gate(
     raise typer.Exit(
         command.run(
             scenario,
-            options.overrides(),
+            replace(options.overrides(), uris=running.uri or (), cacert=running.cacert),
             flags,
+            running.permissions(),
             machines.flags(),
             command.Outputs(out, json, junit, markdown),
             strict,

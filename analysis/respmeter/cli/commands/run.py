@@ -7,7 +7,13 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
-from respmeter.cli.commands.shared_flags import MachineOptions, OutOption, ScenarioOptions, with_flag_groups
+from respmeter.cli.commands.shared_flags import (
+    MachineOptions,
+    OutOption,
+    RunningServerOptions,
+    ScenarioOptions,
+    with_flag_groups,
+)
 
 app = typer.Typer()
 
@@ -37,21 +43,7 @@ def run(
     terminator_workers: Annotated[
         int | None, Option(metavar="N", help="Workers, and cores, for each terminator.")
     ] = None,
-    uri: Annotated[
-        list[str] | None,
-        Option(
-            "--uri",
-            metavar="URI",
-            help="Use this running server. Give its redis:// and rediss:// URIs to compare them.",
-        ),
-    ] = None,
-    cacert: Annotated[str | None, Option(metavar="FILE", help="Trust this CA for --uri.")] = None,
-    allow_writes: Annotated[
-        bool, Option("--allow-writes", help="Write to a running server although it is not empty.")
-    ] = False,
-    allow_admin: Annotated[
-        bool, Option("--allow-admin", help="Send it FLUSHALL, CONFIG, DEBUG and their kin.")
-    ] = False,
+    running: RunningServerOptions,
     profile: Annotated[bool, Option("--profile", help="Add runs under perf, and flame graphs.")] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
@@ -60,17 +52,16 @@ def run(
 ) -> None:
     """Run a scenario, print the findings and write the report."""
     from respmeter.cli import study
-    from respmeter.rig.preflight.permissions import Permissions
 
     overrides = replace(
         options.overrides(),
         repeats=repeats,
         programs=server or (),
         terminator_workers=terminator_workers,
-        uris=uri or (),
-        cacert=cacert,
+        uris=running.uri or (),
+        cacert=running.cacert,
     )
-    request = study.make_request(scenario, overrides, Permissions(allow_writes, allow_admin), profile, machines.flags())
+    request = study.make_request(scenario, overrides, running.permissions(), profile, machines.flags())
     if dry_run:
         study.dry_run(request)
     else:

@@ -11,6 +11,7 @@ from typer import Option
 
 if TYPE_CHECKING:
     from respmeter.rig.host.remote.flags import MachineFlags
+    from respmeter.rig.preflight.permissions import Permissions
     from respmeter.scenario.plan import Overrides
 
 OutOption = Annotated[Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")]
@@ -70,6 +71,28 @@ class ScenarioOptions:
             cores=self.cores,
             topology=self.topology,
         )
+
+
+@dataclass(frozen=True)
+class RunningServerOptions:
+    uri: Annotated[
+        list[str] | None,
+        Option(
+            "--uri",
+            metavar="URI",
+            help="Use this running server. Give its redis:// and rediss:// URIs to compare them.",
+        ),
+    ] = None
+    cacert: Annotated[str | None, Option(metavar="FILE", help="Trust this CA for --uri.")] = None
+    allow_writes: Annotated[
+        bool, Option("--allow-writes", help="Write to a running server although it is not empty.")
+    ] = False
+    allow_admin: Annotated[bool, Option("--allow-admin", help="Send it FLUSHALL, CONFIG, DEBUG and their kin.")] = False
+
+    def permissions(self) -> "Permissions":
+        from respmeter.rig.preflight.permissions import Permissions
+
+        return Permissions(self.allow_writes, self.allow_admin)
 
 
 @dataclass(frozen=True)
