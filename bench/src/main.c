@@ -6,6 +6,7 @@
 #include "output/display.h"
 #include "output/progress.h"
 #include "output/records.h"
+#include "resp/hang_up.h"
 #include "run/run.h"
 
 static enum exit_status run_with_outputs(const struct plan *plan, struct records *records, struct failure *failure) {
@@ -30,6 +31,7 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
     if (options->check)
         for (size_t i = 0; i < plan->workload.test_count; i++) records_plan(&records, plan, &plan->workload.tests[i]);
     else status = plan_locate(plan, failure) ? run_with_outputs(plan, &records, failure) : EXIT_FAILED;
+    if (status == EXIT_FAILED) hang_up_explain(&plan->topology, failure);
     return records_close(&records, failure) ? status : EXIT_FAILED;
 }
 

@@ -34,11 +34,13 @@ void transport_explain(const struct transport *transport, bool has_replied, stru
     if (transport->tls_error) {
         tls_explain(transport, failure);
     } else if (error == 0 || error == ECONNRESET || error == EPIPE) {
-        failure_set(failure, "the server closed the connection%s",
-                    has_replied      ? "; see its log, or add --reconnect to go on"
-                    : transport->ssl ? " before any reply; if the port is plain, drop --tls; if it wants a client "
-                                       "certificate, add --cert and --key"
-                                     : " before any reply; if the port speaks TLS, add --tls");
+        failure_set(
+            failure, "the server closed the connection%s",
+            has_replied
+                ? "; see its log (a proxy hangs up on a command that it does not support), or add --reconnect to go on"
+            : transport->ssl ? " before any reply; if the port is plain, drop --tls; if it wants a client "
+                               "certificate, add --cert and --key"
+                             : " before any reply; " TRANSPORT_SUSPECTS_TLS);
     } else {
         failure_set(failure, "%s; %s", strerror(error),
                     error == EADDRNOTAVAIL ? "the local ports may have run out: reconnect less often, or lower -c"

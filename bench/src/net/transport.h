@@ -10,5 +10,7 @@ void transport_close(struct transport *transport);
 /* Closes it, and forgets the session. */
 void transport_free(struct transport *transport);
 
+#define TRANSPORT_SUSPECTS_TLS "if the port speaks TLS, add --tls"
+
 /* The cause of the last IO_ERROR, with a remedy. `has_replied` says whether the peer ever sent a reply. */
 void transport_explain(const struct transport *transport, bool has_replied, struct failure *failure);
