@@ -152,6 +152,21 @@ def test_a_replayed_capture_rebuilds_the_same_data(bench, server, capture):
     assert "replay_skipped" in warnings_of(summary)
 
 
+@pytest.mark.parametrize(
+    ("lines", "flags", "status"),
+    [
+        (['[0 c] "del" "precious"', '[20 c] "flushdb"'], "--replay {}", 1),
+        (['[0 c] "multi"', '[1 c] "select" "1"', '[1 c] "flushdb"', '[1 c] "exec"'], "--replay {}", 2),
+        ([], "-n 2 select 20 ';' flushdb", 1),
+    ],
+)
+def test_nothing_runs_in_a_database_that_it_was_not_meant_for(bench, server, tmp_path, lines, flags, status):
+    (path := tmp_path / "capture").write_text("".join(f"1.0 {line}\n" for line in lines))
+    server.client.set("precious", 1)
+    assert "--dbnum" in bench.run(server, f"-c 1 {flags.format(path)}", status=status).stderr
+    assert server.client.keys() == [b"precious"]
+
+
 @threaded
 def test_threads_replay_each_line_once(bench, server, capture):
     path = capture(lambda client: [client.incr(f"k{number}") for number in range(50)])

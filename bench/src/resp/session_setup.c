@@ -6,6 +6,8 @@
 
 #include "base/memory.h"
 
+#define TRIAL_SELECT "the workload's SELECT"
+
 void session_setup_add(struct session_setup *setup, const char *name, const char *format, ...) {
     char *command;
     va_list arguments;
@@ -18,6 +20,19 @@ void session_setup_add(struct session_setup *setup, const char *name, const char
     setup->names[setup->count++] = name;
 }
 
+/* Of those that a job turns to. Its commands follow the SELECT at once, and would run in the wrong database if that
+ * were refused, so each connection tries it beforehand. */
+static uint64_t highest_database(const struct workload *workload) {
+    uint64_t highest = 0;
+    for (size_t i = 0; i < workload->test_count; i++)
+        for (size_t j = 0; j < workload->tests[i].job_count; j++) {
+            const struct job *job = &workload->tests[i].jobs[j];
+            uint64_t database = job->database >= 0 ? (uint64_t)job->database : job->highest_select;
+            if (database > highest) highest = database;
+        }
+    return highest;
+}
+
 void session_setup_init(struct session_setup *setup, enum session_setup_kind kind, const struct options *options,
                         const struct workload *workload) {
     *setup = (struct session_setup){0};
@@ -25,7 +40,9 @@ void session_setup_init(struct session_setup *setup, enum session_setup_kind kin
     else if (options->password) session_setup_add(setup, "AUTH", "AUTH %s", options->password);
     if (kind == SETUP_LOGIN) return;
     if (options->resp3) session_setup_add(setup, "HELLO", "HELLO 3");
-    if (options->database) session_setup_add(setup, "SELECT", "SELECT %u", (unsigned)options->database);
+    uint64_t tried = kind == SETUP_FIRST ? highest_database(workload) : 0;
+    if (tried) session_setup_add(setup, TRIAL_SELECT, "SELECT %llu", (unsigned long long)tried);
+    if (options->database || tried) session_setup_add(setup, "SELECT", "SELECT %u", (unsigned)options->database);
     if (options->tracking) session_setup_add(setup, "CLIENT TRACKING", "CLIENT TRACKING on");
     if (options->replica_reads) session_setup_add(setup, "READONLY", "READONLY");
     if (kind == SETUP_AGAIN) return;
@@ -55,6 +72,9 @@ bool session_setup_is_refused(const struct session_setup *setup, unsigned index,
         /* A server that lacks AUTH quotes its arguments back. */
         int shown = (int)(strstr(error, "unknown command") ? strlen("ERR unknown command") : strlen(error));
         failure_set(failure, "AUTH was refused: %.*s; check -a, --user and REDISCLI_AUTH", shown, error);
+    } else if (strcmp(name, TRIAL_SELECT) == 0 && strncmp(error, "NOAUTH", 6) != 0) {
+        failure_set(failure, "SELECT was refused: %s; name another database, or send a capture to one with --dbnum",
+                    error);
     } else {
         failure_set(failure, "%s was refused: %s; %s", name, error,
                     strncmp(error, "NOAUTH", 6) == 0 ? "give the password with -a" : "check the flag that asks for it");

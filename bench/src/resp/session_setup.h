@@ -11,7 +11,7 @@ enum session_setup_kind {
 
 struct session_setup {
     struct buffer bytes;
-    const char *names[LIMIT_SCRIPTS + 6];
+    const char *names[LIMIT_SCRIPTS + 7];
     unsigned count;
 };
 

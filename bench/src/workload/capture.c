@@ -94,6 +94,8 @@ static bool take_command(struct reader *reader, const struct line *line, struct 
         if (transaction && (span_is(name, "reset") || span_is(name, "quit"))) abandon_transaction(reader, transaction);
     } else if (!transaction) {
         fine = add_job(reader, line->time, line->database, &split, 1, failure);
+    } else if (!ends && line->database != transaction->database && !reader->context.options->database) {
+        fine = FAIL(failure, "a transaction changes its database; send the whole capture to one with --dbnum");
     } else if (transaction->count == LIMIT_JOB_COMMANDS) {
         fine = FAIL(failure, "a transaction holds at most %d commands", LIMIT_JOB_COMMANDS);
     } else {

@@ -75,7 +75,8 @@ struct job {
     struct variable *variables;
     uint32_t variable_count, key_count, first_key, tag;
     enum key_pattern pattern;
-    int64_t database; /* that a replayed command ran in; otherwise -1 */
+    int64_t database;        /* that a replayed command ran in; otherwise -1 */
+    uint64_t highest_select; /* the highest database that a sequence turns to by itself */
     bool uses_cursor, names_one_key;
     bool enumerates, every_tag; /* for --fill: its passes count through all keys, and through the tags too */
 };

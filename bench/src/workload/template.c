@@ -316,6 +316,10 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
         return FAIL(failure, "%.*s does not give one reply per request, so it cannot be measured", (int)name.length,
                     name.bytes);
     if (!name_command(context->names, name, &step->command, failure)) return false;
+    uint64_t database = 0;
+    if (builder->job->step_count > 1 && span_is(name, "select") && command.count == 2 &&
+        parse_digits(command.words[1], &database) && database > builder->job->highest_select)
+        builder->job->highest_select = database;
     step->lookup = command_lookup(name);
     step->is_exec = span_is(name, "exec");
     step->reads_only = command_reads_only(name);
