@@ -100,7 +100,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
         began = time.monotonic()
         manifest = GateManifest(
             created=now(),
-            flags=[resources.secrets.hide(flag) for flag in request.flags],
+            flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
             plan=resources.secrets.hide_in_plan(resources.plan),
             environment=environment.describe(resources, time_cipher=False),
             gate=gate,

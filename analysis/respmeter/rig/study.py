@@ -120,7 +120,7 @@ def _begin(resources: Resources, request: StudyRequest, store: writer.Writer) ->
     writer.refuse_if_used(store.folder)  # another respmeter may have come and gone
     manifest = Manifest(
         created=now(),
-        flags=[resources.secrets.hide(flag) for flag in request.flags],
+        flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
         plan=resources.secrets.hide_in_plan(resources.plan),
         environment=environment.describe(resources),
     )

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any
 
 from respmeter.errors import UsageError
+from respmeter.scenario import passwords
 
 MOST_COPIES = 1000
 Value = str | int | float | bool
@@ -27,7 +28,19 @@ def _substitute(item: Any, chosen: Mapping[str, Value]) -> Any:
     return _MENTION.sub(lambda match: _text(chosen[match[1]]) if match[1] in chosen else match[0], item)
 
 
-def _expand(entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]]) -> dict[str, Any]:
+def _labels(name: str, values: Sequence[Value], table: Mapping[str, Any]) -> dict[str, str]:
+    """What stands for each value in a name. A password is known by its place in the list."""
+    texts = list(map(_text, values))
+    if not passwords.is_held_by_axis(name, texts, dict(table)):
+        return {text: text for text in texts}
+    bare = [passwords.bare_uri(text) for text in texts if re.fullmatch(r"(redis|valkey)s?://\S+", text)]
+    labels = bare if len(set(bare)) == len(texts) else [f"#{number}" for number in range(1, len(texts) + 1)]
+    return dict(zip(texts, labels, strict=True))
+
+
+def _expand(
+    entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]], labels: Mapping[str, Mapping[str, str]]
+) -> dict[str, Any]:
     expanded, suffixes = {}, {}
     for name, entry in entries.items():
         mentioned = set(_MENTION.findall(f"{name} {entry}"))
@@ -36,9 +49,10 @@ def _expand(entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]]) -> 
             raise UsageError(f"axes: they make over {MOST_COPIES} copies of {name}; give them fewer values")
         for values in product(*(axes[axis] for axis in used)):
             chosen = dict(zip(used, values, strict=True))
+            shown = {axis: labels[axis][_text(value)] for axis, value in chosen.items()}
             unnamed = [axis for axis in used if len(axes[axis]) > 1 and f"${{{axis}}}" not in name]
-            suffix = "".join(f" {axis}={_text(chosen[axis])}" for axis in unnamed)
-            full_name = _substitute(name, chosen) + suffix
+            suffix = "".join(f" {axis}={shown[axis]}" for axis in unnamed)
+            full_name = _substitute(name, shown) + suffix
             if full_name in expanded:
                 raise UsageError(f"axes: two entries would both be named {full_name}; give each value once")
             expanded[full_name] = _substitute(entry, chosen)
@@ -60,11 +74,33 @@ def _read_axes(key: str, table: Any) -> dict[str, list[Value]]:
     return axes
 
 
-def apply_axes(table: Mapping[str, Any], quick: bool, flags: Sequence[str]) -> dict[str, Any]:
-    """`flags` are each NAME=VALUE,VALUE and replace the scenario's values."""
-    keys = {key.strip().lower().replace("-", "_"): key for key in table}
+def _keys(table: Mapping[str, Any]) -> dict[str, str]:
+    return {key.strip().lower().replace("-", "_"): key for key in table}
+
+
+def _sources(table: Mapping[str, Any], flags: Sequence[str]) -> list[dict[str, list[Value]]]:
+    """The values of axes, of quick_axes, and of the flags."""
+    keys = _keys(table)
     axes, changes = (_read_axes(key, table.get(keys.get(key, key), {})) for key in ("axes", "quick_axes"))
     given: dict[str, list[Value]] = {flag.partition("=")[0]: [*flag.partition("=")[2].split(",")] for flag in flags}
+    return [axes, changes, given]
+
+
+def passwords_of(table: Mapping[str, Any], flags: Sequence[str] = ()) -> set[str]:
+    """Those that any value of an axis would give, whether or not it is used."""
+    found: set[str] = set()
+    for source in _sources(table, flags):
+        for name, values in source.items():
+            if passwords.is_held_by_axis(name, values, dict(table)):
+                for text in map(_text, values):
+                    found |= set(passwords.within(text)) or {text}
+    return found - {""}
+
+
+def apply_axes(table: Mapping[str, Any], quick: bool, flags: Sequence[str]) -> dict[str, Any]:
+    """`flags` are each NAME=VALUE,VALUE and replace the scenario's values."""
+    keys = _keys(table)
+    axes, changes, given = _sources(table, flags)
     for origin, names in (("quick_axes", changes), ("--axis", given)):
         for name, values in names.items():
             if name not in axes or "" in values:
@@ -74,9 +110,10 @@ def apply_axes(table: Mapping[str, Any], quick: bool, flags: Sequence[str]) -> d
                 )
     axes |= (changes if quick else {}) | given
 
+    labels = {name: _labels(name, values, table) for name, values in axes.items()}
     expanded = dict(table)
     for key in (keys[name] for name in ("servers", "workloads") if name in keys):
-        expanded[key] = _expand(table[key], axes) if isinstance(table[key], dict) else table[key]
+        expanded[key] = _expand(table[key], axes, labels) if isinstance(table[key], dict) else table[key]
     for name in axes:
         if f"${{{name}}}" not in str([table.get(keys.get(key, key)) for key in ("servers", "workloads")]):
             raise UsageError(f"axes.{name}: no server or workload mentions ${{{name}}}; use it, or remove it")

@@ -12,6 +12,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from respmeter.errors import UsageError
+from respmeter.scenario import passwords
 from respmeter.scenario.axes import apply_axes
 from respmeter.scenario.schema import Scenario
 from respmeter.scenario.section import UnknownKeyError
@@ -69,7 +70,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
     elif problem["type"] in ("model_type", "dict_type"):
         text = f"expected a table, as in [{'.'.join(place)}]"  # what was given instead may hold a password
     else:
-        text = f"{problem['msg'].replace('Input should be', 'expected')}, not {problem['input']!r:.60}"
+        given = passwords.hide(set(passwords.within(problem["input"])) - {""}, repr(problem["input"]))
+        text = f"{problem['msg'].replace('Input should be', 'expected')}, not {given:.60}"
     return f"{'.'.join(place) or 'the top level'}: {text}"
 
 

@@ -1,52 +1,40 @@
-"""Finds a scenario's passwords, in configs, command lines and commands, and keeps them out of all that is stored."""
+"""Keeps a scenario's passwords out of all that is stored."""
 
 import json
 import re
-import shlex
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import pairwise
 from typing import Any
-from urllib.parse import urlsplit
 
+from respmeter.scenario import axes
 from respmeter.scenario.actions import Step
+from respmeter.scenario.passwords import HIDDEN, bare_uri, hide, in_words, within
 from respmeter.scenario.plan import Plan
-from respmeter.scenario.servers import login_of
 
-HIDDEN = "<hidden>"
-DIRECTIVE = re.compile(r"requirepass|(master|primary)_?auth|.*[-_]pass(word)?", re.IGNORECASE)
-_FLAG = re.compile(rf"-a|--auth(enticate)?|{DIRECTIVE.pattern}|--(requirepass|(master|primary)_?auth)", re.IGNORECASE)
-_LOGIN = re.compile(r"((?:redis|valkey)s?://)[^\s\"']*@")
 _TOML_STRING = re.compile(r'"""(?:[^\\]|\\.)*?"""|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 
 
-def _is_login(word: str) -> bool:
-    return not word.startswith("-") and word.lower() not in (";", "keys", "setname")
+_STRING_OR_COMMENTS = re.compile(
+    rf"'''.*?'''(?!')|'[^'\n]*'|{_TOML_STRING.pattern}|#[^\n]*(?:\n[ \t]*#[^\n]*)*", re.DOTALL
+)
+_HINTS_AT_PASSWORD = re.compile(
+    r"pass\b|pas+wo?r?d|passphrase|\bpwd?\b|secret|credential|token|login|auth(?!or)|(?<![\w-])-a|\buser\b.*>|://.*[@?]",
+    re.IGNORECASE,
+)
 
 
-def in_words(words: Sequence[str]) -> Iterator[str]:
-    """A word may be a whole command line in its turn, as the value of --command is."""
-    has_rules = any(word.lower() in ("user", "--user", "setuser") for word in words)
-    for index, word in enumerate(words):
-        name, equals, value = word.partition("=")
-        if len(word.split()) > 1:
-            with suppress(ValueError):
-                yield from in_words(inner) if (inner := shlex.split(word)) != [word] else ()
-        if _FLAG.fullmatch(name):
-            yield from [value] if equals else words[index + 1 : index + 2]
-        elif word.lower() in ("auth", "auth2"):
-            yield from list(takewhile(_is_login, words[index + 1 : index + 3]))[-1:]
-        elif has_rules and word.startswith((">", "<")) and word != HIDDEN:
-            yield word[1:]
+def _hide_comments(text: str) -> str:
+    """A comment has no syntax that tells which word is the password, so one that may hold any is dropped whole."""
 
+    def judge(found: re.Match[str]) -> str:
+        before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        if found[0].startswith("#") and (HIDDEN in before or _HINTS_AT_PASSWORD.search(found[0])):
+            return re.sub(r"#[^\r\n]*", f"# {HIDDEN}", found[0])
+        return found[0]
 
-def in_directive(name: str, value: str | Sequence[str]) -> Iterator[str]:
-    words = [value] if isinstance(value, str) else value
-    if DIRECTIVE.fullmatch(name):
-        yield from words
-    elif name.lower() == "user":
-        yield from in_words(["user", *" ".join(words).split()])
+    return _STRING_OR_COMMENTS.sub(judge, text)
 
 
 def title_of(step: Step) -> str:
@@ -56,41 +44,15 @@ def title_of(step: Step) -> str:
     return step.name or step.action or " ".join(HIDDEN if found & {word, word[1:]} else word for word in words)
 
 
-def _within(value: Any, key: str = "") -> Iterator[str]:
-    """The passwords anywhere in a plan or a scenario's table."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from () if name in ("title", "description", "question", "lua", "init_lua") else _within(item, name)
-    elif isinstance(value, list | tuple) and any(isinstance(item, dict | list | tuple) for item in value):
-        for item in value:
-            yield from _within(item, key)
-    elif value is not None:
-        words = list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
-        yield from in_directive(key, words)
-        yield from in_words(words)
-        if key == "memtier":
-            yield from re.findall(r"(?:^|\s)-a(\S+)", " ".join(words))
-
-
-def _hide(secrets: Iterable[str], text: str) -> str:
-    text = _LOGIN.sub(rf"\1{HIDDEN}@", text)
-    if not (choices := "|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))):
-        return text
-    # Whole words only: a password "redis" must not garble "redis-server".
-    return re.sub(rf"(?:(?<![\w./-])|(?<=[\s\"']-a))(?:{choices})(?![\w/-]|\.\w)", HIDDEN, text)
-
-
 class Secrets:
     def __init__(self, *plans: Plan) -> None:
         found: set[str] = set()
         for plan in plans:
-            found.update(_within([part.model_dump() for part in (*plan.servers.values(), *plan.workloads.values())]))
-            for uri in (uri for server in plan.servers.values() for uri in server.uris):
-                found.update([urlsplit(uri).password or urlsplit(uri).username or "", login_of(uri)[1] or ""])
+            found.update(within([part.model_dump() for part in (*plan.servers.values(), *plan.workloads.values())]))
         self._secrets = found - {""}
 
     def hide(self, text: str) -> str:
-        return _hide(self._secrets, text)
+        return hide(self._secrets, text)
 
     def hide_within(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -99,13 +61,20 @@ class Secrets:
             return [self.hide_within(item) for item in value]
         return self.hide(value) if isinstance(value, str) else value
 
+    def hide_in_flags(self, flags: Sequence[str], table: Mapping[str, Any]) -> list[str]:
+        """`table` is the scenario's, and tells which axes hold passwords even where the plan has no use for them."""
+        given = [value for flag, value in pairwise(flags) if flag == "--axis"]
+        secrets = self._secrets | axes.passwords_of(table, given)
+        return [hide(secrets, flag) for flag in flags]
+
     def hide_in_plan(self, plan: Plan) -> Plan:
         table = plan.model_dump()
+        table |= self.hide_within({key: table[key] for key in ("title", "description")})
         for server in table["servers"].values():
             server |= self.hide_within({key: server[key] for key in ("config", "command", "tls_command")})
-            server |= {key: re.sub(r"//.*@", "//", server[key]) for key in ("uri", "tls_uri") if server[key]}
+            server |= {key: bare_uri(server[key]) for key in ("uri", "tls_uri") if server[key]}
         for load in table["workloads"].values():
-            load |= self.hide_within({key: load[key] for key in ("arguments", "beside", "prefill", "init")})
+            load |= self.hide_within({key: load[key] for key in ("arguments", "beside", "prefill", "init", "lua")})
             for step in (*load["steps"], *load["events"]):
                 step["command"] = self.hide_within(step["command"])
         return Plan.model_validate(table)
@@ -114,16 +83,17 @@ class Secrets:
         """The file also holds what the plan left out, such as the other size, and may spell a password with escapes."""
         secrets = set(self._secrets)
         with suppress(tomllib.TOMLDecodeError):
-            secrets |= set(_within(tomllib.loads(text))) - {""}
+            table = tomllib.loads(text)
+            secrets |= (set(within(table)) | axes.passwords_of(table)) - {""}
 
         def respell(string: re.Match[str]) -> str:
             with suppress(tomllib.TOMLDecodeError):
                 meant = tomllib.loads(f"text = {string[0]}")["text"]
-                if "\\" in string[0] and (hidden := _hide(secrets, meant)) != meant:
+                if "\\" in string[0] and (hidden := hide(secrets, meant)) != meant:
                     return json.dumps(hidden, ensure_ascii=False)
             return string[0]
 
         # What is left was escaped for a command line as well, so the line is dropped whole.
         risky = re.compile(r"requirepass|masterauth|primaryauth|-pass\b|\buser\b|-a\b|\bauth", re.IGNORECASE)
-        lines = _hide(secrets, _TOML_STRING.sub(respell, text)).split("\n")
+        lines = _hide_comments(hide(secrets, _TOML_STRING.sub(respell, text))).split("\n")
         return "\n".join(f"# {HIDDEN}" if secrets and "\\" in line and risky.search(line) else line for line in lines)

@@ -69,6 +69,7 @@ def test_nor_does_a_gate_that_has_them_in_its_flags(respmeter, in_process):
         'servers.s = "redis://:hush@127.0.0.1:1"',
         'servers.s.uri = "redis://me:hush/slash@127.0.0.1:1"',
         'servers.s.config = "requirepass hush"',
+        'servers.s.uri = ["redis://:hush@127.0.0.1:1"]',
     ],
 )
 def test_a_refusal_does_not_quote_one(respmeter, in_process, text):
@@ -78,3 +79,45 @@ def test_a_refusal_does_not_quote_one(respmeter, in_process, text):
 def test_a_password_that_is_a_common_word_garbles_no_longer_one(plan_of):
     secrets = Secrets(plan_of('servers.s.config.requirepass = "redis"\n' + SHORT))
     assert secrets.hide("redis-server /etc/redis redis.conf: redis.") == "redis-server /etc/redis redis.conf: <hidden>."
+
+
+ELSEWHERE = """
+repeats = 1
+title = "With hush-a"
+# An old setting:
+# config = { requirepass = "hush-comment" }
+
+# The password of staging is
+# hush-prose
+
+# This one is harmless.
+
+[axes]
+word = ["hush-replaced"]
+
+[quick_axes]
+word = "hush-quick"
+
+[servers."locked ${word}".config]
+requirepass = "${word}"  # it was hush-before
+
+[servers.misspelt.config]
+requirpass = "hush-misspelt"
+"""
+
+
+def test_nor_one_in_an_axis_a_comment_or_a_misspelt_directive(respmeter, in_process):
+    scenario = respmeter.scenario(ELSEWHERE + SHORT)
+    done = in_process("run", scenario, "--axis", "word=hush-a,hush-b", "--out", "result", status=None)
+    assert "locked #2" in done.out
+    assert not leaks(respmeter.folder / "result", done)
+    assert "# This one is harmless." in (respmeter.folder / "result/scenario.toml").read_text()
+
+
+def test_a_uri_is_named_and_stored_without_its_login_or_query(plan_of):
+    uris = ["redis://:hush@127.0.0.1:1/0", "redis://127.0.0.1:1/1?password=hush-query"]
+    plan = plan_of(text := f'axes.u = {uris}\nservers.s.uri = "${{u}}"\n{SHORT}')
+    assert list(plan.servers) == ["s u=redis://127.0.0.1:1/0", "s u=redis://127.0.0.1:1/1"]
+    secrets = Secrets(plan)
+    stored = [secrets.hide_in_plan(plan), secrets.hide_in_source(text), secrets.hide_in_flags(["--uri", uris[1]], {})]
+    assert "hush" not in str(stored)

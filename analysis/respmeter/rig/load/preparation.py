@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from respmeter.errors import RunError
 from respmeter.rig.deploy.deployment import Deployment
-from respmeter.rig.deploy.servers import info
+from respmeter.rig.deploy.servers import keyspace
 from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.host.probes import CommandRefusedError
 from respmeter.rig.load.launcher import Launcher
@@ -33,7 +33,8 @@ def _send(backend: Backend, command: Sequence[str]) -> None:
 def _count_keys(backend: Backend) -> tuple[int, int]:
     """Those that are there, and those that have expired."""
     told = [backend.info("", endpoint) for endpoint in backend.primaries]
-    return sum(map(info.key_count, told)), sum(int(fields.get("expired_keys", 0)) for fields in told)
+    keys = sum(keyspace.count_keys(backend.host, *one) for one in zip(backend.primaries, told, strict=True))
+    return keys, sum(int(fields.get("expired_keys", 0)) for fields in told)
 
 
 def _check_key_count(deployment: Deployment, expired_before: int, counts: Sequence[tuple[int, int]]) -> None:

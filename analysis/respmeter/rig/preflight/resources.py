@@ -12,7 +12,7 @@ from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.host.hosts import Hosts
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
-from respmeter.rig.preflight import footprint, permissions, provisioning, server_selection, workloads
+from respmeter.rig.preflight import confinement, footprint, permissions, provisioning, server_selection, workloads
 from respmeter.rig.preflight.command_line import Checker
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.provisioning import ProvisionedHost
@@ -20,7 +20,7 @@ from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.scenario.setups import Setup
-from respmeter.scenario.values import TERMINATORS
+from respmeter.scenario.values import NATIVE, TERMINATORS
 
 NO_PERMISSIONS = Permissions()
 
@@ -80,10 +80,11 @@ def _find_server(
     commands = [words for load in loads.values() for test in load.all_tests for words in test.sends]
     commands += [list(command) for load in plan.workloads.values() for command in load.init]
     if not server.uris:
+        confinement.check(f"servers.{name}.config", server.config)
         return server_selection.find_server(provisioned.host, f"servers.{name}", server, commands)
-    existing = ExistingServer(provisioned, server, tls=not server.uri)
-    steps = [step for load in plan.workloads.values() for step in (*load.steps, *load.events)]
-    permissions.check(f"servers.{name}", existing, [words[0].upper() for words in commands], steps, allowed)
+    reached = [ExistingServer(provisioned, server, tls=Setup.parse(setup).ends[0] == NATIVE) for setup in plan.setups]
+    permissions.check(f"servers.{name}", reached, plan, loads, allowed)
+    existing = reached[0]
     versions = [
         f"{key.removesuffix('_version')} {text}"
         for key, text in existing.info("server").items()
