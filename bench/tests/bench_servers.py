@@ -30,6 +30,8 @@ class Certificates:
         trustme.CA().cert_pem.write_to_path(self.other_ca)
         authority.issue_cert("localhost", "127.0.0.1", "::1").private_key_and_cert_chain_pem.write_to_path(self.server)
         authority.issue_cert("other.test").private_key_and_cert_chain_pem.write_to_path(self.misnamed)
+        self.named = folder / "named.pem"  # with no address
+        authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(self.named)
         client = authority.issue_cert("client.test")
         client.cert_chain_pems[0].write_to_path(self.client_cert)
         client.private_key_pem.write_to_path(self.client_key)

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from bench_driving import PATIENCE, threaded, wait_until
-from bench_servers import Cluster, Migration, Server
+from bench_servers import Cluster, Migration, Server, free_port
 
 
 @pytest.fixture(scope="module")
@@ -134,6 +134,109 @@ def test_a_redirected_transaction_is_sent_again_whole_and_counted_once(bench, cl
     assert move.target.client.get(move.tag) == b"20"
 
 
+def mix(*commands):
+    return " ".join(f"--command '{command}'" for command in commands)
+
+
+def transaction_calls(cluster):
+    return [[node.calls(name) for name in ("multi", "incr", "exec")] for node in cluster.primaries]
+
+
+@pytest.mark.parametrize("load", ["", "-P 4 --sliding", "--rps 3000", "-k 0"])
+def test_a_transaction_of_several_command_flags_is_whole_on_its_keys_node(bench, cluster, load):
+    commands = mix("MULTI", "INCR __key__", "EXEC", "GET __key__")
+    summary = bench.run(cluster, f"-c 3 -n 80 --per-client -r 60 --sequential --in-order {load} {commands}").summary
+    assert (summary["ops"], summary["redirects"], sum(key_counts(cluster))) == (240, 0, 60)
+    assert transaction_calls(cluster) == [[keys] * 3 for keys in key_counts(cluster)]
+
+
+def test_the_transaction_flag_gives_each_pass_one_key_and_a_round_trip_to_each_command(bench, cluster):
+    commands = f"{mix('PING', 'WATCH __key__', 'MULTI', 'INCR __key__')} --weight 2 {mix('EXEC', 'UNWATCH')}"
+    summary = bench.run(cluster, f"-c 1 -n 210 -r 30 --sequential --transaction {commands}").summary
+    assert (summary["ops"], summary["jobs"], summary["redirects"]) == (210, 30, 0)
+    assert transaction_calls(cluster) == [[keys, 2 * keys, keys] for keys in key_counts(cluster)]
+    assert [node.calls("unwatch") for node in cluster.primaries] == key_counts(cluster)
+    assert cluster.total(lambda node: node.stat("total_reads_processed")) >= 210
+
+
+def test_the_commands_of_a_transaction_walk_through_the_keys_in_step(bench, cluster):
+    commands = mix("MULTI", "SET __key__ v", "GET __key__", "EXEC")
+    summary = bench.run(cluster, f"-c 2 -n 80 -r 20 --sequential --in-order {commands}").summary
+    assert (summary["hits"], sum(key_counts(cluster))) == (20, 20)
+
+
+@pytest.mark.parametrize("kind", ["ASK", "MOVED"])
+def test_a_transaction_that_is_sent_command_by_command_follows_a_redirect_whole(bench, cluster, kind):
+    move = Migration(cluster)
+    commands = mix(f"WATCH {move.tag}", "MULTI", f"INCR {move.tag}", "EXEC")
+    run = bench.start(cluster, f"--driven -c 1 -n 40 --in-order {commands}")
+    run.wait_for("ready")
+    move.begin()
+    if kind == "MOVED":
+        move.end()
+    run.go()
+    if kind == "ASK":
+        move.end()
+    summary = run.finish().summary
+    assert (summary["ops"], summary["jobs"], move.target.client.get(move.tag)) == (40, 10, b"10")
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [
+        (mix("MULTI", "INCR a", "EXEC"), "add --in-order"),
+        ("--in-order " + mix("EXEC", "MULTI", "INCR a"), "no EXEC"),
+        (f"--in-order {mix('MULTI', 'INCR __key__')} --command-keys zipf {mix('GET __key__', 'EXEC')}", "one key"),
+        (f"--in-order {mix('MULTI', 'INCR a')} --weight 1000000000 {mix('EXEC')}", "lower the weights"),
+    ],
+)
+def test_a_transaction_that_cannot_stay_whole_is_refused(bench, flags, remedy):
+    assert remedy in bench.run("--check", f"--cluster -r 10 {flags}", status=2).stderr
+
+
+def test_nodes_that_announce_addresses_are_verified_by_the_name_of_the_host_flag(bench, start_server, certificates):
+    node = start_server(pem=certificates.named, cluster_enabled="yes", cluster_port=free_port(), tls_cluster="yes")
+    node.client.config_set("cluster-announce-ip", "127.0.0.1")
+    node.cluster("ADDSLOTSRANGE", 0, 16383)
+    flags = f"{node.tls_flags} --verify-name --cluster -c 1 -n 5 PING"
+    summary = bench.run("-h localhost", flags).summary
+    assert set(summary["nodes"]) == {f"127.0.0.1:{node.tls_port}"}
+    assert "IP address mismatch" in bench.run("-h 127.0.0.1", flags, status=1).stderr
+
+
+@threaded
+def test_a_name_that_a_redirect_brings_is_looked_up_aside_from_the_load(bench, scripted, server):
+    def moving(peer):
+        for words in peer.requests():
+            layout = b"*1\r\n*3\r\n:0\r\n:16383\r\n*2\r\n$0\r\n\r\n:%d\r\n" % old.listener.getsockname()[1]
+            peer.send(layout if words[0] == b"CLUSTER" else b"-MOVED 12539 localhost:%d\r\n" % server.port)
+
+    old = scripted(moving)
+    summary = bench.run(old, "--cluster --threads 2 -c 4 -n 40 INCR key").summary
+    assert summary["nodes"][f"localhost:{server.port}"]["ops"] == int(server.client.get("key")) == 40
+
+
+def test_at_a_set_rate_a_stalled_node_is_not_in_the_other_nodes_latency_from_the_write(bench, cluster):
+    healthy, stalled = cluster.primaries[:2]
+    run = bench.start(cluster, "-c 2 -r 1000 --rps 1000 --duration 50 --slice 20ms -t set")
+    run.wait_for_load()
+    with stalled.frozen():
+        time.sleep(0.3)
+    caught_up = healthy.calls("set") + 100
+    wait_until(lambda: healthy.calls("set") > caught_up, "the backlog to be sent")
+    run.process.send_signal(signal.SIGINT)
+    nodes = run.finish(130).summary["nodes"]
+    node = nodes[healthy.address]
+    assert node["from_write"]["latency_ms"]["p90"] < node["latency_ms"]["p90"] / 2
+    assert nodes[stalled.address]["from_write"]["latency_ms"]["max"] > node["from_write"]["latency_ms"]["p90"]
+    assert run.stdout.count("    from the write") == 3
+
+
+def test_a_cluster_run_has_one_thread_and_as_many_keys_as_asked_for(bench, cluster):
+    run = bench.run(cluster, "-c 3 -t set -r 20 -n 1000")
+    assert (run.records("start")[0]["threads"], sum(key_counts(cluster))) == (1, 20)
+
+
 def test_nodes_that_announce_host_names_are_verified_by_them(bench, cluster):
     cluster.primaries[1].client.config_set("cluster-preferred-endpoint-type", "hostname")
     summary = bench.run(cluster.tls_flags, "--verify-name -c 2 -n 100 -r 100 -t set").summary
@@ -154,6 +257,12 @@ def test_rfr_chooses_where_reads_go_and_writes_stay_on_primaries(bench, cluster,
 def test_a_cluster_without_the_flag_gives_moved_errors(bench, cluster):
     summary = bench.run(cluster.primaries[0], "-c 2 -n 100 -r 100 -t set", status=1).summary
     assert summary["errors_by_kind"] == {"MOVED": 100 - summary["ops"]}
+
+
+def test_a_cluster_with_one_database_refuses_another_before_any_load(bench, cluster):
+    assert "cluster-databases" in bench.run(cluster, "--dbnum 2 -c 2 -n 10 -t set", status=1).stderr
+    assert "use --dbnum" in bench.run(cluster, "SELECT 2 ';' SET key value", status=2).stderr
+    assert sum(key_counts(cluster)) == 0
 
 
 def test_the_flag_without_a_cluster_is_a_clear_failure(bench, server):

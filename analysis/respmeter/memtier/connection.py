@@ -66,8 +66,6 @@ def _add_session(settings: Settings, line: NativeLine) -> None:
             line.add("--user", user)
         line.add("-a", password if colon else user)
     if database := settings.count("--select-db", low=0, high=2**31 - 1):
-        if "--cluster-mode" in settings:
-            raise UsageError("--select-db: a cluster has only database 0; drop it, or --cluster-mode")
         line.add("--dbnum", database)
     if settings.text("--protocol").startswith("memcache"):
         raise UsageError("--protocol: memcache's protocols are not supported; use redis, resp2 or resp3")

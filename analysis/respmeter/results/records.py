@@ -148,6 +148,10 @@ class Part(Latency, Replies):
     ops_per_sec: Annotated[float, Merge.RATE]
 
 
+class NodePart(Part):
+    from_write: Annotated[Timing | None, Merge.FIELDS] = None
+
+
 class Cost(Mergeable):
     cpu_seconds: Annotated[float, sum] = 0
     spin_seconds: Annotated[float, sum] = 0
@@ -169,7 +173,7 @@ class Summary(Part, Counts, Event):
     latency_is_lower_bound: Annotated[bool, any]
     from_write: Annotated[Timing | None, Merge.FIELDS] = None
     commands: Annotated[dict[str, Part], Merge.BY_NAME]
-    nodes: Annotated[dict[str, Part], Merge.BY_NAME] = Field({})
+    nodes: Annotated[dict[str, NodePart], Merge.BY_NAME] = Field({})
     warmup: Annotated[Phase, Merge.FIELDS] = Phase()
     generator: Annotated[Cost, Merge.FIELDS] = Cost()
     errors_by_kind: Annotated[dict[str, int], Merge.BY_NAME] = Field({})

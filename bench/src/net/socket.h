@@ -21,7 +21,8 @@ struct transport {
     /* The last receive came back short, so another would find nothing. Clear it when the socket is readable. */
     bool drained;
     bool wrong_name;
-    int error_number; /* after IO_ERROR; 0 if the peer closed, or if TLS failed */
+    const char *other_name; /* that the certificate may hold in place of the peer's own */
+    int error_number;       /* after IO_ERROR; 0 if the peer closed, or if TLS failed */
     unsigned long tls_error;
     struct ssl_session_st *session; /* kept over a close, for --tls-resume */
 };

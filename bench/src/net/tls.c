@@ -1,6 +1,5 @@
 #include "net/tls.h"
 
-#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "net/resolver.h"
 
 /* OpenSSL does its I/O through the transport, which knows when a receive would be wasted. */
 static int bio_read(BIO *bio, char *bytes, size_t room, size_t *got) {
@@ -35,9 +35,25 @@ static bool is_wrong_name(long result) {
     return result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH;
 }
 
-static int forgive_wrong_name(int verified, X509_STORE_CTX *store) {
+static struct transport *transport_being_verified(X509_STORE_CTX *store) {
+    return transport_of(X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx()));
+}
+
+static int accept_other_name(int verified, X509_STORE_CTX *store) {
     if (verified || !is_wrong_name(X509_STORE_CTX_get_error(store))) return verified;
-    transport_of(X509_STORE_CTX_get_ex_data(store, SSL_get_ex_data_X509_STORE_CTX_idx()))->wrong_name = true;
+    const char *name = transport_being_verified(store)->other_name;
+    X509 *certificate = X509_STORE_CTX_get0_cert(store);
+    if (!name) return 0;
+    int matches = host_is_numeric(name) ? X509_check_ip_asc(certificate, name, 0)
+                                        : X509_check_host(certificate, name, 0, 0, NULL);
+    if (matches == 1) X509_STORE_CTX_set_error(store, X509_V_OK);
+    return matches == 1;
+}
+
+static int forgive_wrong_name(int verified, X509_STORE_CTX *store) {
+    if (accept_other_name(verified, store)) return 1;
+    if (!is_wrong_name(X509_STORE_CTX_get_error(store))) return 0;
+    transport_being_verified(store)->wrong_name = true;
     X509_STORE_CTX_set_error(store, X509_V_OK);
     return 1;
 }
@@ -79,7 +95,7 @@ static bool load_trust(SSL_CTX *context, const struct tls_options *options, stru
     if (!own) SSL_CTX_set_default_verify_paths(context);
     parse_extensions(context);
     /* Redis's own test certificates name no host, and redis-benchmark command lines rely on that passing. */
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, own && !options->verify_name ? forgive_wrong_name : NULL);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, own && !options->verify_name ? forgive_wrong_name : accept_other_name);
     return true;
 }
 
@@ -95,7 +111,7 @@ static bool load_identity(SSL_CTX *context, const struct tls_options *options, s
 
 bool tls_init(struct tls *tls, const struct options *all_options, struct failure *failure) {
     const struct tls_options *options = &all_options->tls;
-    *tls = (struct tls){.options = options};
+    *tls = (struct tls){.options = options, .host = all_options->host};
     if (!options->enabled) return true;
     SSL_CTX *context = tls->context = SSL_CTX_new(TLS_client_method());
     tls->method = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "transport");
@@ -134,8 +150,9 @@ void tls_begin(const struct tls *tls, struct transport *transport, const char *h
     SSL_set_connect_state(ssl);
 
     const char *name = tls->options->sni && *tls->options->sni ? tls->options->sni : host;
-    struct in6_addr unused;
-    bool numeric = inet_pton(AF_INET, name, &unused) == 1 || inet_pton(AF_INET6, name, &unused) == 1;
+    bool numeric = host_is_numeric(name);
+    /* Most clusters announce bare addresses, while their certificate holds the name that users connect to. */
+    transport->other_name = numeric && name == host ? tls->host : NULL;
     if (numeric) X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), name);
     else X509_VERIFY_PARAM_set1_host(SSL_get0_param(ssl), name, 0);
     if (!numeric) SSL_set_tlsext_host_name(ssl, name);

@@ -8,6 +8,7 @@
 
 struct tls {
     const struct tls_options *options;
+    const char *host; /* of -h */
     SSL_CTX *context; /* NULL without TLS */
     BIO_METHOD *method;
 };

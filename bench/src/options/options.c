@@ -173,6 +173,7 @@ static const struct flag flags[] = {
     {"--weight", "N", "Weight of the --command before it (1)", CALLS(apply_weight)},
     {"--command-keys", "PATTERN", "Key pattern of the --command before it", CALLS(apply_command_keys)},
     {"--in-order", NULL, "Each client goes through the mix in order, not at random", IS_SWITCH(in_order)},
+    {"--transaction", NULL, "The same, and each pass has one key, and so one node", IS_SWITCH(transaction)},
     {"--script", "FILE", "Load this Lua script, as __sha__, then __sha2__ and so on", CALLS(apply_script)},
     {"--cache-aside", NULL, "Follow each GET that misses with a SET", IS_SWITCH(cache_aside)},
     {"--fill", NULL, "In place of the tests, SET every key that they can GET", IS_SWITCH(fill)},
@@ -326,7 +327,6 @@ static bool check_server(const struct options *o, struct failure *failure) {
         {tls_flags && !tls->enabled, "certificate and cipher flags need TLS: add --tls"},
         {tls->key && !tls->cert, "--key needs --cert"},
         {tls->insecure && tls->verify_name, "--insecure and --verify-name exclude each other; give one of them"},
-        {o->cluster && o->database, "a cluster has only database 0; drop --dbnum"},
         {o->replica_reads && !o->cluster, "--rfr needs --cluster"},
     };
     return check_rules(rules, COUNT_OF(rules), failure);
@@ -359,6 +359,7 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
         {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
         {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
         {o->in_order && !o->command_count, "--in-order needs --command"},
+        {o->transaction && !o->command_count, "--transaction needs --command"},
         {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},
         {o->keys.keyspace != UNSET && o->keys.max != UNSET, "-r and --key-max both end the keys; give one of them"},
         {o->values.random && o->values.fill, "--random-data and --data-fill exclude each other; give one of them"},

@@ -66,7 +66,7 @@ struct options {
     size_t command_count;
     const char *scripts[LIMIT_SCRIPTS];
     size_t script_count;
-    bool last_from_stdin, in_order, cache_aside, fill;
+    bool last_from_stdin, in_order, transaction, cache_aside, fill;
     double replay_speed;
     struct key_options keys;
     struct value_options values;

@@ -75,8 +75,10 @@ static void print_breakdown(const struct result *result) {
         const struct tally *command = result_command(result, i);
         print_row(result, commands->names[i], command->latency, command->counts[COUNT_OPS]);
     }
-    for (const struct node_tally *node = details->nodes; node && node < details->nodes + details->node_count; node++)
+    for (const struct node_tally *node = details->nodes; node && node < details->nodes + details->node_count; node++) {
         print_row(result, node->name, node->tally.latency, node->tally.counts[COUNT_OPS]);
+        print_row(result, "  from the write", node->from_write, node->tally.counts[COUNT_OPS]);
+    }
     for (int i = 0; i < TIMING_KINDS; i++)
         if (timing_labels[i])
             print_row(result, timing_labels[i], details->timings[i], histogram_count(details->timings[i]));

@@ -168,6 +168,7 @@ static void add_parts(struct buffer *out, const struct result *result) {
     for (size_t i = 0; i < details->node_count; i++) {
         add_part(out, details->nodes[i].name, result, &details->nodes[i].tally);
         json_count(out, "redirects", details->nodes[i].tally.counts[COUNT_REDIRECTS]);
+        add_timing(out, timing_names[TIMING_FROM_WRITE], details->nodes[i].from_write);
         json_close(out, '}');
     }
     json_close(out, '}');

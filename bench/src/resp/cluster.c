@@ -1,13 +1,9 @@
 #include "resp/cluster.h"
 
-#include <errno.h>
 #include <hiredis/hiredis.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-
-enum { LONGEST_LAYOUT = 16 << 20 };
 
 static bool is_slot(const redisReply *reply) {
     return reply->type == REDIS_REPLY_INTEGER && reply->integer >= 0 && reply->integer < SLOT_COUNT;
@@ -42,108 +38,22 @@ static bool take_range(struct topology *topology, size_t source, const redisRepl
     return true;
 }
 
-static bool take_layout(struct discovery *discovery, const redisReply *ranges, struct failure *failure) {
-    struct topology *topology = discovery->connection.set->topology;
-    if (ranges->type == REDIS_REPLY_ERROR && session_setup_is_refused(&discovery->query, 0, ranges->str, failure))
-        return false;
+static bool take_layout(struct topology *topology, size_t source, const redisReply *ranges, struct failure *failure) {
     if (ranges->elements == 0) return malformed(failure);
     for (size_t i = 0; i < topology->count; i++) topology->nodes[i].serves = false;
     for (size_t i = 0; i < ranges->elements; i++)
-        if (!take_range(topology, discovery->connection.node, ranges->element[i], failure)) return false;
+        if (!take_range(topology, source, ranges->element[i], failure)) return false;
     return true;
 }
 
-static void ask_from(struct discovery *discovery, size_t node) {
-    struct connection *connection = &discovery->connection;
-    const struct topology *topology = connection->set->topology;
-    while (node < topology->count && (node == discovery->avoided || !topology->nodes[node].serves)) node++;
-    if (node == topology->count) return;
-    redisReaderFree(discovery->reader);
-    if (!(discovery->reader = redisReaderCreate())) memory_exhausted();
-    discovery->reader->maxelements = SLOT_COUNT;
-    discovery->received = 0;
-    transport_free(&connection->transport); /* a TLS session is of no use with another node */
-    connection->node = (uint16_t)node;
-    connection_open(connection, &discovery->login);
-    buffer_append(&connection->out, discovery->query.bytes.bytes, discovery->query.bytes.length);
+static void compose(const struct options *options, struct session_setup *login, struct session_setup *query) {
+    session_setup_init(login, SETUP_LOGIN, options, NULL);
+    session_setup_add(query, "CLUSTER SLOTS", "CLUSTER SLOTS");
 }
 
-static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
-    struct discovery *discovery = state;
-    (void)fault;
-    discovery->failure = *cause;
-    connection_close(connection);
-    ask_from(discovery, connection->node + 1U);
-}
+static bool serves(const struct node *node) { return node->serves; }
 
-static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
-    struct discovery *discovery = state;
-    struct failure cause;
-    void *reply = NULL;
-    discovery->received += (size_t)(end - at);
-    if (discovery->received > LONGEST_LAYOUT ||
-        redisReaderFeed(discovery->reader, at, (size_t)(end - at)) != REDIS_OK ||
-        redisReaderGetReply(discovery->reader, &reply) != REDIS_OK) {
-        failure_set(&cause, "protocol error in the reply to CLUSTER SLOTS; if the port speaks TLS, add --tls");
-        on_failed(state, connection, FAULT_PROTOCOL, &cause);
-    } else if (reply) {
-        if (take_layout(discovery, reply, &cause)) connection_close(connection);
-        else on_failed(state, connection, FAULT_PROTOCOL, &cause);
-        freeReplyObject(reply);
-    }
-}
-
-static void on_proceed(void *state, struct connection *connection) {
-    (void)state;
-    connection_write(connection);
-}
-
-static void on_swept(void *state, struct connection *connection) {
-    static const struct failure late = {"no answer in time; check the address, and whether the port speaks TLS"};
-    if (connection->set->loop->now < connection->deadline) connection_set_deadline(connection, connection->deadline);
-    else on_failed(state, connection, FAULT_TIMEOUT, &late);
-}
-
-void discovery_init(struct discovery *discovery, struct connections *set, uint64_t timeout) {
-    *discovery = (struct discovery){.role = {discovery, timeout, NULL, on_received, on_proceed, on_swept, on_failed}};
-    session_setup_init(&discovery->login, SETUP_LOGIN, set->topology->options, NULL);
-    session_setup_add(&discovery->query, "CLUSTER SLOTS", "CLUSTER SLOTS");
-    connections_add(set, &discovery->connection, &discovery->role, 0);
-}
-
-void discovery_free(struct discovery *discovery) {
-    redisReaderFree(discovery->reader);
-    buffer_free(&discovery->login.bytes);
-    buffer_free(&discovery->query.bytes);
-}
-
-void discovery_start(struct discovery *discovery, size_t avoided) {
-    if (discovery->connection.state != CONNECTION_CLOSED) return;
-    discovery->avoided = avoided;
-    ask_from(discovery, 0);
-}
-
-bool cluster_discover(struct topology *topology, const struct tls *tls, uint64_t timeout, struct failure *failure) {
-    struct loop loop;
-    struct connections set;
-    struct discovery discovery;
-    connections_init(&set, &loop, topology, tls);
-    discovery_init(&discovery, &set, timeout);
-    if (loop_init(&loop)) discovery_start(&discovery, SIZE_MAX);
-    else failure_set(&discovery.failure, "%s; raise `ulimit -n`", strerror(errno));
-    while (discovery.connection.state != CONNECTION_CLOSED && !failure_is_set(&discovery.failure)) {
-        struct epoll_event events[EVENT_BATCH];
-        for (int i = loop_wait(&loop, set.next_sweep, events); i-- > 0;)
-            if (events[i].data.ptr) connection_handle(events[i].data.ptr, events[i].events);
-        loop.now = clock_now();
-        connections_sweep(&set);
-    }
-    connections_free(&set);
-    discovery_free(&discovery);
-    loop_free(&loop);
-    return !failure_is_set(&discovery.failure) ||
-           FAIL(failure, "%s: %s", topology->nodes[0].name, discovery.failure.text);
-}
+const struct inquiry cluster_inquiry = {compose, serves, take_layout};
 
 uint32_t *cluster_find_tags(const struct topology *topology, size_t *count) {
     enum { FIRST = '0', LETTERS = 'z' - FIRST + 1 }; /* their triples reach every slot */

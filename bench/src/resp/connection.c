@@ -82,7 +82,7 @@ static uint64_t open_deadline(const struct connection *connection) {
 
 /* Returns false if the address has failed. */
 static bool dial(struct connection *connection) {
-    enum io io = socket_connect(&connection->transport, &node_of(connection)->addresses[connection->address]);
+    enum io io = socket_connect(&connection->transport, &node_of(connection)->endpoint.addresses[connection->address]);
     /* Where TCP would wait, a Unix socket with a full backlog says to try again, and no event says when. */
     connection->redials = io == IO_RETRY;
     connection_set_deadline(connection, connection->redials ? clock_now() + MILLISECOND : open_deadline(connection));
@@ -97,13 +97,15 @@ static void try_next_address(struct connection *connection) {
     const struct node *node = node_of(connection);
     transport_close(&connection->transport);
     set_state(connection, CONNECTION_DIALING);
-    while (connection->addresses_tried < node->address_count) {
-        connection->address =
-            connection->addresses_tried++ ? (connection->address + 1) % node->address_count : node->good_address;
+    connection->resolves = node->endpoint.address_count == 0;
+    if (connection->resolves) connection->stage_began = clock_now();
+    while (connection->addresses_tried < node->endpoint.address_count) {
+        connection->address = connection->addresses_tried++ ? (connection->address + 1) % node->endpoint.address_count
+                                                            : node->good_address;
         connection->stage_began = clock_now();
         if (dial(connection)) return;
     }
-    /* The failure is left to the sweep, since the caller may be about to queue requests here. */
+    /* A failure or a look-up is left to the sweep, since the caller may be about to queue requests here. */
     connection_set_deadline(connection, 0);
 }
 
@@ -148,7 +150,7 @@ static void advance_opening(struct connection *connection) {
         }
         node_of(connection)->good_address = connection->address;
         end_stage(connection, tls->context ? CONNECTION_HANDSHAKE : CONNECTION_SETUP);
-        if (tls->context) tls_begin(tls, transport, node_of(connection)->host);
+        if (tls->context) tls_begin(tls, transport, node_of(connection)->endpoint.host);
     }
     if (connection->state == CONNECTION_HANDSHAKE) {
         enum io io = tls_handshake(transport);
@@ -233,14 +235,26 @@ void connection_handle(struct connection *connection, uint32_t events) {
     if (connection->state == CONNECTION_READY) connection->role->proceed(connection->role->state, connection);
 }
 
+static void await_addresses(struct connection *connection) {
+    struct node *node = node_of(connection);
+    struct failure cause = {"timed out while looking up the name; check the name server, or raise --connect-timeout"};
+    uint64_t now = connection->set->loop->now;
+    enum io io = resolver_poll(&node->resolution, &node->endpoint, &cause);
+    if (io == IO_OK) try_next_address(connection);
+    else if (io == IO_RETRY && now < open_deadline(connection)) connection_set_deadline(connection, now + MILLISECOND);
+    else fail(connection, FAULT_LOST, &cause);
+}
+
 static void expire_opening(struct connection *connection) {
     struct failure cause;
-    if (connection->redials && connection->set->loop->now < open_deadline(connection)) {
+    if (connection->resolves) {
+        await_addresses(connection);
+    } else if (connection->redials && connection->set->loop->now < open_deadline(connection)) {
         if (!dial(connection)) fail_on_io(connection);
     } else if (connection->transport.fd < 0 && !connection->redials) {
         fail_on_io(connection);
     } else if (connection->state == CONNECTION_DIALING &&
-               connection->addresses_tried < node_of(connection)->address_count) {
+               connection->addresses_tried < node_of(connection)->endpoint.address_count) {
         try_next_address(connection);
     } else {
         failure_set(&cause, "timed out after %g s %s, or raise --connect-timeout",

@@ -1,5 +1,5 @@
 /* The life of a connection: connect, shake hands, set the session up, carry bytes, close. What the bytes mean is up
- * to its role: load.c has requests and replies, and cluster.c asks for the layout. */
+ * to its role: load.c has requests and replies, and discovery.c asks where to send them. */
 #pragma once
 
 #include "net/loop.h"
@@ -57,6 +57,7 @@ struct connection {
     uint16_t node;
     bool has_replied; /* a reply has come */
     bool redials;     /* its last attempt to connect met a full backlog */
+    bool resolves;    /* it waits for its node's name to be looked up */
     struct transport transport;
     struct buffer out;
     size_t sent;

@@ -25,8 +25,8 @@ static bool answers_ping(const struct address *address) {
 void hang_up_explain(const struct topology *topology, struct failure *failure) {
     char *remedy = strstr(failure->text, TRANSPORT_SUSPECTS_TLS);
     if (!remedy || topology->count == 0) return;
-    for (unsigned i = 0; i < topology->nodes[0].address_count; i++) {
-        if (!answers_ping(&topology->nodes[0].addresses[i])) continue;
+    for (unsigned i = 0; i < topology->nodes[0].endpoint.address_count; i++) {
+        if (!answers_ping(&topology->nodes[0].endpoint.addresses[i])) continue;
         snprintf(
             remedy, sizeof failure->text - (size_t)(remedy - failure->text), "%s",
             "it answers PING, so it may be a proxy that hangs up on what it does not support, such as PING_INLINE, "

@@ -68,7 +68,9 @@ bool session_setup_is_refused(const struct session_setup *setup, unsigned index,
     const char *name = setup->names[index];
     if (session_setup_is_rejection(error, failure)) return true;
     if (strcmp(name, "PING") == 0) return false; /* an ACL may forbid it; any reply proves the path */
-    if (strcmp(name, "AUTH") == 0) {
+    if (strstr(error, "SELECT is not allowed in cluster mode")) {
+        failure_set(failure, "this cluster has only database 0; use that, or Valkey 9 with cluster-databases");
+    } else if (strcmp(name, "AUTH") == 0) {
         /* A server that lacks AUTH quotes its arguments back. */
         int shown = (int)(strstr(error, "unknown command") ? strlen("ERR unknown command") : strlen(error));
         failure_set(failure, "AUTH was refused: %.*s; check -a, --user and REDISCLI_AUTH", shown, error);

@@ -1,6 +1,5 @@
 #include "resp/topology.h"
 
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/un.h>
@@ -12,38 +11,24 @@ static void add_node(struct topology *topology, const struct node *node) {
     topology->nodes[topology->count++] = *node;
 }
 
-static bool resolve(struct node *node, const struct options *options, uint64_t port, struct failure *failure) {
-    struct addrinfo *found, hints = {.ai_family = options->ipv4   ? AF_INET
-                                                  : options->ipv6 ? AF_INET6
-                                                                  : AF_UNSPEC,
-                                     .ai_socktype = SOCK_STREAM};
-    char service[24];
-    snprintf(service, sizeof service, "%u", (unsigned)port);
-    int error = getaddrinfo(node->host, service, &hints, &found);
-    if (error) return FAIL(failure, "%s: %s; check the host name", node->name, gai_strerror(error));
-    for (struct addrinfo *at = found; at && node->address_count < NODE_ADDRESSES; at = at->ai_next) {
-        struct address *address = &node->addresses[node->address_count++];
-        memcpy(&address->storage, at->ai_addr, at->ai_addrlen);
-        address->length = at->ai_addrlen;
-    }
-    freeaddrinfo(found);
-    return true;
-}
-
 bool topology_node(struct topology *topology, struct span host, uint64_t port, size_t neighbour, uint16_t *index,
                    struct failure *failure) {
-    if (host.length == 0 && neighbour < topology->count) host = span_of(topology->nodes[neighbour].host);
+    if (host.length == 0 && neighbour < topology->count) host = span_of(topology->nodes[neighbour].endpoint.host);
     if (host.length > 2 && host.bytes[0] == '[') host = (struct span){host.bytes + 1, host.length - 2};
     if (host.length >= HOST_SIZE || port == 0 || port > 65535)
         return FAIL(failure, "'%.60s' is no usable address", host.bytes);
-    struct node node = {0};
-    memcpy(node.host, host.bytes, host.length);
-    bool ipv6 = strchr(node.host, ':');
-    snprintf(node.name, sizeof node.name, "%s%s%s:%u", ipv6 ? "[" : "", node.host, ipv6 ? "]" : "", (unsigned)port);
+    const struct options *options = topology->options;
+    int family = options->ipv4 ? AF_INET : options->ipv6 ? AF_INET6 : AF_UNSPEC;
+    struct node node = {.endpoint = {.port = (uint16_t)port, .family = family}};
+    memcpy(node.endpoint.host, host.bytes, host.length);
+    bool ipv6 = strchr(node.endpoint.host, ':');
+    snprintf(node.name, sizeof node.name, "%s%s%s:%u", ipv6 ? "[" : "", node.endpoint.host, ipv6 ? "]" : "",
+             (unsigned)port);
     for (*index = 0; *index < topology->count; ++*index)
         if (strcmp(topology->nodes[*index].name, node.name) == 0) return true;
     if (topology->count == LIMIT_NODES) return FAIL(failure, "more than %d nodes", LIMIT_NODES);
-    if (!resolve(&node, topology->options, port, failure)) return false;
+    if ((!topology->in_worker || host_is_numeric(node.endpoint.host)) && !resolver_wait(&node.endpoint, failure))
+        return FAIL_IN(failure, "%s", node.name);
     add_node(topology, &node);
     return true;
 }
@@ -53,8 +38,8 @@ static bool add_unix_node(struct topology *topology, const char *path, struct fa
     if (strlen(path) >= sizeof address.sun_path)
         return FAIL(failure, "-s: a socket's path must be under %zu bytes", sizeof address.sun_path);
     memcpy(address.sun_path, path, strlen(path) + 1);
-    struct node node = {.host = "localhost", .address_count = 1, .addresses[0].length = sizeof address};
-    memcpy(&node.addresses[0].storage, &address, sizeof address);
+    struct node node = {.endpoint = {.host = "localhost", .address_count = 1, .addresses[0].length = sizeof address}};
+    memcpy(&node.endpoint.addresses[0].storage, &address, sizeof address);
     snprintf(node.name, sizeof node.name, "%s", path);
     add_node(topology, &node);
     return true;
@@ -74,10 +59,14 @@ void topology_copy(struct topology *copy, const struct topology *topology) {
     *copy = *topology;
     copy->nodes = NULL;
     copy->count = 0;
+    copy->in_worker = true;
     for (size_t i = 0; i < topology->count; i++) add_node(copy, &topology->nodes[i]);
 }
 
-void topology_free(struct topology *topology) { free(topology->nodes); }
+void topology_free(struct topology *topology) {
+    for (size_t i = 0; i < topology->count; i++) resolver_abandon(topology->nodes[i].resolution);
+    free(topology->nodes);
+}
 
 /* CRC-16/XMODEM, a byte at a time without a table. */
 static uint16_t crc16(struct span text) {

@@ -2,15 +2,16 @@
  * Each thread has its own copy, which it corrects as redirects arrive. */
 #pragma once
 
-#include "net/socket.h"
+#include "net/resolver.h"
 #include "options/options.h"
 
-enum { SLOT_COUNT = 16384, HOST_SIZE = 256, NODE_NAME_SIZE = 272, NODE_ADDRESSES = 4, NODE_REPLICAS = 8 };
+enum { SLOT_COUNT = 16384, NODE_NAME_SIZE = 272, NODE_REPLICAS = 8 };
 
 struct node {
-    char host[HOST_SIZE], name[NODE_NAME_SIZE];
-    struct address addresses[NODE_ADDRESSES];
-    unsigned address_count, good_address;
+    char name[NODE_NAME_SIZE];
+    struct endpoint endpoint;
+    struct resolution *resolution; /* while its name is being looked up */
+    unsigned good_address;
     bool serves; /* gets requests, as far as is known */
     uint16_t replicas[NODE_REPLICAS];
     unsigned replica_count;
@@ -20,15 +21,17 @@ struct topology {
     const struct options *options;
     struct node *nodes; /* moves when one is added; indexes stay */
     size_t count;
+    bool in_worker; /* nothing may wait, so a new name is looked up when a connection needs it */
     uint16_t owner[SLOT_COUNT];
 };
 
 /* With the node that the options name. After a failure too, call topology_free(). */
 bool topology_init(struct topology *topology, const struct options *options, struct failure *failure);
+/* For a worker. */
 void topology_copy(struct topology *copy, const struct topology *topology);
 void topology_free(struct topology *topology);
 
-/* Finds a node, or resolves and adds it. An empty host means that of node `neighbour`. */
+/* Finds a node, or adds it. An empty host means that of node `neighbour`. */
 bool topology_node(struct topology *topology, struct span host, uint64_t port, size_t neighbour, uint16_t *index,
                    struct failure *failure);
 

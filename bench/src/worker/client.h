@@ -8,7 +8,9 @@ struct active_job {
     const struct job *job;
     uint64_t began; /* when it was due; without pacing, when its first request was written */
     struct active_job *next_free;
-    uint32_t waiting; /* for this many replies */
+    uint64_t lateness;   /* of a stepwise job's first write, by which its other steps are late too */
+    uint32_t waiting;    /* for this many replies */
+    uint32_t steps_sent; /* of a stepwise job */
     uint16_t redirects;
     bool failed;
     uint64_t numbers[];

@@ -16,9 +16,9 @@ static void add_node(struct details *details, const char name[NODE_NAME_SIZE]) {
     memcpy(details->nodes[details->node_count++].name, name, NODE_NAME_SIZE);
 }
 
-struct tally *details_node(struct details *details, const struct topology *topology, size_t node) {
+struct node_tally *details_node(struct details *details, const struct topology *topology, size_t node) {
     while (details->node_count <= node) add_node(details, topology->nodes[details->node_count].name);
-    return &details->nodes[node].tally;
+    return &details->nodes[node];
 }
 
 void details_note_error(struct details *details, const char *text, uint64_t count) {
@@ -51,6 +51,7 @@ static void move_nodes(struct details *sum, const struct details *part) {
         while (at < sum->node_count && strcmp(sum->nodes[at].name, node->name) != 0) at++;
         if (at == sum->node_count) add_node(sum, node->name);
         tally_add(&sum->nodes[at].tally, &node->tally);
+        histogram_add(&sum->nodes[at].from_write, node->from_write);
     }
 }
 
@@ -76,7 +77,10 @@ void details_move(struct details *sum, struct details *part) {
 
 void details_free(struct details *details) {
     for (size_t i = 0; i < details->command_count; i++) tally_free(&details->commands[i]);
-    for (size_t i = 0; i < details->node_count; i++) tally_free(&details->nodes[i].tally);
+    for (size_t i = 0; i < details->node_count; i++) {
+        tally_free(&details->nodes[i].tally);
+        hdr_close(details->nodes[i].from_write);
+    }
     free(details->commands);
     free(details->nodes);
     for (int i = 0; i < TIMING_KINDS; i++) hdr_close(details->timings[i]);

@@ -16,6 +16,7 @@ struct error_kind {
 struct node_tally {
     char name[NODE_NAME_SIZE];
     struct tally tally;
+    struct hdr_histogram *from_write; /* under pacing, where a lost node makes requests for the others late too */
 };
 
 /* From a lost connection to the first good reply that shows service is back, in the window's time. */
@@ -53,7 +54,7 @@ static inline void details_time(struct details *details, enum timing timing, uin
 }
 
 struct tally *details_command(struct details *details, size_t command);
-struct tally *details_node(struct details *details, const struct topology *topology, size_t node);
+struct node_tally *details_node(struct details *details, const struct topology *topology, size_t node);
 void details_note_error(struct details *details, const char *text, uint64_t count);
 void details_note_gap(struct details *details, struct gap gap);
 /* Adds `part` to `sum`, and leaves `part` empty. */

@@ -38,6 +38,14 @@ static void end_gap(struct load *load) {
     load->gap_since = 0;
 }
 
+/* Asks again where to send, unless that was just done. */
+static void rediscover(struct load *load, size_t avoided) {
+    uint64_t now = load->window->loop->now;
+    if (!load->plan->inquiry || now < load->next_discovery) return;
+    discovery_start(&load->discovery, avoided);
+    load->next_discovery = now + DISCOVERY_INTERVAL;
+}
+
 static void plan_retry(struct load *load, struct pipeline *pipeline, const struct failure *cause) {
     const struct options *options = &load->plan->options;
     uint64_t now = load->window->loop->now;
@@ -54,11 +62,7 @@ static void plan_retry(struct load *load, struct pipeline *pipeline, const struc
     /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
     pipeline_hold_client(pipeline, !options->cluster);
     begin_gap(load, pipeline->connection.node);
-    /* No MOVED will come from a lost node, so another is asked. */
-    if (options->cluster && now >= load->next_discovery) {
-        discovery_start(&load->discovery, pipeline->connection.node);
-        load->next_discovery = now + DISCOVERY_INTERVAL;
-    }
+    rediscover(load, pipeline->connection.node); /* no MOVED will come from a lost node */
     offer_work(load, pipeline->client);
 }
 
@@ -166,7 +170,7 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
     clients_create(&load->clients, test, &share);
     sender_init(&load->sender);
     schedule_init(&load->pacer.schedule, test, options, share, random_stream(options->seed, stream + 1));
-    discovery_init(&load->discovery, connections, DISCOVERY_TIMEOUT);
+    if (plan->inquiry) discovery_init(&load->discovery, plan->inquiry, connections, DISCOVERY_TIMEOUT);
 }
 
 void load_free(struct load *load) {
@@ -193,7 +197,7 @@ void load_begin(struct load *load, bool warms_up, bool sends) {
 void load_end(struct load *load) {
     load->sender.sending = false;
     if (load->paced) pacer_end(&load->pacer);
-    connection_close(&load->discovery.connection);
+    if (load->plan->inquiry) connection_close(&load->discovery.connection);
     for (struct connection *connection = load->clients.connections->first; connection; connection = connection->next) {
         if (connection->role != &load->role) continue;
         struct pipeline *pipeline = (struct pipeline *)connection;

@@ -2,7 +2,6 @@
  * client that has room, and decides what follows when a connection is lost. */
 #pragma once
 
-#include "resp/cluster.h"
 #include "worker/pacer.h"
 #include "worker/plan.h"
 #include "worker/receiver.h"

@@ -75,7 +75,8 @@ bool plan_locate(struct plan *plan, struct failure *failure) {
     if (!options->cluster) return true;
     uint64_t timeout =
         options->connect_timeout && options->connect_timeout < 600 * SECOND ? options->connect_timeout : 600 * SECOND;
-    if (!cluster_discover(topology, &plan->tls, timeout, failure)) return false;
+    plan->inquiry = &cluster_inquiry;
+    if (!discovery_wait(plan->inquiry, topology, &plan->tls, timeout, failure)) return false;
     for (size_t slot = 0; options->replica_reads == REPLICAS_ONLY && slot < SLOT_COUNT; slot++) {
         const struct node *owner = &topology->nodes[topology->owner[slot]];
         if (!owner->replica_count) return FAIL(failure, "%s lists no replica; add one, or use --rfr all", owner->name);

@@ -1,9 +1,7 @@
 /* All that a run needs and that does not change during it. Threads only read it. */
 #pragma once
 
-#include "net/tls.h"
-#include "resp/session_setup.h"
-#include "resp/topology.h"
+#include "resp/discovery.h"
 
 struct plan {
     struct options options;
@@ -11,6 +9,7 @@ struct plan {
     struct tls tls;
     struct session_setup first_setup, later_setup;
     struct topology topology;
+    const struct inquiry *inquiry; /* NULL where the address never changes */
     uint32_t *tags;
     size_t tag_count;
 };

@@ -30,8 +30,9 @@ static inline void add_to_batch(struct receiver *receiver, struct batch *batch, 
 /* The SET after a miss was never due: it is timed from its write. */
 static inline uint64_t timed_from(const struct receiver *receiver, const struct request *request) {
     const struct active_job *active = request->active;
-    return receiver->paced && request->step < active->job->steps + active->job->step_count ? active->began
-                                                                                           : request->written;
+    const struct job *job = active->job;
+    if (!receiver->paced || request->step >= job->steps + job->step_count) return request->written;
+    return job->stepwise && request->step > job->steps ? request->written - active->lateness : active->began;
 }
 
 static inline void add_outcome(struct tally *tally, struct outcome outcome, uint64_t latency) {
@@ -48,11 +49,16 @@ static inline void count_in_detail(struct receiver *receiver, const struct pipel
     if (receiver->test->commands.count > 1)
         add_outcome(details_command(details, request->step->command), outcome, latency);
     if (!receiver->detailed) return;
-    if (receiver->options->cluster)
-        add_outcome(details_node(details, receiver->router->topology, pipeline->connection.node), outcome, latency);
+    uint64_t from_write = clock_between(request->written, receiver->window->loop->now);
+    if (receiver->options->cluster) {
+        struct node_tally *node = details_node(details, receiver->router->topology, pipeline->connection.node);
+        add_outcome(&node->tally, outcome, latency);
+        if (receiver->paced && outcome.kind != COUNT_ERRORS)
+            histogram_record(histogram_needed(&node->from_write), from_write, 1);
+    }
     if (!receiver->paced && request->step == request->active->job->steps) request->active->began = since;
     if (receiver->paced && outcome.kind != COUNT_ERRORS) {
-        details_time(details, TIMING_FROM_WRITE, clock_between(request->written, receiver->window->loop->now));
+        details_time(details, TIMING_FROM_WRITE, from_write);
         if (request->step == request->active->job->steps)
             details_time(details, TIMING_SEND_DELAY, clock_between(since, request->written));
     }
@@ -123,7 +129,7 @@ static bool follow_redirect(struct receiver *receiver, struct pipeline *pipeline
         active->redirects++;
         window_count(receiver->window, COUNT_REDIRECTS, 1);
         details_node(&receiver->window->details, receiver->router->topology, pipeline->connection.node)
-            ->counts[COUNT_REDIRECTS]++;
+            ->tally.counts[COUNT_REDIRECTS]++;
     }
     if (request->step == &active->job->steps[request->step->unit_last])
         sender_redirect(receiver->sender, pipeline, request);
@@ -151,6 +157,9 @@ static bool take_reply(struct receiver *receiver, struct pipeline *pipeline, con
                     reply->error);
         connection_fail_loop(&pipeline->connection, &cause);
     }
+    const struct job *job = request.active->job;
+    if (job->stepwise && request.active->waiting == 1 && request.active->steps_sent < job->step_count)
+        sender_continue(receiver->sender, pipeline, &request);
     release_request(receiver, pipeline->client, request.active);
     return true;
 }

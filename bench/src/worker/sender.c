@@ -95,6 +95,16 @@ void sender_refill(struct sender *sender, struct pipeline *pipeline, struct acti
     expect_reply(sender, pipeline, (struct request){active, step, 0});
 }
 
+void sender_continue(struct sender *sender, struct pipeline *pipeline, const struct request *answered) {
+    struct active_job *active = answered->active;
+    if (active->steps_sent == 1) active->lateness = clock_between(active->began, answered->written);
+    uint32_t index = active->steps_sent++;
+    const struct step *step = &active->job->steps[index];
+    if (sender->options->cluster && index == step->unit_first) pipeline = route(sender, pipeline->client, active, step);
+    write_step(sender, pipeline, active, step);
+    expect_reply(sender, pipeline, (struct request){active, step, 0});
+}
+
 /* Its reply is not counted. A `written` of 0 means the time of the next flush. */
 static void send_uncounted(struct sender *sender, struct pipeline *pipeline, struct active_job *active,
                            const char *command, uint64_t written) {
@@ -153,7 +163,8 @@ static inline void start_job(struct sender *sender, struct client *client, uint6
     client->since_connect += job->step_count;
 
     struct pipeline *pipeline = client->pipelines[0];
-    for (uint32_t i = 0; i < job->step_count; i++) {
+    active->steps_sent = job->stepwise ? 1 : job->step_count;
+    for (uint32_t i = 0; i < active->steps_sent; i++) {
         const struct step *step = &job->steps[i];
         if (sender->options->cluster && i == step->unit_first) pipeline = route(sender, client, active, step);
         if (job->database >= 0 && job->database != pipeline->database) select_database(sender, pipeline, active);

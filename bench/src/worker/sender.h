@@ -42,6 +42,8 @@ void sender_start_due(struct sender *sender, struct client *client, uint64_t due
 /* Queues the SET that follows a miss. */
 void sender_refill(struct sender *sender, struct pipeline *pipeline, struct active_job *active,
                    const struct step *step);
+/* Queues the next step of a stepwise job. */
+void sender_continue(struct sender *sender, struct pipeline *pipeline, const struct request *answered);
 /* Queues the unit that ends in `last` again, where the pipeline's redirect points. */
 void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last);
 

@@ -72,6 +72,7 @@ struct job {
     struct step *steps;
     uint32_t step_count; /* without the SET that follows a miss, which is steps[step_count] */
     bool refills_on_miss;
+    bool stepwise; /* each step waits for the reply to the one before it */
     struct variable *variables;
     uint32_t variable_count, key_count, first_key, tag;
     enum key_pattern pattern;

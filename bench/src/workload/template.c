@@ -55,6 +55,7 @@ static uint32_t variable_for(struct builder *builder, enum variable_kind kind, u
 }
 
 static uint32_t next_variable(struct builder *builder, enum variable_kind kind) {
+    if (kind == VARIABLE_KEY && builder->context->shares_key) return variable_for(builder, kind, 0);
     return variable_for(builder, kind, builder->next_ordinal[kind]++);
 }
 
@@ -315,6 +316,8 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
     if (!command_has_one_reply(name))
         return FAIL(failure, "%.*s does not give one reply per request, so it cannot be measured", (int)name.length,
                     name.bytes);
+    if (context->options->cluster && span_is(name, "select") && command.count > 1 && !span_is(command.words[1], "0"))
+        return FAIL(failure, "in a cluster a SELECT would reach one node only; use --dbnum");
     if (!name_command(context->names, name, &step->command, failure)) return false;
     uint64_t database = 0;
     if (builder->job->step_count > 1 && span_is(name, "select") && command.count == 2 &&

@@ -21,6 +21,7 @@ struct template_context {
     struct command_names *names;
     struct description *description; /* NULL if none is wanted */
     bool literal;                    /* placeholders are plain text */
+    bool shares_key;                 /* every key of the job has the same number */
     bool bare;                       /* an inline command: the words and CRLF, with no RESP framing */
 };
 

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "workload/builtin.h"
 #include "workload/capture.h"
+#include "workload/mix.h"
 
 static struct test *add_test(struct workload *workload, struct template_context *context) {
     workload->tests = memory_extend(workload->tests, workload->test_count, sizeof *workload->tests);
@@ -67,21 +68,8 @@ static bool add_words(struct workload *workload, struct template_context context
 }
 
 static bool add_mix(struct workload *workload, struct template_context context, struct failure *failure) {
-    const struct options *options = context.options;
     struct test *test = add_test(workload, &context);
-    double weights[LIMIT_MIX];
-    for (size_t i = 0; i < options->command_count; i++) {
-        const struct command_option *command = &options->commands[i];
-        if (!add_line(test, &context, command->text, failure))
-            return FAIL_IN(failure, "--command '%.60s'", command->text);
-        if (command->key_pattern >= 0) test->jobs[i].pattern = (enum key_pattern)command->key_pattern;
-        test->weights[i] = command->weight;
-        weights[i] = (double)command->weight;
-    }
-    weighted_choice_init(&test->mix, weights, options->command_count);
-    for (size_t i = 0; i < test->commands.count; i++)
-        buffer_printf(&test->title, "%s%s", i ? "+" : "", test->commands.names[i]);
-    return true;
+    return mix_compile(test, &context, failure);
 }
 
 static bool add_replay(struct workload *workload, struct template_context context, struct failure *failure) {

@@ -1,0 +1,111 @@
+#include "resp/discovery.h"
+
+#include <errno.h>
+#include <hiredis/hiredis.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { LONGEST_ANSWER = 16 << 20 };
+
+static bool take_answer(struct discovery *discovery, const redisReply *answer, struct failure *failure) {
+    if (answer->type == REDIS_REPLY_ERROR && session_setup_is_refused(&discovery->query, 0, answer->str, failure))
+        return false;
+    return discovery->inquiry->take(discovery->connection.set->topology, discovery->connection.node, answer, failure);
+}
+
+static void ask_from(struct discovery *discovery, size_t node) {
+    struct connection *connection = &discovery->connection;
+    const struct topology *topology = connection->set->topology;
+    while (node < topology->count && (node == discovery->avoided || !discovery->inquiry->knows(&topology->nodes[node])))
+        node++;
+    if (node == topology->count) return;
+    redisReaderFree(discovery->reader);
+    if (!(discovery->reader = redisReaderCreate())) memory_exhausted();
+    discovery->reader->maxelements = SLOT_COUNT;
+    discovery->received = 0;
+    transport_free(&connection->transport); /* a TLS session is of no use with another node */
+    connection->node = (uint16_t)node;
+    connection_open(connection, &discovery->login);
+    buffer_append(&connection->out, discovery->query.bytes.bytes, discovery->query.bytes.length);
+}
+
+static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
+    struct discovery *discovery = state;
+    (void)fault;
+    discovery->failure = *cause;
+    connection_close(connection);
+    ask_from(discovery, connection->node + 1U);
+}
+
+static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
+    struct discovery *discovery = state;
+    struct failure cause;
+    void *reply = NULL;
+    discovery->received += (size_t)(end - at);
+    if (discovery->received > LONGEST_ANSWER ||
+        redisReaderFeed(discovery->reader, at, (size_t)(end - at)) != REDIS_OK ||
+        redisReaderGetReply(discovery->reader, &reply) != REDIS_OK) {
+        failure_set(&cause, "protocol error in the reply to %s; if the port speaks TLS, add --tls",
+                    discovery->query.names[0]);
+        on_failed(state, connection, FAULT_PROTOCOL, &cause);
+    } else if (reply) {
+        if (take_answer(discovery, reply, &cause)) connection_close(connection);
+        else on_failed(state, connection, FAULT_PROTOCOL, &cause);
+        freeReplyObject(reply);
+    }
+}
+
+static void on_proceed(void *state, struct connection *connection) {
+    (void)state;
+    connection_write(connection);
+}
+
+static void on_swept(void *state, struct connection *connection) {
+    static const struct failure late = {"no answer in time; check the address, and whether the port speaks TLS"};
+    if (connection->set->loop->now < connection->deadline) connection_set_deadline(connection, connection->deadline);
+    else on_failed(state, connection, FAULT_TIMEOUT, &late);
+}
+
+void discovery_init(struct discovery *discovery, const struct inquiry *inquiry, struct connections *set,
+                    uint64_t timeout) {
+    *discovery = (struct discovery){.role = {discovery, timeout, NULL, on_received, on_proceed, on_swept, on_failed}};
+    discovery->inquiry = inquiry;
+    inquiry->compose(set->topology->options, &discovery->login, &discovery->query);
+    connections_add(set, &discovery->connection, &discovery->role, 0);
+}
+
+void discovery_free(struct discovery *discovery) {
+    redisReaderFree(discovery->reader);
+    buffer_free(&discovery->login.bytes);
+    buffer_free(&discovery->query.bytes);
+}
+
+void discovery_start(struct discovery *discovery, size_t avoided) {
+    if (discovery->connection.state != CONNECTION_CLOSED) return;
+    discovery->avoided = avoided;
+    ask_from(discovery, 0);
+}
+
+bool discovery_wait(const struct inquiry *inquiry, struct topology *topology, const struct tls *tls, uint64_t timeout,
+                    struct failure *failure) {
+    struct loop loop;
+    struct connections set;
+    struct discovery discovery;
+    connections_init(&set, &loop, topology, tls);
+    discovery_init(&discovery, inquiry, &set, timeout);
+    if (loop_init(&loop)) discovery_start(&discovery, SIZE_MAX);
+    else failure_set(&discovery.failure, "%s; raise `ulimit -n`", strerror(errno));
+    while (discovery.connection.state != CONNECTION_CLOSED && !failure_is_set(&discovery.failure)) {
+        struct epoll_event events[EVENT_BATCH];
+        for (int i = loop_wait(&loop, set.next_sweep, events); i-- > 0;)
+            if (events[i].data.ptr) connection_handle(events[i].data.ptr, events[i].events);
+        loop.now = clock_now();
+        connections_sweep(&set);
+    }
+    connections_free(&set);
+    discovery_free(&discovery);
+    loop_free(&loop);
+    return !failure_is_set(&discovery.failure) ||
+           FAIL(failure, "%s: %s", topology->nodes[0].name, discovery.failure.text);
+}
