@@ -1,4 +1,4 @@
-# For the repository of Redis or Valkey: save it as .github/workflows/performance.yml.
+# For the repository of Redis or Valkey: save it as .github/workflows/performance.yml, and fill in OWNER.
 name: Performance
 on: pull_request
 permissions:
@@ -17,15 +17,23 @@ jobs:
           path: new
       - uses: actions/checkout@v5
         with:
-          repository: ${{ vars.RESPMETER_REPOSITORY }} # OWNER/NAME of your copy of respmeter
+          # A public copy of respmeter. It is written out, since a pull request from a fork gets no variables.
+          repository: OWNER/respmeter
           path: respmeter
 
-      - run: make -C old -j4 BUILD_TLS=yes && make -C new -j4 BUILD_TLS=yes
+      - id: build
+        run: |
+          for side in old new; do
+            make -C "$side" -j4 BUILD_TLS=yes
+            server=$side/src/valkey-server
+            [ -x "$server" ] || server=$side/src/redis-server
+            echo "$side=$server" >> "$GITHUB_OUTPUT"
+          done
 
       - uses: ./respmeter
         with:
-          baseline: old/src/redis-server
-          candidate: new/src/redis-server
+          baseline: ${{ steps.build.outputs.old }}
+          candidate: ${{ steps.build.outputs.new }}
 
       - uses: actions/upload-artifact@v4
         if: always()

@@ -12,8 +12,8 @@ from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.metrics import parse_limit, parse_metric, parse_tolerance
 from respmeter.scenario.plan import Overrides, Plan, given_server, make_plan, resolve
 from respmeter.scenario.schema import Scenario, Workload
-from respmeter.scenario.servers import Server, is_tls
-from respmeter.scenario.values import NATIVE, PLAIN, parse_seconds, parse_setup
+from respmeter.scenario.servers import REPEATABLE, Server, is_tls
+from respmeter.scenario.values import NATIVE, PLAIN, parse_seconds, parse_setup, parse_words
 
 BASELINE = "baseline"
 CANDIDATE = "candidate"
@@ -89,11 +89,17 @@ def _side_server(plan: Plan, name: str, side: Side, cacert: str | None) -> Serve
     table = plan.servers.get(name, next(iter(plan.servers.values()))).model_dump(exclude_none=True)
     if side.uri:
         table = {"config": {}, **given_server(Overrides(uris=[side.uri], cacert=cacert))}
+    given: dict[str, list[str]] = {}
     for directive in side.config:
         key, equals, value = directive.partition("=")
         if not equals:
             raise UsageError(f"--{name}-config: expected NAME=VALUE, such as appendonly=yes, not {directive!r}")
-        table["config"][key.strip()] = value
+        given.setdefault(key.strip().lower(), []).append(value)
+    for key, values in given.items():
+        lines = key in REPEATABLE and len(values) > 1
+        table["config"][key] = (
+            [_parse(f"--{name}-config", parse_words, text) or [""] for text in values] if lines else values[-1]
+        )
     if side.program and not side.uri:
         table["program"] = side.program
     return validate({"servers": {name: table}, "workloads": {"any": {"bench": ""}}}, "flags").servers[name]

@@ -1,6 +1,7 @@
 """The keys of a [servers.NAME] table."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
@@ -20,17 +21,40 @@ RIG_DIRECTIVES = frozenset(
 )
 
 
-def _parse_config_value(value: Any) -> str | tuple[str, ...]:
+# Directives whose text is several arguments, and which add up when repeated. Any other's text is one argument.
+REPEATABLE = frozenset({"save", "client-output-buffer-limit", "loadmodule", "rename-command", "user"})
+
+ConfigValue = str | tuple[str, ...] | tuple[tuple[str, ...], ...]
+
+
+def _parse_config_value(value: Any) -> ConfigValue:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, list | tuple):
-        return parse_words(value)
     if isinstance(value, str | int | float):
         return str(value)
-    raise ValueError("expected text, a number, true or false, or a list of words")
+    if isinstance(value, list | tuple):
+        is_repeated = any(isinstance(item, list | tuple) for item in value)
+        with suppress(ValueError):
+            return tuple(map(parse_words, value)) if is_repeated else parse_words(value)
+    raise ValueError("expected text, a number, true or false, a list of words, or a list of such lists")
 
 
-Config = dict[str, Annotated[str | tuple[str, ...], BeforeValidator(_parse_config_value)]]
+Config = dict[str, Annotated[ConfigValue, BeforeValidator(_parse_config_value)]]
+
+
+def lines_of(value: ConfigValue) -> list[tuple[str, ...]]:
+    """The arguments of each time that a directive is given."""
+    if isinstance(value, str):
+        return [(value,)]
+    words = tuple(item for item in value if isinstance(item, str))
+    return [tuple(item) for item in value if not isinstance(item, str)] or [words]
+
+
+def _as_meant(name: str, value: ConfigValue) -> ConfigValue:
+    """As in save = ["900 1", "300 10"], whose items are lines and not words."""
+    if name in REPEATABLE and isinstance(value, tuple) and all(isinstance(item, str) and " " in item for item in value):
+        return tuple(map(parse_words, value))
+    return value
 
 
 def _check_uri(key: str, uri: str | None, schemes: tuple[str, ...]) -> None:
@@ -65,6 +89,7 @@ class Server(Section):
     topology: str | None = None
     command: Words | None = None
     tls_command: Words | None = None
+    config_flag: Words | None = None
     uri: str | None = None
     tls_uri: str | None = None
     cacert: str | None = None
@@ -88,6 +113,10 @@ class Server(Section):
             raise ValueError("a server started by command stands alone; remove replicas and cluster")
         if self.tls_command and not self.command:
             raise ValueError("tls_command adds to command; give that too")
+        if self.config_flag is not None and not (
+            self.command and sorted(re.findall(r"\{(\w+)\}", " ".join(self.config_flag))) == ["name", "value"]
+        ):
+            raise ValueError('config_flag goes with command, and must use {name} and {value}, as in "--{name}={value}"')
         _check_uri("uri", self.uri, ("redis", "valkey"))
         _check_uri("tls_uri", self.tls_uri, ("rediss", "valkeys"))
         if self.command and not all(f"{{{name}}}" in " ".join(self.command) for name in ("host", "port")):
@@ -105,4 +134,4 @@ class Server(Section):
                 raise ValueError(f"{name!r} is not the name of a directive; expected one such as appendonly")
             if name.lower() in RIG_DIRECTIVES:
                 raise ValueError(f"respmeter sets {name} itself; remove it (TLS is set under [tls])")
-        return {name.lower(): value for name, value in config.items()}
+        return {name.lower(): _as_meant(name.lower(), value) for name, value in config.items()}

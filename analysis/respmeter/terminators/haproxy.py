@@ -1,6 +1,20 @@
 """HAProxy in TCP mode, with a thread for each worker."""
 
+import resource
+
 from respmeter.terminators import TerminatorKind, Tunnel
+
+# Left to itself, HAProxy makes room for as many files as it may open, which in Docker can be a billion.
+MOST_FILES = 1 << 17
+
+
+def _open_files(_printed: str) -> str:
+    return str(min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], MOST_FILES))
+
+
+def _most_connections(tunnel: Tunnel) -> int:
+    """Each takes two files. HAProxy keeps some for itself and its threads, and will not start if they do not fit."""
+    return (int(tunnel.installation) - 64 - 4 * tunnel.workers) // 2
 
 
 def _config(tunnel: Tunnel) -> str:
@@ -15,6 +29,7 @@ def _config(tunnel: Tunnel) -> str:
     lines = [
         "global",
         f"  nbthread {tunnel.workers}",
+        f"  maxconn {_most_connections(tunnel)}",
         "listen resp",
         "  mode tcp",
         "  timeout connect 10s",
@@ -32,6 +47,7 @@ KIND = TerminatorKind(
     version_flag="-v",
     config=_config,
     arguments=lambda _tunnel, file: ["-db", "-f", file],
+    inspect=_open_files,
     scenario="terminators",
     rank=3,
 )

@@ -7,6 +7,16 @@ from respmeter.errors import UsageError
 from respmeter.terminators import TerminatorKind, Tunnel
 
 
+def _inspect(printed: str) -> str:
+    version = re.search(r"/(\d+)\.(\d+)\.(\d+)", printed)
+    if version and tuple(map(int, version.groups())) < (1, 19, 5):
+        raise UsageError(
+            f"nginx {version[0][1:]} is too old to be given a TLS 1.3 cipher or a log of its own; "
+            "install 1.19.5 or later, as in Ubuntu 24.04, Debian 12 or nginx.org's packages"
+        )
+    return _stream_module(printed)
+
+
 def _stream_module(build_options: str) -> str:
     """The file to load. Empty where it is built in."""
     if re.search(r"--with-stream(\s|$)", build_options):
@@ -59,7 +69,7 @@ KIND = TerminatorKind(
     version_flag="-V",
     config=_config,
     arguments=lambda _tunnel, file: ["-e", "stderr", "-p", "./", "-c", file],
-    inspect=_stream_module,
+    inspect=_inspect,
     scenario="terminators",
     rank=4,
 )

@@ -42,6 +42,7 @@ def test_no_flags_give_memtiers_defaults_and_no_address():
         ("-a :se:cret", "-a se:cret"),
         ("-p 1 -u rediss://ann:a%20b@[::1]:7/3", "-h ::1 -p 7 --tls --user ann -a a%20b --dbnum 3"),
         ("-P resp3 --select-db 2", "--dbnum 2 -3"),
+        ("--cluster-mode --select-db 1", "--dbnum 1"),
         ("--tls --tls-skip-verify --tls-protocols tlsv1,TLSv1.2", "--tls --insecure --tls-version 1.2"),
         ("--cluster-mode", "--cluster"),
         ("--cluster-mode --select-db 1", "--cluster --dbnum 1"),

@@ -8,6 +8,7 @@ from respmeter.report.render.document import Block, Bullets, Cell, Code, Documen
 from respmeter.results.model import SATURATED
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import SIDES
+from respmeter.scenario.servers import lines_of
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
 
@@ -81,7 +82,12 @@ def _sides(gate: Gate) -> Iterator[str]:
     servers, setups = manifest.plan.servers, manifest.gate.cases[0].setups
     for side, other in zip(SIDES, reversed(SIDES), strict=True):
         config = servers[side].config
-        own = [f"{name} {value}" for name, value in config.items() if servers[other].config.get(name) != value]
+        own = [
+            " ".join([name, *words])
+            for name, value in config.items()
+            if servers[other].config.get(name) != value
+            for words in lines_of(value)
+        ]
         own += [f"setup {setups[side]}"] if setups[side] != setups[other] else []
         yield "; ".join(
             [f"{side.capitalize()}: {servers[side].program}", manifest.environment.programs[f"server {side}"], *own]

@@ -3,6 +3,7 @@
 import socket
 import ssl
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -55,6 +56,16 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("", 0))  # free on every address; it never listens
         return int(probe.getsockname()[1])
+
+
+def free_node_port() -> int:
+    """For a node of a cluster, whose bus takes the port 10,000 above. Before Redis 7 it can take no other."""
+    for _ in range(1000):
+        port = free_port()
+        with socket.socket() as probe, suppress(OSError, OverflowError):
+            probe.bind(("", port + 10_000))
+            return port
+    raise RunError("no free port has a free one 10,000 above it; check net.ipv4.ip_local_port_range")
 
 
 def is_listening(port: int, address: str) -> bool:

@@ -55,7 +55,7 @@ def _await_replicas(deployment: Deployment) -> None:
     written = int(backend.info("replication").get("master_repl_offset", 0))
 
     def caught_up() -> bool:
-        offsets = re.findall(r"state=online,offset=(\d+)", " ".join(backend.info("replication").values()))
+        offsets = re.findall(r"port=\d+,(?:state=online,)?offset=(\d+)", " ".join(backend.info("replication").values()))
         return sum(int(offset) >= written for offset in offsets) >= deployment.server.replicas
 
     backend.daemons[-1].wait_until(caught_up, PATIENCE)

@@ -48,6 +48,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
     server_cpu = usage[SERVER].cpu_seconds if SERVER in usage else 0
     found = cores.assess(run, summary.seconds, summary.generator.busy, server_cpu)
+    warnings += backend.warnings()
     window = Window(
         test=summary.test,
         usage=usage,

@@ -7,9 +7,7 @@ from typing import Any
 
 from respmeter.errors import RunError, UsageError
 from respmeter.results.description import bytes_of
-from respmeter.results.model import SERVER
-from respmeter.rig.deploy.daemon import Daemon
-from respmeter.rig.deploy.servers import config
+from respmeter.rig.deploy.servers import trial
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 from respmeter.rig.host.programs import Program
@@ -66,19 +64,16 @@ def _dump_version(commands: Iterable[Sequence[str]]) -> int:
 
 def _try(host: Host, program: Program, directives: Config, needs: Mapping[str, set[str]], dump_version: int) -> int:
     """Starts it for a moment, and returns how many of the words it does not know as options."""
-    folder, port = host.make_folder(), host.free_port()
-    daemon = Daemon(host, folder, SERVER, config.recipe(program, directives, folder, port, None), [])
-    try:
-        daemon.await_port()
-        if dump_version and host.ask(Endpoint(port), "EVAL", _OWN_DUMP_VERSION, "1", "trial") < dump_version:
-            raise _UnfitError(f"cannot RESTORE a payload of version {dump_version}")
-        return _unknown_words(host, Endpoint(port), needs)
-    except RunError as error:
-        refused = re.search(r">>> '([^\s']+)", daemon.log())
-        raise _UnfitError(f"refuses the directive {refused[1]}" if refused else f"failed: {error}") from error
-    finally:
-        daemon.kill()
-        host.remove_folder(folder)
+    with trial.started(host, program, directives) as daemon:
+        endpoint = Endpoint(daemon.recipe.port)
+        try:
+            daemon.await_port()
+            if dump_version and host.ask(endpoint, "EVAL", _OWN_DUMP_VERSION, "1", "trial") < dump_version:
+                raise _UnfitError(f"cannot RESTORE a payload of version {dump_version}")
+            return _unknown_words(host, endpoint, needs)
+        except RunError as error:
+            refused = re.search(r">>> '([^\s']+)", daemon.log())
+            raise _UnfitError(f"refuses the directive {refused[1]}" if refused else f"failed: {error}") from error
 
 
 def find_server(host: Host, place: str, server: Server, commands: Collection[Sequence[str]]) -> Program:

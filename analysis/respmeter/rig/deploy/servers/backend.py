@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 
 from respmeter.errors import RunError
+from respmeter.results.model import ResultWarning
 from respmeter.rig.deploy.daemon import Daemon
 from respmeter.rig.deploy.servers import info
 from respmeter.rig.host.interfaces import Host
@@ -44,6 +45,10 @@ class Backend(ABC):
     def stop(self) -> None:
         while self.daemons:
             self.daemons.pop().kill()
+
+    def warnings(self) -> list[ResultWarning]:
+        """Of ways in which it is not what was asked for."""
+        return []
 
     def configs(self) -> dict[str, str]:
         """By file name, without passwords."""

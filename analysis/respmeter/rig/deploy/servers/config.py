@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 from respmeter.rig.deploy.certificates import CA, SERVER_PEM, Security
 from respmeter.rig.deploy.daemon import Recipe
+from respmeter.rig.deploy.servers import kvrocks
 from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.programs import Program
-from respmeter.scenario.servers import Config, Server
+from respmeter.scenario.servers import REPEATABLE, Config, ConfigValue, Server, lines_of
 
-# Directives whose text is several arguments. Any other value is one, whatever it holds.
-_SEVERAL_WORDS = {"save", "client-output-buffer-limit", "loadmodule", "rename-command", "user", "replicaof", "slaveof"}
+_SEVERAL_WORDS = REPEATABLE | {"replicaof", "slaveof"}
 # Of Redis and Valkey, KeyDB, Kvrocks, and Dragonfly in both its spellings.
 _THREAD_DIRECTIVES = ("io-threads", "server-threads", "workers", "proactor_threads", "proactor-threads")
 
@@ -20,10 +20,10 @@ def _quote(word: str) -> str:
     return f'"{"".join(plain)}"'
 
 
-def _line(name: str, value: str | tuple[str, ...]) -> str:
-    if isinstance(value, str):
-        value = tuple(value.split()) if name in _SEVERAL_WORDS and value.strip() else (value,)
-    return " ".join([name, *map(_quote, value)]) + "\n"
+def _lines(name: str, value: ConfigValue) -> str:
+    if isinstance(value, str) and name in _SEVERAL_WORDS and value.strip():
+        value = tuple("" if word in ('""', "''") else word for word in value.split())
+    return "".join(" ".join([name, *map(_quote, words)]) + "\n" for words in lines_of(value))
 
 
 def _tls_config(security: Security, port: int, folder: str) -> Config:
@@ -41,12 +41,12 @@ def _tls_config(security: Security, port: int, folder: str) -> Config:
 
 def recipe(program: Program, config: Config, data: str, port: int, tls: tuple[Security, int, str] | None) -> Recipe:
     """The plain port is always open, for the rig's own questions. `tls` has the port, and the certificates' folder."""
+    config = (_tls_config(*tls) if tls else {}) | config
+    if kvrocks.is_kvrocks(program):
+        return kvrocks.recipe(program, config, data, port)
     own: Config = {"bind": LOOPBACK, "port": str(port), "dir": data, "save": "", "appendonly": "no"}
     own["repl-diskless-sync-delay"] = "0"  # or every replica first waits five seconds
-    if program.major >= 7:
-        own["enable-debug-command"] = "no"
-    directives = own | (_tls_config(*tls) if tls else {}) | config
-    text = "".join(_line(name, value) for name, value in directives.items())
+    text = "".join(_lines(name, value) for name, value in (own | config).items())
     return Recipe(PurePath(program.path).name, text, lambda file: [program.path, file], port)
 
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from respmeter.results.model import Span
 from respmeter.rig.host.sampling import CpuReading
 
-_LOG_LINE = re.compile(r"^\d+:[MS] (\d+ \w+ \d+ [\d:.]+) . (.*)$", re.MULTILINE)
+_LOG_LINE = re.compile(r"^\d+:(?:\d+:)?[MS] (\d+ \w+ \d+ [\d:.]+) . (.*)$", re.MULTILINE)
 # Name: how the log says that it began, and that it ended.
 _FORKS = {
     "snapshot": ("Background saving started", "Background saving terminated"),

@@ -1,16 +1,18 @@
 """A server that the rig starts: alone, as a primary with replicas, or as a cluster."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
 from respmeter.errors import RunError
-from respmeter.results.model import REPLICA, SERVER
+from respmeter.results.model import REPLICA, SERVER, ResultWarning
 from respmeter.rig.deploy.certificates import Security
 from respmeter.rig.deploy.daemon import START_SECONDS, Daemon, PortTakenError, Recipe
-from respmeter.rig.deploy.servers import config, info, template
+from respmeter.rig.deploy.servers import config, info, kvrocks, template, trial
 from respmeter.rig.deploy.servers.backend import Backend
-from respmeter.rig.host import sampling
+from respmeter.rig.host import probes, sampling
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.host.sampling import CpuReading
 from respmeter.rig.preflight.resources import Resources
@@ -18,6 +20,7 @@ from respmeter.scenario.servers import Config
 from respmeter.scenario.values import NATIVE, TERMINATORS
 
 SLOTS = 16384
+_THREADS_CUT = re.compile(r"server-threads is greater than .* Truncating to (\d+) threads")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ class OwnServer(Backend):
         self._folder = folder
         self._security = security if end == NATIVE else None
         self._address = LOOPBACK if end in TERMINATORS else resources.hosts.server_address
-        self._debug: Config = {"enable-debug-command": "local"} if debug and self._program.major >= 7 else {}
+        self._debug = debug
+        self._config = self._server.config  # in this server's own terms, once it has started
+        self._defaults: Config = {}
         self._nodes: list[_Node] = []
         self._data_folders: list[str] = []
         self._retired = sampling.NOTHING  # the CPU time of the server before a restart
@@ -53,28 +58,47 @@ class OwnServer(Backend):
     def data_folder(self) -> str:
         return self._data_folders[0]
 
+    def _adapt_config(self) -> None:
+        """Finds out which it takes of the directives that only some of Redis's relatives have."""
+        if self._server.command:
+            return
+        if kvrocks.is_kvrocks(self._program):
+            self._defaults = {"workers": str(self._server.threads or 1)}  # not its 8, which would share one core
+            return
+        takes, given = partial(trial.takes, self.host, self._program), self._server.config
+        wanted = {"enable-debug-command": "local"} if self._debug else {}
+        if self._server.cluster:
+            self._config = given = {name: value for name, value in given.items() if name != "cluster-port"}
+            # As many databases as a lone server has.
+            wanted["cluster-databases"] = str(given.get("databases", 16))
+        self._defaults = {name: value for name, value in wanted.items() if takes(name, value)}
+        if "io-threads" in given and takes("server-threads", "1"):
+            self._config = {"server-threads": given["io-threads"]} | given
+            del self._config["io-threads"]
+
+    def _free_port(self) -> int:
+        return self.host.call(probes.free_node_port) if self._server.cluster else self.host.free_port()
+
     def _start_node(self, role: str, extra: Config) -> _Node:
         data = self.host.make_folder(self._server.folder)
         self._data_folders.append(data)
-        port = self.host.free_port()
-        tls_port = self.host.free_port() if self._security and role == SERVER else None
+        port = self._free_port()
+        tls_port = self._free_port() if self._security and role == SERVER else None
 
         def recipe(given: Config, folder: str, data: str) -> Recipe:
             if self._server.command:
-                return template.recipe(self._program, self._server, given, data, self._address, port, tls_port)
+                return template.recipe(self._program, self._server, given, data, self._address, port, tls_port, folder)
             tls = (self._security, tls_port, folder) if self._security and tls_port else None
             login = {"masterauth": given["requirepass"]} if role == REPLICA and "requirepass" in given else {}
             outward: Config = (
                 {"bind": (LOOPBACK, self._address)} if role == SERVER and self._address != LOOPBACK else {}
             )
-            return config.recipe(self._program, self._debug | given | extra | login | outward, data, port, tls)
+            return config.recipe(self._program, self._defaults | given | extra | login | outward, data, port, tls)
 
         file = role if not self._nodes else f"{role}-{len(self._nodes)}"
         cores = self._resources.server.placement.cores[role]
         self.daemons.append(
-            daemon := Daemon(
-                self.host, self._folder, role, recipe(self._server.config, self._folder, data), cores, file
-            )
+            daemon := Daemon(self.host, self._folder, role, recipe(self._config, self._folder, data), cores, file)
         )
         password = self._server.config.get("requirepass")
         address = self._address if self._server.command else LOOPBACK  # a template gives one address only
@@ -82,6 +106,8 @@ class OwnServer(Backend):
         self._nodes.append(node)
         self._await_port(node)
         self._check_identity(node)
+        if kvrocks.is_kvrocks(self._program):
+            kvrocks.check_directives(daemon, self._config)
         if role == SERVER:
             self.await_loaded(node.endpoint)
         return node
@@ -100,25 +126,40 @@ class OwnServer(Backend):
             raise PortTakenError(f"another process answers on the port of {node.daemon.label}; it must not daemonize")
 
     def _start_cluster(self) -> list[_Node]:
-        bus_ports = [self.host.free_port() for _ in range(self._server.cluster)]
-        shared: Config = dict.fromkeys(["cluster-enabled", *(["tls-cluster"] if self._security else [])], "yes")
-        shared["cluster-announce-ip"] = self._address
-        nodes = [self._start_node(SERVER, shared | {"cluster-port": str(port)}) for port in bus_ports]
-        for index, node in enumerate(nodes):
-            first, end = (SLOTS * part // len(nodes) for part in (index, index + 1))
-            self.host.ask(node.endpoint, "CLUSTER", "ADDSLOTSRANGE", str(first), str(end - 1))
-            self.host.ask(node.endpoint, "CLUSTER", "SET-CONFIG-EPOCH", str(index + 1))
-        for index, node in enumerate(nodes):
-            for other, bus_port in zip(nodes[:index], bus_ports, strict=False):
-                self.host.ask(node.endpoint, "CLUSTER", "MEET", self._address, str(other.port), str(bus_port))
+        count, gossips = self._server.cluster, not kvrocks.is_kvrocks(self._program)
+        if self._security and not gossips:
+            raise RunError(
+                "a node of a Kvrocks cluster announces one port, and the rig needs its plain one; use the setup plain"
+            )
+        shared: Config = {"cluster-enabled": "yes"}
+        if gossips:
+            shared |= {"cluster-announce-ip": self._address} | ({"tls-cluster": "yes"} if self._security else {})
+        nodes = [self._start_node(SERVER, shared) for _ in range(count)]
+        shares = [
+            (node.endpoint, node.port, range(SLOTS * index // count, SLOTS * (index + 1) // count))
+            for index, node in enumerate(nodes)
+        ]
+        if gossips:
+            self._introduce(shares)
+        else:
+            kvrocks.join_cluster(self.host, shares, self._address)
         for node in nodes:
             node.daemon.wait_until(partial(self._sees_whole_cluster, node))
         return nodes
+
+    def _introduce(self, nodes: Sequence[tuple[Endpoint, int, range]]) -> None:
+        """With the commands of Redis 6, which KeyDB has too."""
+        for epoch, (endpoint, _, slots) in enumerate(nodes, 1):
+            self.host.ask(endpoint, "CLUSTER", "ADDSLOTS", *map(str, slots))
+            self.host.ask(endpoint, "CLUSTER", "SET-CONFIG-EPOCH", str(epoch))
+        for (_, port, _), (endpoint, _, _) in combinations(nodes, 2):
+            self.host.ask(endpoint, "CLUSTER", "MEET", self._address, str(port))
 
     def _sees_whole_cluster(self, node: _Node) -> bool:
         return info.parse_info(self.host.ask(node.endpoint, "CLUSTER", "INFO"))["cluster_state"] == "ok"
 
     def start(self) -> None:
+        self._adapt_config()
         primaries = self._start_cluster() if self._server.cluster else [self._start_node(SERVER, {})]
         self.primaries = [node.endpoint for node in primaries]
         self.entry = replace(self.primaries[0], host=self._address, port=primaries[0].port)
@@ -175,8 +216,14 @@ class OwnServer(Backend):
             for role, pids in self._by_role().items()
         }
 
+    def warnings(self) -> list[ResultWarning]:
+        if "server-threads" not in self._config or not (cut := _THREADS_CUT.search(self._nodes[0].daemon.log())):
+            return []
+        message = f"KeyDB ran {cut[1]} threads, not {self._config['server-threads']}: it takes one a core at most."
+        return [ResultWarning(name="fewer_threads", message=message, remedy="Ask for fewer, or use a larger machine.")]
+
     def configs(self) -> dict[str, str]:
-        hidden = self._resources.secrets.hide_within(self._server.config)
+        hidden = self._resources.secrets.hide_within(self._config)
         texts = {f"{node.daemon.file}.conf": node.recipe(hidden, ".", ".").config for node in self._nodes}
         return (
             {name: self._resources.secrets.hide(text) for name, text in texts.items()}
