@@ -14,6 +14,7 @@ from respmeter.report.publish import document_of, publish
 from respmeter.report.render.document import Plot
 from respmeter.results.frames import runs_frame, slices_frame
 from respmeter.results.reader import Gate, Imported, Study, read_result
+from respmeter.text import user_path
 
 StrPath = str | os.PathLike[str]
 
@@ -63,7 +64,7 @@ class Result:
 
 def load(folder: StrPath) -> Result:
     """Opens a result folder, and warns of each run that it has to leave out."""
-    result = Result(read_result(Path(folder).expanduser().absolute()))
+    result = Result(read_result(user_path(folder).absolute()))
     for problem in result.problems():
         warnings.warn(f"{folder}: {problem}", stacklevel=2)
     return result
@@ -105,8 +106,8 @@ def run(
         topology=topology,
         cores=cores,
     )
-    file = files.load(str(Path(scenario).expanduser()))
+    file = files.load(str(user_path(scenario)))
     flags = [*overrides.as_flags(), *["--profile"] * profile]
     request = StudyRequest(file, make_plan(file, overrides), flags, profile=profile)
-    run_study(request, folder := Path(out).expanduser(), resume, lambda _progress: None)
+    run_study(request, folder := user_path(out), resume, lambda _progress: None)
     return load(folder)

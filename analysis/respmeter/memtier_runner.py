@@ -34,7 +34,8 @@ def _run_once(translation: Translation, output: TextIO, records: Path | None) ->
         # The generator writes what it has measured, and its exit status then ends us.
         before = {
             number: signal.signal(number, lambda received, _frame: generator.send_signal(received))
-            for number in (signal.SIGINT, signal.SIGTERM)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN
         }
     for number, handler in before.items():
         signal.signal(number, handler)

@@ -1,10 +1,10 @@
-"""Reads the text files that users give."""
+"""Text between users and the program: the paths and files that they give, and the times that they are told."""
 
 import logging
+import os
 import re
+from datetime import timedelta
 from pathlib import Path
-
-from bs4.dammit import UnicodeDammit
 
 from respmeter.errors import UsageError
 
@@ -13,6 +13,17 @@ from respmeter.errors import UsageError
 _ENCODINGS = ["utf-8", "windows-1252", "iso-8859-1"]
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it calls an empty file undecodable
+
+
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With ~ expanded. As in a shell, the name of an unknown user stays, and so names a file that is not there."""
+    if "\0" in str(name):
+        raise UsageError(f"a path cannot hold a NUL, as {str(name)!r} does; remove it")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def clock_time(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds))) if seconds < 100 * 365 * 86400 else "over a century"
 
 
 def read_text(path: Path, largest: int, kind: str) -> str:
@@ -24,6 +35,8 @@ def read_text(path: Path, largest: int, kind: str) -> str:
         raise UsageError(f"cannot read {path}: {error.strerror}; give the path of a {kind}") from error
     if len(data) > largest:
         raise UsageError(f"{path} is over {largest >> 20} MiB, which no {kind} is; check the path")
+    from bs4.dammit import UnicodeDammit  # slow to import, and user_path is needed everywhere
+
     decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding
     if text and encoding in _ENCODINGS[1:] and "\0" not in text:

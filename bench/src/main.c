@@ -1,5 +1,9 @@
 /* respmeter-bench: a load generator for Redis-protocol servers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -9,12 +13,25 @@
 #include "resp/hang_up.h"
 #include "run/run.h"
 
+/* Or the next file or socket would take such a number, and with it all that is printed. */
+static void fill_closed_descriptors(void) {
+    int number = open("/dev/null", O_RDWR);
+    while (number >= 0 && number <= STDERR_FILENO) number = open("/dev/null", O_RDWR);
+    if (number >= 0) close(number);
+}
+
 static enum exit_status run_with_outputs(const struct plan *plan, struct records *records, struct failure *failure) {
     bool shows_progress = isatty(STDERR_FILENO) && !(records->to_stdout && isatty(STDOUT_FILENO));
-    struct display display = {.shows_results = !records->to_stdout};
+    struct display display = {.shows_results = !records->to_stdout,
+                              .is_optional = records->file && !plan->options.loop};
     const struct consumer consumers[] = {
         {records_consume, records}, {progress_consume, &shows_progress}, {display_consume, &display}, {0}};
-    return run_tests(plan, consumers, failure);
+    enum exit_status status = run_tests(plan, consumers, failure);
+    /* A reader that leaves, as `head` does, has all that it wants, and the file has the rest. */
+    if (status != EXIT_FINE || !display.error || (display.error == EPIPE && display.is_optional)) return status;
+    failure_set(failure, "standard output could not be written: %s; %s", strerror(display.error),
+                display.is_optional ? "the --json file has the results" : "the results are incomplete");
+    return EXIT_FAILED;
 }
 
 static enum exit_status execute(struct plan *plan, int argc, char **argv, struct failure *failure) {
@@ -22,7 +39,11 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
     if (!options_parse(&plan->options, argc, argv, failure)) return EXIT_USAGE;
     if (options->help) options_print_help(stdout);
     else if (options->version) puts("respmeter-bench " RESPMETER_VERSION);
-    if (options->help || options->version) return EXIT_FINE;
+    if (options->help || options->version) {
+        if (fflush(stdout) == 0 || errno == EPIPE) return EXIT_FINE;
+        failure_set(failure, "standard output could not be written: %s", strerror(errno));
+        return EXIT_FAILED;
+    }
 
     struct records records;
     if (!plan_prepare(plan, failure) || !records_open(&records, options, failure)) return EXIT_USAGE;
@@ -36,6 +57,8 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
 }
 
 int main(int argc, char **argv) {
+    fill_closed_descriptors();
+    signal(SIGPIPE, SIG_IGN);
     struct plan *plan = memory_new(1, sizeof *plan);
     struct failure failure = {0};
     enum exit_status status = execute(plan, argc, argv, &failure);

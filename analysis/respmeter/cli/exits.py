@@ -77,6 +77,8 @@ def status_of(command: Callable[[list[str]], None], arguments: list[str]) -> int
     """Runs the command, which may end by SystemExit, and returns the exit status."""
     failed = UNMEASURED if arguments and arguments[0] in COMMANDS_WITH_VERDICT else 1
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # under nohup it stays ignored
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     status = 0
     with streams.guarded() as output:
         try:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from respmeter.text import clock_time
 
 
 class Meter:
@@ -14,7 +15,7 @@ class Meter:
         self._task = bar.add_task("preparing", total=None, left="")
 
     def show(self, done: int, total: int, seconds_left: float, doing: str) -> None:
-        left = f"{timedelta(seconds=round(seconds_left))} left"
+        left = f"{clock_time(seconds_left)} left"
         doing = "".join(filter(str.isprintable, " ".join(doing.split())))
         if self._bar.disable:
             self.say(f"[{done + 1}/{total}, {left}] {doing}")

@@ -22,9 +22,12 @@ def new_folder(name: str) -> Path:
     return next(path for n in count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())
 
 
-def _show(meter: progress.Meter, state: StudyProgress) -> None:
+def _show(meter: progress.Meter, state: StudyProgress, first_failed: dict[str, int]) -> None:
+    """`first_failed` has, for each cause that has been said, the number of its run."""
     if (done := state.finished) and done.failure:
-        meter.say(f"Run {done.number} ({done.workload}, {done.server}, {done.setup}) failed: {done.failure}")
+        first = first_failed.setdefault(done.cause, done.number)
+        cause = done.failure if first == done.number else f"the same cause as run {first}"
+        meter.say(f"Run {done.number} ({done.workload}, {done.server}, {done.setup}) failed: {cause}")
     if run := state.upcoming:
         meter.show(
             state.done,
@@ -59,9 +62,10 @@ def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
         raise UsageError("--resume needs --out, the folder of the study to finish")
     folder = out or new_folder(request.plan.name)
     stopped = False
+    first_failed: dict[str, int] = {}
     try:
         with progress.meter() as meter:
-            run_study(request, folder, resume, lambda state: _show(meter, state))
+            run_study(request, folder, resume, lambda state: _show(meter, state, first_failed))
     except KeyboardInterrupt:
         if (folder / MANIFEST).exists():
             print(

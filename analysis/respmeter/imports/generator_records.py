@@ -47,7 +47,7 @@ def read(text: str) -> Reading:
                 raise UnreadableError(f"line {number} is not valid JSON; import the original file") from error
     try:
         figures = list(map(_figures, tests_in(records)))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).splitlines()[:2])
         raise UnreadableError(f"its records are damaged ({cause}); import the original file") from error
     if not figures:

@@ -37,16 +37,21 @@ def troubles(
     runs: Sequence[RunRecord], measurements: Sequence[Measurement], damaged: Sequence[str], name: Namer
 ) -> list[Block]:
     lines = warning_lines(measurements, name) + [f"Damaged and left out: {text}" for text in damaged]
-    failed = [run for run in runs if run.failure]
+    by_cause: dict[str, list[RunRecord]] = {}
+    for run in runs:
+        if run.failure:
+            by_cause.setdefault(run.cause, []).append(run)
+    failed = list(by_cause.values())
     blocks: list[Block] = [Heading("Warnings"), Bullets(lines, alarming=True) if lines else Paragraph("None.")]
     if failed:
         blocks.append(Heading("Failed runs"))
-    for run in failed[:MOST_FAILURES_SHOWN]:
+    for run, *others in failed[:MOST_FAILURES_SHOWN]:
         blocks += [Paragraph(f"Run {run.number} ({name(run)}, repeat {run.repeat}) failed:"), Code(run.failure or "")]
-    if len(failed) > MOST_FAILURES_SHOWN:
-        blocks.append(
-            Paragraph(f"{len(failed) - MOST_FAILURES_SHOWN} more failed; each has its cause in its run.json.")
-        )
+        if others:
+            names = "; ".join(dict.fromkeys(map(name, others)))
+            blocks.append(Paragraph(f"The same cause cost {phrases.count(len(others), 'more run')}: {names}."))
+    if more := sum(map(len, failed[MOST_FAILURES_SHOWN:])):
+        blocks.append(Paragraph(f"{more} more failed; each has its cause in its run.json."))
     return blocks
 
 

@@ -1,5 +1,6 @@
 """What a result folder stores. docs/results.md describes the files."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -229,3 +230,8 @@ class RunRecord(Record):
     file_system: str | None = None
     idle_rtt_ms: float | None = None
     round_trip_ms: dict[str, float] = {}  # to the server, by generators' machine
+
+    @property
+    def cause(self) -> str:
+        """The failure without its times, ports, counts and paths, so that runs that failed alike have the same one."""
+        return re.sub(r"\S*[0-9/]\S*", "", self.failure or "")

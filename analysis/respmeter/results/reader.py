@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from respmeter.errors import UsageError
+from respmeter.results.consistency import LARGEST, check_range, check_run
 from respmeter.results.histogram import check
 from respmeter.results.imported import ImportedRun, ImportManifest
 from respmeter.results.measurement import Measurement
@@ -18,7 +19,17 @@ from respmeter.results.records import Summary
 from respmeter.results.sources import from_figures, from_records, read_records, tests_in
 from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, RecursionError, EOFError, zlib.error)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    EOFError,
+    zlib.error,
+)
 
 M = TypeVar("M", bound=Record)
 
@@ -87,8 +98,10 @@ def read_manifest(folder: Path, model: type[M]) -> M:
     if table.get("kind") != kind:
         raise UsageError(f"{folder} holds a result of the kind {table.get('kind')!r}; this needs one of a {kind}")
     try:
+        check_range(table.get("environment", {}), -LARGEST)
+        check_range(table.get("gate", {}))
         return model.model_validate(table)
-    except ValidationError as error:
+    except _DAMAGE as error:
         raise UsageError(f"{folder / MANIFEST} is damaged ({_cause(error)}); restore it from a copy") from error
 
 
@@ -127,6 +140,7 @@ def read_runs(folder: Path, manifest: Manifest | GateManifest) -> tuple[list[Run
         try:
             run = RunRecord.model_validate_json(path.read_text(encoding="utf-8-sig"))
             _check_place(run, run_folder.name, manifest)
+            check_run(run)
             path = run_folder / RECORDS
             measurements += [] if run.failure else read_measurements(run, path)
             runs.append(run)
@@ -161,7 +175,9 @@ def read_gate(folder: Path) -> Gate:
     ending = None
     try:
         if (folder / ENDING).exists():
-            ending = Ending.model_validate_json((folder / ENDING).read_bytes())
+            found = Ending.model_validate_json((folder / ENDING).read_bytes())
+            check_range(found.model_dump())
+            ending = found
     except _DAMAGE as error:
         damaged.append(f"{ENDING}: {_cause(error)}")
     return Gate(folder, manifest, runs, measurements, damaged, ending)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from respmeter.results.consistency import LARGEST, check_range, check_summary
 from respmeter.results.histogram import check
 from respmeter.results.imported import Figures, Rate
 from respmeter.results.measurement import LATENCY, SLICE_FIELDS, Measurement, Offered, Slices
@@ -67,9 +68,14 @@ def from_records(
 ) -> Measurement:
     """`test` is the one with this index in the file. Raises ValueError if it is damaged."""
     start, summary = Start.model_validate(test[0]), Summary.model_validate(test[2])
-    table = np.array([[piece[name] for name in SLICE_FIELDS] for piece in test[1]], dtype=float)
+    check_range(test[0])
+    check_summary(test[2])
+    rows = [[piece[name] for name in SLICE_FIELDS] for piece in test[1]]
+    if not all(isinstance(value, int | float) and 0 <= value <= LARGEST for row in rows for value in row):
+        raise ValueError(f"a slice of {summary.test} has an impossible figure")
+    table = np.array(rows, dtype=float)
     slices = Slices(table.reshape(-1, len(SLICE_FIELDS)), start.slice, partial(_slice_histograms, path, index))
-    if slices.column("ops").sum() != summary.ops:
+    if slices.column("ops").sum() != summary.ops or slices.column("errors").sum() != summary.errors:
         raise ValueError(f"the slices of {summary.test} do not add up to its total")
     for piece in test[1]:
         check(piece["histogram"])
@@ -98,6 +104,7 @@ def _told(part: Rate, **more: float | None) -> dict[str, Any]:
 
 
 def from_figures(run: RunRecord, figures: Figures) -> Measurement:
+    check_range(figures.model_dump())
     threads, clients, pipeline = (figures.settings.get(name, "") for name in ("threads", "clients", "pipeline"))
     known = all(text.isdecimal() for text in (threads, clients, pipeline))
     connections, depth = (int(threads) * int(clients), int(pipeline)) if known else (None, None)

@@ -64,10 +64,28 @@ def _check_resumable(resources: Resources, stored: Manifest, folder: Path) -> No
         )
 
 
-def _make_run(resources: Resources, run: PlannedRun, forecaster: Forecaster, perf: Program | None) -> Outcome:
+class _Starts:
+    """A variant that fails to start the first time is not tried again. One that has started once always is."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[str, str], str | None] = {}
+
+    def attempt(self, run: PlannedRun, make: Callable[[], Outcome]) -> Outcome:
+        if failure := self._first.get((run.server, run.setup)):
+            return Outcome(RunRecord(**asdict(run), failure=failure), {}, [])
+        outcome = make()
+        self._first.setdefault((run.server, run.setup), None if outcome.started else outcome.record.failure)
+        return outcome
+
+
+def _make_run(
+    resources: Resources, run: PlannedRun, forecaster: Forecaster, perf: Program | None, starts: _Starts
+) -> Outcome:
     flags = forecaster.rate_flags(run.workload)
     if flags is not None:
-        return profiler.profile(resources, perf, run, flags) if perf else measure(resources, run, flags)
+        return starts.attempt(
+            run, lambda: profiler.profile(resources, perf, run, flags) if perf else measure(resources, run, flags)
+        )
     failure = (
         f"its rate comes from the first repeat of {resources.plan.workloads[run.workload].rate_from}, which gave none"
     )
@@ -153,12 +171,12 @@ def run_study(request: StudyRequest, folder: Path, resume: bool, notify: Callabl
             queue = [*pending, *((run, perf) for run in (_profile_runs(plan, study) if perf else ()))]
             total = len(stored) + len(queue)
 
-            finished = None
+            finished, starts = None, _Starts()
             for index, (run, recorder) in enumerate(queue):
                 expected = {name: forecaster.expected_seconds(name) for name in plan.workloads}
                 left = sum(PROFILE_SECONDS if later[1] else expected[later[0].workload] for later in queue[index:])
                 notify(StudyProgress(len(stored) + index, total, left, run, finished, recorder is not None))
-                outcome = _make_run(resources, run, forecaster, recorder)
+                outcome = _make_run(resources, run, forecaster, recorder, starts)
                 store.add_run(finished := outcome.record, outcome.files, writer.PROFILES if recorder else writer.RUNS)
                 if not recorder:
                     forecaster.add(outcome.record, outcome.summaries)

@@ -8,8 +8,8 @@ from typing import Any
 
 from respmeter.errors import UsageError
 from respmeter.scenario import passwords
+from respmeter.scenario.limits import MOST_CHARACTERS, MOST_COPIES, MOST_RUNS
 
-MOST_COPIES = 1000
 Value = str | int | float | bool
 _MENTION = re.compile(r"\$\{([\w-]+)\}")
 
@@ -28,6 +28,25 @@ def _substitute(item: Any, chosen: Mapping[str, Value]) -> Any:
     return _MENTION.sub(lambda match: _text(chosen[match[1]]) if match[1] in chosen else match[0], item)
 
 
+def _check_size(entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]]) -> None:
+    longest = {name: max(len(_text(value)) for value in values) for name, values in axes.items()}
+    total = characters = 0
+    for name, entry in entries.items():
+        text = f"{name} {entry}"
+        mentions = [axis for axis in _MENTION.findall(text) if axis in axes]
+        copies = prod(len(axes[axis]) for axis in set(mentions))
+        if copies > MOST_COPIES:
+            raise UsageError(f"axes: they make over {MOST_COPIES} copies of {name}; give them fewer values")
+        total += copies
+        characters += copies * (len(text) + sum(longest[axis] for axis in mentions))
+    if total > MOST_RUNS:
+        raise UsageError(
+            f"axes: they make {total:,} runs or more and the limit is {MOST_RUNS:,}; give them fewer values"
+        )
+    if characters > MOST_CHARACTERS:
+        raise UsageError(f"axes: they make over {MOST_CHARACTERS >> 20} MiB of text; give them fewer or shorter values")
+
+
 def _labels(name: str, values: Sequence[Value], table: Mapping[str, Any]) -> dict[str, str]:
     """What stands for each value in a name. A password is known by its place in the list."""
     texts = list(map(_text, values))
@@ -41,12 +60,11 @@ def _labels(name: str, values: Sequence[Value], table: Mapping[str, Any]) -> dic
 def _expand(
     entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]], labels: Mapping[str, Mapping[str, str]]
 ) -> dict[str, Any]:
+    _check_size(entries, axes)
     expanded, suffixes = {}, {}
     for name, entry in entries.items():
         mentioned = set(_MENTION.findall(f"{name} {entry}"))
         used = [axis for axis in axes if axis in mentioned]
-        if prod(len(axes[axis]) for axis in used) > MOST_COPIES:
-            raise UsageError(f"axes: they make over {MOST_COPIES} copies of {name}; give them fewer values")
         for values in product(*(axes[axis] for axis in used)):
             chosen = dict(zip(used, values, strict=True))
             shown = {axis: labels[axis][_text(value)] for axis, value in chosen.items()}
@@ -114,7 +132,8 @@ def apply_axes(table: Mapping[str, Any], quick: bool, flags: Sequence[str]) -> d
     expanded = dict(table)
     for key in (keys[name] for name in ("servers", "workloads") if name in keys):
         expanded[key] = _expand(table[key], axes, labels) if isinstance(table[key], dict) else table[key]
+    written = str([table.get(keys.get(key, key)) for key in ("servers", "workloads")])
     for name in axes:
-        if f"${{{name}}}" not in str([table.get(keys.get(key, key)) for key in ("servers", "workloads")]):
+        if f"${{{name}}}" not in written:
             raise UsageError(f"axes.{name}: no server or workload mentions ${{{name}}}; use it, or remove it")
     return expanded

@@ -1,6 +1,7 @@
 """Finds and reads scenario files."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from respmeter.errors import UsageError
-from respmeter.scenario import passwords
+from respmeter.scenario import limits, passwords
 from respmeter.scenario.axes import apply_axes
 from respmeter.scenario.schema import Scenario
 from respmeter.scenario.section import UnknownKeyError
@@ -47,7 +48,7 @@ def shipped() -> dict[str, Path]:
 
 def find(name: str) -> Path:
     known = shipped()
-    if Path(name).exists() and not Path(name).is_dir():
+    if os.access(name, os.F_OK) and not Path(name).is_dir():  # exists() raises for a name that is too long
         return Path(name)
     if name.lower().removesuffix(".toml") in known:
         return known[name.lower().removesuffix(".toml")]
@@ -96,8 +97,12 @@ def _syntax_hint(text: str, otherwise: str) -> str:
 
 def _load_suite(path: Path, text: str) -> ScenarioFile:
     try:
+        limits.check_yaml(yaml.compose(text, yaml.SafeLoader))
         document = yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
+    # PyYAML lets the last four escape where a value does not fit its tag, as in `!!bool x`.
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else " ".join(str(error).split())
         hint = _syntax_hint(text, "check the quotes, and indent with spaces")
@@ -119,7 +124,10 @@ def load(name: str) -> ScenarioFile:
     if path.suffix.lower() in SUITE_SUFFIXES:
         return _load_suite(path, text)
     try:
-        table = tomllib.loads(text)
+        limits.check_toml(text)
+        limits.check_table(table := tomllib.loads(text))
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
     except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
         hint = _syntax_hint(text, 'text needs straight quotes, as in key = "30s"')
         raise UsageError(f"{path}: not valid TOML: {error}; {hint}") from error

@@ -12,14 +12,14 @@ from respmeter import memtier
 from respmeter.errors import UsageError
 from respmeter.scenario.actions import Capacity, Step
 from respmeter.scenario.files import ScenarioFile, validate
-from respmeter.scenario.schema import CorePlan, Report, Scenario, Tls, Workload
+from respmeter.scenario.limits import MOST_RUNS
+from respmeter.scenario.schema import CorePlan, Repeats, Report, Scenario, Tls, Workload
 from respmeter.scenario.servers import Server, is_tls
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.topology import arranged
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
 from respmeter.scenario.variants import Variants
 
-MOST_RUNS = 100_000
 QUICK_REPEATS = 3
 MEMTIER_DRAIN = "30"
 PREFILL_FORMS = (
@@ -71,7 +71,7 @@ class Plan(BaseModel):
     title: str
     description: str
     quick: bool
-    repeats: int
+    repeats: Repeats
     seed: int
     servers: dict[str, Server]
     setups: list[str]
@@ -188,12 +188,15 @@ def _choose_workloads(file: ScenarioFile, scenario: Scenario, overrides: Overrid
         if name not in workloads:
             raise UsageError(f"--workload: there is no {name!r}; expected one of {', '.join(workloads)}")
     chosen = set(overrides.workloads or workloads)
-    sources = [name for name, workload in workloads.items() if not workload.rate_from]
+    sources = dict.fromkeys(name for name, workload in workloads.items() if not workload.rate_from)
     for name, workload in workloads.items():
         if workload.rate_from and workload.rate_from not in sources:
             raise UsageError(f"{file.path}: workloads.{name}.rate_from: expected one of {', '.join(sources)}")
         if workload.rate_from and name in chosen:
             chosen.add(workload.rate_from)
+    runs = scenario.repeats * len(scenario.servers) * len(scenario.setups) * len(chosen)
+    if runs > MOST_RUNS:
+        raise UsageError(f"{file.path}: that is {runs:,} runs and the limit is {MOST_RUNS:,}; lower repeats")
     return {
         name: _resolve(workload, overrides.quick, f"{file.path}: workloads.{name}")
         for name, workload in workloads.items()
@@ -276,9 +279,6 @@ def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
     for name, server in scenario.servers.items():
         for setup in scenario.setups:
             _check_setup(f"{file.path}: servers.{name}", server, setup, scenario.tls)
-    runs = scenario.repeats * len(scenario.servers) * len(scenario.setups) * len(workloads)
-    if runs > MOST_RUNS:
-        raise UsageError(f"{file.path}: that is {runs:,} runs and the limit is {MOST_RUNS:,}; lower repeats")
     return Plan(
         name=file.path.stem,
         title=scenario.title or file.path.stem,

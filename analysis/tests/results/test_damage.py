@@ -1,5 +1,6 @@
 """A damaged file in a result folder is named, and the rest is read."""
 
+import json
 import re
 import shutil
 
@@ -29,6 +30,13 @@ def with_other(key):
     return lambda data: data.replace(b'"%s": "' % key, b'"%s": "other' % key, 1)
 
 
+def with_number(key, number, line=b""):
+    """In the first place that the key has on a line that holds `line`."""
+    pattern = re.compile(rb'(%s[^\n]*?"%s": ?)[0-9.e+-]+' % (line, re.escape(key.encode())))
+    return lambda data: pattern.sub(rb"\g<1>%s" % number.encode(), data, count=1)
+
+
+IMPOSSIBLE = ("-5", "NaN", "1e999", "9" * 400)
 OF_ANY_FILE = {
     "emptied": lambda _: b"",
     "cut short": lambda data: data[: len(data) // 2],
@@ -37,10 +45,15 @@ OF_ANY_FILE = {
     "without fields": lambda _: b"{}\n",
 }
 OF_A_RUN = {
-    "run.json": OF_ANY_FILE | {f"another {key}": with_other(key.encode()) for key in ("server", "setup", "workload")},
+    "run.json": OF_ANY_FILE
+    | {f"another {key}": with_other(key.encode()) for key in ("server", "setup", "workload")}
+    | {f"CPU of {number}": with_number("user_seconds", number) for number in IMPOSSIBLE},
     "generator.jsonl": OF_ANY_FILE
     | {"no start": without_line(0), "a slice less": without_line(1)}
-    | {f"histogram {index}": with_bad_histogram(index) for index in (1, -2, -1)},
+    | {f"histogram {index}": with_bad_histogram(index) for index in (1, -2, -1)}
+    | {f"a slice at {number}": with_number("t", number, b'"slice"') for number in IMPOSSIBLE}
+    | {f"a rate of {number}": with_number("ops_per_sec", number, b'"summary"') for number in (*IMPOSSIBLE, "7")}
+    | {f"another {key}": with_number(key, "12345", b'"summary"') for key in ("mean", "seconds", "errors")},
 }
 
 
@@ -93,3 +106,11 @@ def test_no_figure_depends_on_a_log_a_config_or_an_earlier_report(folder, in_pro
             path.write_bytes(b"\xff\0")
     assert not in_process("report", folder).err
     assert (folder / "report.md").read_text() == before
+
+
+def test_percentiles_that_their_histogram_contradicts_are_damage(tmp_path):
+    path = shutil.copytree(GATE, tmp_path / "result") / "runs/0001/generator.jsonl"
+    *others, summary = map(json.loads, path.read_text().splitlines())
+    summary["latency_ms"] = {name: ms / 2 for name, ms in summary["latency_ms"].items()}
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in (*others, summary)))
+    assert "but its histogram says" in read_result(tmp_path / "result").damaged[0]

@@ -1,5 +1,6 @@
 #include "output/display.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -110,7 +111,7 @@ bool display_consume(void *state, const struct event *event) {
         if (options->csv) print_csv(display, title, rate, latency);
         else if (options->quiet) printf("%s: %.2f requests per second, p50=%.3f msec\n", title, rate, latency.p50);
         else print_full(result, rate, latency);
-        fflush(stdout);
+        if ((fflush(stdout) != 0 || ferror(stdout)) && !display->error) display->error = errno;
     }
     for (const struct warning *warning = result->warnings; warning < result->warnings + result->warning_count;
          warning++) {
@@ -119,5 +120,5 @@ bool display_consume(void *state, const struct event *event) {
             fprintf(stderr, "warning: %.60s: %s\n  %s\n", title, warning->message, warning->remedy);
         display->one_key_shown |= one_key;
     }
-    return !ferror(stdout);
+    return !display->error || display->is_optional;
 }

@@ -7,6 +7,8 @@
 struct display {
     bool shows_results; /* false where the records have standard output */
     bool header_shown, one_key_shown;
+    bool is_optional; /* a file has the results too, so the run goes on without standard output */
+    int error;        /* of the first write that failed */
 };
 
 bool display_consume(void *state, const struct event *event);

@@ -22,6 +22,7 @@ struct run {
     int signals;
     bool interrupted, bad_instruction, output_broken;
     uint64_t errors;
+    const char *remedy; /* for the first of the errors */
 };
 
 static bool must_stop(const struct run *run) { return run->interrupted || run->driver.closed || run->output_broken; }
@@ -160,6 +161,7 @@ static bool run_test(struct run *run, const struct test *test, uint64_t stream, 
         if (result->window) conclude(run);
     }
     worker_pool_stop(&run->pool);
+    if (run->errors && !run->remedy) run->remedy = warnings_remedy_for_errors(result);
     *failure = result->failure;
     result_free(result);
     free(result);
@@ -171,8 +173,9 @@ static int catch_signals(void) {
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
+    struct sigaction hangup; /* under nohup it stays ignored */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    signal(SIGPIPE, SIG_IGN);
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
@@ -189,10 +192,7 @@ enum exit_status run_tests(const struct plan *plan, const struct consumer *consu
     close(run.signals);
     buffer_free(&run.driver.pending);
     if (run.interrupted) return EXIT_INTERRUPTED;
-    if (fine && ferror(stdout))
-        fine = FAIL(failure, "standard output could not be written; the results are incomplete");
     if (fine && run.errors && !options->allow_errors)
-        fine = FAIL(failure, "the server answered %" PRIu64 " requests with errors; --allow-errors accepts them",
-                    run.errors);
+        fine = FAIL(failure, "the server answered %" PRIu64 " requests with errors. %s", run.errors, run.remedy);
     return fine ? EXIT_FINE : run.bad_instruction ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -52,12 +53,55 @@ static void check_rate(struct result *result) {
          result_rate(result, answered), generator ? "generator" : "server");
 }
 
+/* Errors that say that the test is set up wrongly. To accept them would be to measure refusals. */
+static const struct {
+    const char *kind, *remedy;
+} remedies[] = {
+    {"NOSCRIPT", "The server does not have that script: give its file with --script, or send SCRIPT LOAD first."},
+    {"MOVED", "The server is a node of a cluster: add --cluster."},
+    {"ASK", "The server is a node of a cluster: add --cluster."},
+    {"CROSSSLOT", "In a cluster the keys of one command must share a slot: give them one {hash tag}."},
+    {"CLUSTERDOWN", "The cluster is down: wait until CLUSTER INFO says cluster_state:ok."},
+    {"LOADING", "The server is still loading its data: wait until INFO says loading:0."},
+    {"READONLY", "The server is a replica: send writes to its primary, which ROLE names."},
+    {"MASTERDOWN", "The server is a replica that has lost its primary: use the primary, or wait for the link."},
+    {"NOAUTH", "The server asks for a password: give it with -a."},
+    {"NOPERM", "This user may not do that: give another with --user, or change its ACL."},
+    {"OOM", "The server is at its maxmemory: raise that, set a maxmemory-policy that evicts, or write less."},
+    {"MISCONF", "The server cannot save, and so refuses writes: see its log, and check its disk."},
+    {"BUSY", "A script is keeping the server busy: wait for it, or send SCRIPT KILL."},
+    {"WRONGTYPE", "Those keys hold another type: use other keys, or delete them first."},
+};
+
+static const char *remedy_for(const struct error_kind *error, const struct options *options) {
+    bool redirect = strcmp(error->kind, "MOVED") == 0 || strcmp(error->kind, "ASK") == 0;
+    if (redirect && options->cluster) return "The nodes disagree on who has a slot: run redis-cli --cluster check.";
+    for (size_t i = 0; i < COUNT_OF(remedies); i++)
+        if (strcmp(error->kind, remedies[i].kind) == 0) return remedies[i].remedy;
+    return NULL;
+}
+
+/* The first kind that has a remedy of its own, since it may be the cause of the others. */
+static const struct error_kind *leading_error(const struct details *details, const struct options *options) {
+    for (size_t i = 0; i < details->error_kind_count; i++)
+        if (remedy_for(&details->errors[i], options)) return &details->errors[i];
+    return &details->errors[0];
+}
+
+const char *warnings_remedy_for_errors(const struct result *result) {
+    const struct options *options = &result->plan->options;
+    const struct details *details = result->details.error_kind_count ? &result->details : &result->warmup.details;
+    const char *remedy = details->error_kind_count ? remedy_for(leading_error(details, options), options) : NULL;
+    return remedy ? remedy : "Errors are not operations. Mend their cause; --allow-errors accepts them.";
+}
+
 static void check_replies(struct result *result) {
     const uint64_t *counts = result->total.counts;
     const struct gaps *gaps = &result->details.gaps;
     if (counts[COUNT_ERRORS])
-        warn(result, "error_replies", "Errors are not operations. Mend their cause; --allow-errors accepts them.",
-             "%" PRIu64 " replies were errors, such as: %s.", counts[COUNT_ERRORS], result->details.errors[0].example);
+        warn(result, "error_replies", warnings_remedy_for_errors(result),
+             "%" PRIu64 " replies were errors, such as: %s.", counts[COUNT_ERRORS],
+             leading_error(&result->details, &result->plan->options)->example);
     if (tally_abandoned(&result->total))
         warn(result, "latency_lower_bound",
              "Check the server for a stall; for slow commands, raise --drain or --timeout.",

@@ -1,13 +1,13 @@
 """What a study would do, for --dry-run."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from shlex import join
 
 from respmeter.report import phrases
 from respmeter.report.render.document import Block, Bullets, Document, Paragraph, text_table
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import title_of
+from respmeter.text import clock_time
 
 
 def describe(
@@ -23,7 +23,7 @@ def describe(
         ]
         for name, load in plan.workloads.items()
     ]
-    total = timedelta(seconds=round(per_workload * sum(seconds.values())))
+    total = clock_time(per_workload * sum(seconds.values()))
     blocks: list[Block] = [
         Bullets([f"Setups: {', '.join(plan.setups)}", *(f"{name}: {text}" for name, text in facts.items())]),
         text_table(["Workload", "Flags", "Runs"], rows),

@@ -1,10 +1,14 @@
 """What a run's daemons leave to read: why it failed, and their configs and logs. Neither holds a password."""
 
+import re
 import time
 
 from respmeter.errors import RunError
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.scenario.secrets import Secrets
+
+# Redis knows no TLS directive in such a build up to 7.0, and says the second since.
+_NO_TLS = re.compile(r">>> 'tls-port [^\n]*\n[^\n]*Bad directive|Failed finding TLS support")
 
 
 def explain(deployment: Deployment, error: RunError, secrets: Secrets) -> str:
@@ -15,6 +19,12 @@ def explain(deployment: Deployment, error: RunError, secrets: Secrets) -> str:
         deployment.check_health()
     except RunError as cause:
         lines = list(dict.fromkeys([str(cause), *lines]))
+    for daemon in deployment.backend.daemons:
+        if _NO_TLS.search(daemon.log()):
+            return (
+                f"{daemon.label} was built without TLS; build it with `make BUILD_TLS=yes`, or leave TLS out with "
+                "--setup plain"
+            )
     culprits = [daemon for daemon in deployment.daemons if daemon.label in lines[0]] or deployment.daemons
     return secrets.hide("\n".join(filter(None, [*lines, *(daemon.last_words() for daemon in culprits)])))
 

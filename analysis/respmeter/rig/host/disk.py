@@ -6,11 +6,11 @@ import statistics
 import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 
 from respmeter.errors import RunError, UsageError
+from respmeter.text import user_path
 
 FSYNCS = 30
 MOST_SECONDS = 2
@@ -25,8 +25,8 @@ class Disk:
 def describe(folder: str | None = None) -> Disk:
     """By default, of the temporary folder."""
     folder = folder or tempfile.gettempdir()
-    path = Path(folder).expanduser().resolve()
-    if not path.is_dir() or not os.access(path, os.W_OK):
+    path = user_path(folder).resolve()
+    if not os.access(path, os.W_OK) or not path.is_dir():
         raise UsageError(f"{folder} is not a folder that can be written to; give the server another `folder`")
     mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)

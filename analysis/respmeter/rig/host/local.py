@@ -16,6 +16,7 @@ from respmeter.errors import RespmeterError, RunError
 from respmeter.rig.host import guardian
 from respmeter.rig.host.child import Child, Launch
 from respmeter.rig.host.interfaces import LOG_TAIL_BYTES, Host, P, T
+from respmeter.text import user_path
 
 
 def _is_locked(folder: Path) -> bool:
@@ -53,9 +54,7 @@ class LocalHost(Host):
     def make_folder(self, parent: str | None = None) -> str:
         """A private folder. One outside the host's own is removed with that too."""
         try:
-            folder = tempfile.mkdtemp(
-                prefix="respmeter-", dir=Path(parent).expanduser().absolute() if parent else self._folder
-            )
+            folder = tempfile.mkdtemp(prefix="respmeter-", dir=user_path(parent).absolute() if parent else self._folder)
         except OSError as error:
             place = f"a folder in {parent}" if parent else "a temporary folder"
             raise RunError(f"cannot make {place}: {error.strerror}; free space, or choose another place") from error

@@ -13,6 +13,7 @@ from pathlib import Path
 from respmeter import conda, terminators
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR, generator_path
+from respmeter.text import user_path
 
 # Name: the Debian package, and the flag that prints the version.
 _TOOLS = {
@@ -105,8 +106,8 @@ def _fetch(kind: str, version: str) -> str:
 
 def _server_path(wanted: str) -> str:
     if "/" in wanted:
-        path = Path(wanted).expanduser().absolute()
-        if not path.is_file() or not os.access(path, os.X_OK):
+        path = user_path(wanted).absolute()
+        if not os.access(path, os.X_OK) or not path.is_file():
             raise UsageError(f"{wanted} is not a program that can be run; check the path, or build it first")
         return str(path)
     name, pinned, version = wanted.partition("@")

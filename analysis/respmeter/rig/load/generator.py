@@ -76,5 +76,5 @@ class Generator:
 
 def check_summary(start: Start, summary: Summary) -> None:
     if summary.errors and not start.allow_errors:
-        cause = next((warning.message for warning in summary.warnings if warning.name == "error_replies"), "")
-        raise RunError(f"{summary.test}: {cause} (--allow-errors in the workload accepts them)")
+        causes = (f"{one.message} {one.remedy}" for one in summary.warnings if one.name == "error_replies")
+        raise RunError(f"{summary.test}: {next(causes, 'some replies were errors')}")

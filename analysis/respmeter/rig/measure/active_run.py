@@ -22,6 +22,7 @@ class Outcome:
     record: RunRecord
     files: dict[str, str]
     summaries: list[Summary]
+    started: bool = False  # its daemons came up
 
 
 class ActiveRun:
@@ -38,6 +39,7 @@ class ActiveRun:
         self.summaries: list[Summary] = []
         self.failure: str | None = None
         self._planned = planned
+        self._started = False
         self._prefill_seconds = 0.0
         self._began = time.monotonic()
 
@@ -53,6 +55,7 @@ class ActiveRun:
     def prepare(self) -> None:
         """Starts the daemons, and fills the server."""
         self.deployment.start(self.launcher.check_path)
+        self._started = True
         self._prefill_seconds = preparation.prepare(self.deployment, self.launcher, self.load)
 
     def start_generators(self, extra_flags: Sequence[str]) -> None:
@@ -81,7 +84,12 @@ class ActiveRun:
             windows=self.windows,
         )
         records = {RECORDS: self.generators.records} if self.generators.members else {}
-        return Outcome(record, diagnostics.collect_files(self.deployment, resources.secrets) | records, self.summaries)
+        return Outcome(
+            record,
+            diagnostics.collect_files(self.deployment, resources.secrets) | records,
+            self.summaries,
+            self._started,
+        )
 
 
 @contextmanager

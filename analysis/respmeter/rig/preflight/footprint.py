@@ -38,7 +38,8 @@ def _stored_by_steps(load: Load) -> list[tuple[int, float]]:
     for step in (*load.steps, *load.events):
         words = [word.lower() for word in step.command or ()]
         if words[:2] == ["debug", "populate"] and words[2:3] and words[2].isdecimal():
-            found.append((int(words[2]), float(words[4]) if words[4:5] and words[4].isdecimal() else 16.0))
+            size = float(words[4]) if words[4:5] and words[4].isdecimal() else 16.0
+            found.append((int(min(float(words[2]), 2**63)), min(size, 2**63)))  # the server reads no larger number
     return found
 
 

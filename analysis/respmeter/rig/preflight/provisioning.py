@@ -16,6 +16,7 @@ from respmeter.rig.preflight import cores
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.values import TERMINATORS
+from respmeter.text import user_path
 
 CLIENT_SIDE = (GENERATOR, CLIENT_TERMINATOR)
 
@@ -67,7 +68,7 @@ def _copy_files(host: Host, names: Iterable[str], source: str, target: str) -> d
     copies = {}
     for number, name in enumerate(names, 1):
         try:
-            content = Path(source, name).expanduser().read_bytes()
+            content = user_path(Path(source, name)).read_bytes()
         except OSError as error:
             raise UsageError(f"cannot read {name}: {error.strerror}; check the path") from error
         copies[name] = f"{target}/{number}-{Path(name).name}"
