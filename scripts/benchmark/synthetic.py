@@ -1,15 +1,15 @@
 """Result folders with made-up measurements of any size, to time the report and to test it on known values."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from hdrh.histogram import HdrHistogram
 
-from respmeter.results.model import GENERATOR, SERVER, Environment, Manifest, RunRecord, Usage, Window
+from respmeter.results.model import GENERATOR, SERVER, Environment, Manifest, ProcessLoad, RunRecord, Usage, Window
 from respmeter.results.writer import RECORDS, Writer
 from respmeter.rig.host import machine
 from respmeter.rig.preflight.resources import terminators_of
@@ -30,6 +30,7 @@ class Truth:
     rps: float = 0
     warnings: Sequence[str] = ()
     failure: str | None = None
+    loads: Mapping[str, ProcessLoad] = field(default_factory=dict)
 
 
 @cache
@@ -64,7 +65,11 @@ def add_run(writer: Writer, run: PlannedRun, tests: Sequence[str], truth: Truth)
     seconds = {SERVER: truth.server_cpu_seconds, GENERATOR: truth.seconds / 2}
     seconds |= dict.fromkeys(terminators_of(run.setup), truth.terminator_cpu_seconds)
     usage = {role: Usage(user_seconds=used / 4, system_seconds=used * 3 / 4) for role, used in seconds.items()}
-    record = RunRecord(**asdict(run), failure=truth.failure, windows=[Window(test=test, usage=usage) for test in tests])
+    record = RunRecord(
+        **asdict(run),
+        failure=truth.failure,
+        windows=[Window(test=test, usage=usage, loads=dict(truth.loads)) for test in tests],
+    )
     lines = [json.dumps(line) + "\n" for test in tests for line in records(test, truth)]
     writer.add_run(record, {RECORDS: "".join(lines)})
 

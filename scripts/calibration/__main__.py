@@ -27,31 +27,34 @@ class Case:
     slowdown: float = 0
     tolerance: str = "5%"
     disturbed: bool = False
+    rests: bool = True  # the busy process
 
 
 CASES = {
     "same": Case("Same build", 20),
     "slower": Case("10% slower", 20, slowdown=10),
     "busy": Case("Same build, a busy process coming and going", 10, disturbed=True),
+    "always-busy": Case("Same build, a busy process throughout", 5, disturbed=True, rests=False),
+    "always-busy-slower": Case("10% slower, a busy process throughout", 5, slowdown=10, disturbed=True, rests=False),
     "fine-slower": Case("5% slower, `--tolerance 2%`", 10, slowdown=5, tolerance="2%"),
     "fine-same": Case("Same build, `--tolerance 2%`", 10, tolerance="2%"),
 }
 
 
-def _come_and_go(seed: int) -> None:
-    """Takes a whole core for 0.5 to 3 s, then rests as long, wherever the scheduler puts it."""
+def _come_and_go(seed: int, rests: bool) -> None:
+    """Takes a whole core for 0.5 to 3 s, then may rest as long, wherever the scheduler puts it."""
     chance = random.Random(seed)
     end = time.monotonic() + GATE_SECONDS_AT_MOST
     while time.monotonic() < end:
         until = time.monotonic() + chance.uniform(0.5, 3)
         while time.monotonic() < until:
             pass
-        time.sleep(chance.uniform(0.5, 3))
+        time.sleep(rests * chance.uniform(0.5, 3))
 
 
 @contextmanager
-def _disturbance(seed: int) -> Iterator[None]:
-    process = multiprocessing.Process(target=_come_and_go, args=(seed,), daemon=True)
+def _disturbance(seed: int, rests: bool) -> Iterator[None]:
+    process = multiprocessing.Process(target=_come_and_go, args=(seed, rests), daemon=True)
     process.start()
     try:
         yield
@@ -74,7 +77,7 @@ def _run_gate(case: Case, seed: int, folder: Path) -> tuple[str, float, float]:
         command += ["--workload", "strings", "--setup", "plain", "--tolerance", case.tolerance]
         command += ["--baseline", slowed_server(folder, 0), "--candidate", slowed_server(folder, case.slowdown)]
         began = time.monotonic()
-        with _disturbance(seed) if case.disturbed else nullcontext():
+        with _disturbance(seed, case.rests) if case.disturbed else nullcontext():
             done = subprocess.run(command, capture_output=True, text=True, timeout=GATE_SECONDS_AT_MOST, check=False)
         if not (verdict := Path(out, "verdict.json")).exists():
             sys.exit(done.stderr)

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 
 from respmeter.metrics import DISTURBANCES, METRICS, Metric
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import LINK_SATURATED, SATURATED, GateManifest, RunRecord
+from respmeter.results.model import (
+    CORE_TAKEN,
+    GENERATOR,
+    LINK_SATURATED,
+    SATURATED,
+    SERVER_SIDE,
+    GateManifest,
+    RunRecord,
+)
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import BASELINE, CANDIDATE, SIDES, Case
 from respmeter.stats.figure import Estimate, Verdict
@@ -84,6 +92,16 @@ def _warns(found: Round, name: str) -> bool:
 
 def _is_disturbed(found: Round) -> bool:
     return any(_warns(found, name) for name in DISTURBANCES)
+
+
+def _was_only_held_up(run: Measurement) -> bool:
+    """Whether the generator had less to do than the server's side, but for the time that other programs took."""
+    own = {role: load.busy - load.lost for role, load in run.window.loads.items()}
+    return run.warns(CORE_TAKEN) and any(own.get(role, 0) > own.get(GENERATOR, 1) for role in SERVER_SIDE)
+
+
+def _is_saturated(found: Round) -> bool:
+    return any(run.warns(SATURATED) and not _was_only_held_up(run) for run in found.values())
 
 
 def _set_aside(rounds: Sequence[Round], most: int) -> tuple[list[Round], list[Round]]:
@@ -170,12 +188,12 @@ def judge(
         tests = manifest.tests[case.workload]
         rounds = _rounds(case, tests, measurements)
         kept, aside = _set_aside(rounds, design.looks[0])
-        usable = [found for found in kept if not _warns(found, SATURATED)]
+        usable = [found for found in kept if not _is_saturated(found)]
         left_out += len(kept) - len(usable)
         obstacles += _obstacles(case, rounds, len(kept) - len(usable))
         if time_is_up and len(usable) < design.looks[0]:  # there was no time to repeat them
-            usable += [found for found in aside if not _warns(found, SATURATED)]
-            left_out += sum(_warns(found, SATURATED) for found in aside)
+            usable += [found for found in aside if not _is_saturated(found)]
+            left_out += sum(_is_saturated(found) for found in aside)
         else:
             repeated += len(aside)
         disturbed += sum(map(_is_disturbed, usable))

@@ -10,7 +10,7 @@ from scipy import stats
 from benchmark.synthetic import Truth, add_run, environment
 from respmeter.errors import UsageError
 from respmeter.report.gate import verdict
-from respmeter.results.model import Ending, GateManifest
+from respmeter.results.model import Ending, GateManifest, ProcessLoad
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import Writer
 from respmeter.rig.preflight.workloads import paced
@@ -133,6 +133,16 @@ def test_disturbed_rounds_are_repeated_but_never_keep_a_gate_from_its_verdict(
 ):
     judgement = judged(lambda n: Truth(100_000, warnings=["core_taken"] * (n <= disturbed)), rounds)
     assert (judgement.verdict, judgement.repeated, judgement.disturbed) == (Verdict.PASS, repeated, counted)
+
+
+@pytest.mark.parametrize(("server_busy", "expected"), [(0.7, Verdict.PASS), (0.1, Verdict.UNMEASURED)])
+def test_a_generator_that_was_held_up_is_no_obstacle_if_the_server_had_more_work(judged, server_busy, expected):
+    loads = {
+        "server": ProcessLoad(busy=server_busy, waiting=0, lost=0),
+        "generator": ProcessLoad(busy=0.95, waiting=0.5, lost=0.5),
+    }
+    truth = Truth(100_000, warnings=["core_taken", "generator_saturated"], loads=loads)
+    assert judged(lambda _: truth, rounds=20).verdict == expected
 
 
 def test_a_repeated_round_has_no_say_in_the_verdict(judged):
