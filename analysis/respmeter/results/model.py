@@ -19,6 +19,7 @@ ROLES = (SERVER, SERVER_TERMINATOR, REPLICA, CLIENT_TERMINATOR, GENERATOR)
 SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
 
 SATURATED = "generator_saturated"
+SESSION_RESUMPTION = "session_resumption"
 LINK_SATURATED = "link_saturated"
 CORE_TAKEN = "core_taken"
 STEAL = "cpu_steal"
@@ -121,6 +122,7 @@ class Span(Record):
     missing: str | None = None
     memory_bytes: tuple[int, int] | None = None  # the server's used_memory before and after
     keys: tuple[int, int] | None = None
+    unfinished: bool = False  # the step returned while the save that it began went on
 
 
 class Trial(Record):
@@ -193,6 +195,7 @@ class Window(Record):
 
     test: str
     usage: dict[str, Usage]  # by role
+    cores: dict[str, list[int]] = {}  # by role, where its threads were allowed at the end; older results lack it
     server_counts: dict[str, int] = {}
     warnings: list[ResultWarning] = []
     steps: list[Span] = []
@@ -221,7 +224,8 @@ class RunRecord(Record):
     shared_cores: bool | None = False  # None where another tool made the run
     tls_version: str | None = None
     tls_cipher: str | None = None
-    tls_group: str | None = None  # of the key exchange; known where the generator speaks TLS itself
+    tls_group: str | None = None  # of the key exchange
+    tls_libraries: dict[str, str] = {}  # by role, of the processes that speak TLS
     prefill_seconds: float = 0
     wall_seconds: float = 0
     windows: list[Window] = []

@@ -21,6 +21,11 @@ class Step(Section):
     at: Seconds | None = None
     timeout: Seconds = 3600
 
+    @property
+    def verb(self) -> str:
+        """The name of its command in capitals, or its action."""
+        return self.command[0].upper() if self.command else self.action or ""
+
     @model_validator(mode="after")
     def _check_one_thing(self) -> Self:
         if (self.command is None) == (self.action is None):

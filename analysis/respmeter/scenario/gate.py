@@ -10,7 +10,15 @@ from respmeter.errors import UsageError
 from respmeter.metrics import METRICS, Pace
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.metrics import parse_limit, parse_metric, parse_tolerance
-from respmeter.scenario.plan import Overrides, Plan, given_server, make_plan, resolve
+from respmeter.scenario.plan import (
+    Overrides,
+    Plan,
+    check_program_applies,
+    check_setup,
+    given_server,
+    make_plan,
+    resolve,
+)
 from respmeter.scenario.schema import Scenario, Workload
 from respmeter.scenario.servers import REPEATABLE, Server, is_tls
 from respmeter.scenario.values import NATIVE, PLAIN, parse_seconds, parse_setup, parse_words
@@ -86,7 +94,8 @@ def _parse(flag: str, parse: Callable[..., T], *values: Any) -> T:
 def _side_server(plan: Plan, name: str, side: Side, cacert: str | None) -> Server:
     if name not in plan.servers and len(plan.servers) > 1:
         raise UsageError("servers: a gate needs one server, or two named baseline and candidate")
-    table = plan.servers.get(name, next(iter(plan.servers.values()))).model_dump(exclude_none=True)
+    server = plan.servers.get(name, next(iter(plan.servers.values())))
+    table = server.model_dump(exclude_none=True)
     if side.uri:
         table = {"config": {}, **given_server(Overrides(uris=[side.uri], cacert=cacert))}
     given: dict[str, list[str]] = {}
@@ -101,6 +110,7 @@ def _side_server(plan: Plan, name: str, side: Side, cacert: str | None) -> Serve
             [_parse(f"--{name}-config", parse_words, text) or [""] for text in values] if lines else values[-1]
         )
     if side.program and not side.uri:
+        check_program_applies(f"--{name}", server)
         table["program"] = side.program
     return validate({"servers": {name: table}, "workloads": {"any": {"bench": ""}}}, "flags").servers[name]
 
@@ -198,6 +208,9 @@ def make_gate_plan(
             },
         }
     )
+    for case in cases:
+        for name, setup in case.setups.items():
+            check_setup(f"the {name}", plan.servers[name], setup, plan.tls)
     if all(server.uris for server in plan.servers.values()):
         # Two URIs may lead to one server, whose CPU and counts would then hold the other side's bursts too.
         cases = [case.model_copy(update={"whole_runs": True}) for case in cases]

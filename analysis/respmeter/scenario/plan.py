@@ -30,7 +30,15 @@ PREFILL_FORMS = (
 # The rig adds the first group itself. The others never end, or take the output that the rig reads.
 RIG_FLAGS = frozenset(
     {"-h", "-p", "-s", "-u", "-4", "-6", "--tls", "--ssl", "--cacert", "--cacertdir", "--cert", "--key", "--sni"}
-    | {"--insecure", "--verify-name", "--tls-version", "--tls-ciphers", "--tls-ciphersuites", "--cluster"}
+    | {
+        "--insecure",
+        "--verify-name",
+        "--tls-version",
+        "--tls-ciphers",
+        "--tls-ciphersuites",
+        "--tls-groups",
+        "--cluster",
+    }
     | {"-l", "-I", "-x", "--json", "--driven", "--check", "--help", "--version", "-v"}
 )
 
@@ -243,6 +251,8 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
         if (topology := overrides.topology or server.get("topology")) and not overrides.uris:
             server |= arranged(server, topology, "--topology" if overrides.topology else f"{file.path}: servers.{name}")
     if overrides.programs:
+        for server in written.servers.values():
+            check_program_applies("--server", server)
         table["servers"] = _with_programs(table["servers"], overrides.programs)
     if overrides.uris:
         table["servers"] = {"server": given_server(overrides)}
@@ -254,13 +264,25 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
     return validate(table, "flags")
 
 
-def _check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
+def check_program_applies(flag: str, server: Server) -> None:
+    """Or the result would name a program that never ran."""
+    if server.uris:
+        raise UsageError(
+            f"{flag}: a server given by URI is already running, so no program is started; remove one of them"
+        )
+    if server.command and not any("{program}" in word for word in server.command):
+        raise UsageError(f"{flag}: the server's command would not start that program; begin it with {{program}}")
+
+
+def check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
     client_end, server_end = Setup.parse(setup).ends
     direct = client_end == server_end and client_end in (PLAIN, NATIVE)
     problems = {
         f"{client_end} as a client presents no certificate, so it cannot do mutual TLS": client_end in TERMINATORS
         and not TERMINATORS[client_end].has_client_certificate
         and tls.for_setup(setup).mutual,
+        "the group x25519mlkem768 needs TLS 1.3": client_end != PLAIN
+        and (tls.group, tls.for_setup(setup).version) == ("x25519mlkem768", "1.2"),
         "a cluster is reached plain or by native TLS, not through a terminator": server.cluster and not direct,
         "a server started by command needs tls_command for native TLS": server.command
         and server_end == NATIVE
@@ -278,7 +300,7 @@ def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
     workloads = _choose_workloads(file, scenario, overrides)
     for name, server in scenario.servers.items():
         for setup in scenario.setups:
-            _check_setup(f"{file.path}: servers.{name}", server, setup, scenario.tls)
+            check_setup(f"{file.path}: servers.{name}", server, setup, scenario.tls)
     return Plan(
         name=file.path.stem,
         title=scenario.title or file.path.stem,

@@ -40,6 +40,7 @@ class Tls(Section):
     version: Annotated[Literal["1.2", "1.3"], Lowered] = "1.3"
     cipher: Annotated[Literal["aes-128-gcm", "aes-256-gcm", "chacha20-poly1305"], Lowered] = "aes-128-gcm"
     key: Annotated[Literal["ecdsa", "rsa"], Lowered] = "ecdsa"
+    group: Annotated[Literal["x25519", "p-256", "p-384", "p-521", "x448", "x25519mlkem768"], Lowered] = "x25519"
     mutual: bool = False
 
     def for_setup(self, setup: str) -> Self:

@@ -25,6 +25,8 @@ class Tunnel:
     protocol: str  # as in TLSv1.3
     cipher: str  # for TLS 1.2
     suite: str  # for TLS 1.3
+    groups: str  # for the key exchange; the OPENSSL_CONF that it starts with names them too
+    resume: bool  # whether a client resumes sessions
     mutual: bool
     server_name: str
     identity_file: str  # this end's key and certificate
@@ -39,6 +41,8 @@ class TerminatorKind:
     config: Callable[[Tunnel], str]
     arguments: Callable[[Tunnel, str], Sequence[str]]  # given the config's file name; it must stay in the foreground
     has_client_certificate: bool = True
+    # Where a client cannot be told whether to resume sessions: the protocols under which it does.
+    resumes_under: tuple[str, ...] | None = None
     # Takes what the version flag prints, and returns what the config needs of it. It may raise a UsageError.
     inspect: Callable[[str], str] = lambda _printed: ""
     scenario: str = ""  # a built-in one that uses it

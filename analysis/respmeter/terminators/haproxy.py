@@ -25,7 +25,9 @@ def _config(tunnel: Tunnel) -> str:
     if tunnel.is_client or tunnel.mutual:
         tls += f" verify required ca-file {tunnel.ca_file}"
     if tunnel.is_client:
-        tls += f" verifyhost {tunnel.server_name}"
+        tls += f" verifyhost {tunnel.server_name}{'' if tunnel.resume else ' no-ssl-reuse'}"
+    else:
+        tls += f" curves {tunnel.groups}"
     lines = [
         "global",
         f"  nbthread {tunnel.workers}",

@@ -32,6 +32,7 @@ KIND = TerminatorKind(
     config=_config,
     arguments=lambda tunnel, file: [*["--client"] * tunnel.is_client, f"--config={file}"],
     has_client_certificate=False,
+    resumes_under=("TLSv1.2",),
     scenario="tls-matrix",
     rank=2,
 )

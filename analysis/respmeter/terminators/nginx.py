@@ -33,11 +33,13 @@ def _tls_directives(tunnel: Tunnel) -> list[str]:
         f"protocols {tunnel.protocol}",
         f"ciphers {tunnel.cipher}",
         f"conf_command Ciphersuites {tunnel.suite}",
+        f"conf_command Groups {tunnel.groups}",
     ]
     if not tunnel.is_client or tunnel.mutual:
         names += [f"certificate {tunnel.identity_file}", f"certificate_key {tunnel.identity_file}"]
     if tunnel.is_client:
         names += ["verify on", f"trusted_certificate {tunnel.ca_file}", f"name {tunnel.server_name}"]
+        names.append(f"session_reuse {'on' if tunnel.resume else 'off'}")
     elif tunnel.mutual:
         names += ["verify_client on", f"client_certificate {tunnel.ca_file}"]
     return [*(["proxy_ssl on"] if tunnel.is_client else []), *(f"{prefix}_{name}" for name in names)]

@@ -17,6 +17,7 @@ def _config(tunnel: Tunnel) -> str:
         f"sslVersion = {tunnel.protocol}",
         f"ciphers = {tunnel.cipher}",
         f"ciphersuites = {tunnel.suite}",
+        f"curves = {tunnel.groups}",
     ]
     if not tunnel.is_client or tunnel.mutual:
         lines.append(f"cert = {tunnel.identity_file}")
@@ -24,6 +25,8 @@ def _config(tunnel: Tunnel) -> str:
         lines += [f"CAfile = {tunnel.ca_file}", "verifyChain = yes"]
     if tunnel.is_client:
         lines.append(f"checkIP = {tunnel.target_address}")
+    if tunnel.is_client and not tunnel.resume:
+        lines.append("sessionResume = no")
     return "\n".join(lines) + "\n"
 
 

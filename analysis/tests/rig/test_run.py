@@ -63,7 +63,7 @@ def test_every_process_has_its_cpu_and_memory(matrix):
 def test_every_tls_setup_negotiates_the_same_cipher(matrix):
     found = {(run.setup == "plain-plain", run.tls_version, run.tls_cipher) for run in matrix[1].runs}
     assert found == {(True, None, None), (False, "TLSv1.3", "TLS_AES_128_GCM_SHA256")}
-    assert all(bool(run.tls_group) == run.setup.startswith("native-") for run in matrix[1].runs)
+    assert all(run.tls_group == (None if run.setup == "plain-plain" else "x25519") for run in matrix[1].runs)
 
 
 def test_the_fixed_rate_is_a_share_of_the_slowest_peak(matrix):

@@ -132,6 +132,8 @@ bool tls_init(struct tls *tls, const struct options *all_options, struct failure
         return refuse(failure, "--tls-ciphers", options->ciphers, "names from `openssl ciphers -s -tls1_2`");
     if (options->ciphersuites && !SSL_CTX_set_ciphersuites(context, options->ciphersuites))
         return refuse(failure, "--tls-ciphersuites", options->ciphersuites, "names from `openssl ciphers -s -tls1_3`");
+    if (options->groups && !SSL_CTX_set1_groups_list(context, options->groups))
+        return refuse(failure, "--tls-groups", options->groups, "groups that this OpenSSL has, such as X25519:P-256");
     return load_trust(context, options, failure) && load_identity(context, options, failure);
 }
 
@@ -187,8 +189,7 @@ bool tls_holds_more(const struct transport *transport) { return SSL_has_pending(
 
 struct tls_facts tls_describe(const struct transport *transport) {
     SSL *ssl = transport->ssl;
-    const char *group = OBJ_nid2sn((int)SSL_get_negotiated_group(ssl));
-    ERR_clear_error(); /* a group may be newer than the table of names */
+    const char *group = SSL_group_to_name(ssl, (int)SSL_get_negotiated_group(ssl));
     return (struct tls_facts){SSL_get_version(ssl), SSL_get_cipher_name(ssl), group, SSL_session_reused(ssl)};
 }
 

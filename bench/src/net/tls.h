@@ -14,7 +14,7 @@ struct tls {
 };
 
 struct tls_facts {
-    const char *version, *cipher, *group; /* static strings; NULL without TLS */
+    const char *version, *cipher, *group; /* valid until tls_free(); NULL without TLS */
     bool resumed;
 };
 

@@ -143,6 +143,7 @@ static const struct flag flags[] = {
     {"--tls-version", "any|1.2|1.3", "Protocol version (any)", IS_CHOICE(tls.version)},
     {"--tls-ciphers", "LIST", "Ciphers for TLS 1.2", IS_TEXT(tls.ciphers)},
     {"--tls-ciphersuites", "LIST", "Cipher suites for TLS 1.3", IS_TEXT(tls.ciphersuites)},
+    {"--tls-groups", "LIST", "Groups for the key exchange, such as X25519:P-256", IS_TEXT(tls.groups)},
     {"--tls-resume", NULL, "Resume the session when reconnecting", IS_SWITCH(tls.resume)},
     {"--no-tls-resume", NULL, "Ignore --tls-resume, wherever it stands", IS_SWITCH(tls.never_resume)},
 
@@ -320,7 +321,7 @@ static bool check_rules(const struct rule *rules, size_t count, struct failure *
 static bool check_server(const struct options *o, struct failure *failure) {
     const struct tls_options *tls = &o->tls;
     bool tls_flags = tls->cacert || tls->cacertdir || tls->cert || tls->key || tls->ciphers || tls->ciphersuites ||
-                     tls->version || tls->resume || tls->verify_name;
+                     tls->groups || tls->version || tls->resume || tls->verify_name;
     const struct rule rules[] = {
         {o->user && !o->password, "--user needs a password: add -a, or set REDISCLI_AUTH"},
         {o->ipv4 && o->ipv6, "-4 and -6 exclude each other; give one of them"},

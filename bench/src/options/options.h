@@ -23,7 +23,7 @@ struct command_option {
 
 struct tls_options {
     bool enabled, insecure, verify_name, resume, never_resume;
-    const char *sni, *cacert, *cacertdir, *cert, *key, *ciphers, *ciphersuites;
+    const char *sni, *cacert, *cacertdir, *cert, *key, *ciphers, *ciphersuites, *groups;
     int version;
 };
 

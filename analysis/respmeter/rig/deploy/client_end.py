@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from respmeter.rig.deploy.certificates import CA, CLIENT_PEM, Security
+from respmeter.rig.deploy.certificates import CA, CLIENT_PEM, OPENSSL_CONF, Security
 from respmeter.rig.deploy.terminator import Terminator
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.preflight.command_line import CommandLine
@@ -27,7 +27,7 @@ class ClientEnd:
 
     def install_certificates(self) -> None:
         """The server's key stays on the server's machine."""
-        for name in (CA, CLIENT_PEM) if self._security else ():
+        for name in (CA, CLIENT_PEM, OPENSSL_CONF) if self._security else ():
             assert self._security
             self.provisioned.host.write(f"{self.folder}/{name}", self._security.files[name])
 
@@ -39,5 +39,6 @@ class ClientEnd:
         if security:
             settings = security.settings
             flags += ["--tls", "--cacert", f"{self.folder}/{CA}", "--verify-name", "--tls-version", settings.version]
+            flags += ["--tls-groups", security.groups]
             flags += ["--cert", f"{self.folder}/{CLIENT_PEM}"] if settings.mutual else []
         return flags + line.words(copies, tls=entry.tls or bool(security))

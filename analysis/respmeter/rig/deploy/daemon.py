@@ -3,8 +3,8 @@
 import re
 import signal
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from respmeter.errors import RunError
 from respmeter.rig.host.child import Launch
@@ -26,6 +26,7 @@ class Recipe:
     config: str
     argv: Callable[[str], Sequence[str]]  # from the config's file name
     port: int
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 def describe_exit(status: int) -> str:
@@ -42,38 +43,41 @@ class Daemon:
     ) -> None:
         """`file` names its config and log, where several daemons have one role."""
         self.file = file or role
-        self._host = host
+        self.host = host
+        self.cores = cores
         self._log = f"{folder}/{self.file}.log"
         self.role = role
         self.recipe = recipe
         host.write(self._log, "")
         host.write(f"{folder}/{self.file}.conf", recipe.config)
-        self._launch = Launch(recipe.argv(f"{self.file}.conf"), folder, self._log, cores, environment={"TZ": "UTC"})
+        self._launch = Launch(
+            recipe.argv(f"{self.file}.conf"), folder, self._log, cores, environment={"TZ": "UTC", **recipe.environment}
+        )
         self.pid = host.spawn(self._launch)
 
     def restart(self) -> None:
         self.kill()
-        self.pid = self._host.spawn(self._launch)
+        self.pid = self.host.spawn(self._launch)
 
     def kill(self) -> None:
-        self._host.kill(self.pid)
+        self.host.kill(self.pid)
 
     def await_port(self) -> None:
-        self.wait_until(lambda: self._host.is_listening(self.recipe.port))
+        self.wait_until(lambda: self.host.is_listening(self.recipe.port))
 
     @property
     def label(self) -> str:
         return f"{self.recipe.name} (the {self.role.replace('_', ' ')})"
 
     def log(self, most_bytes: int = LOG_TAIL_BYTES) -> str:
-        return self._host.read_tail(self._log, most_bytes)
+        return self.host.read_tail(self._log, most_bytes)
 
     def last_words(self) -> str:
         lines = [line for line in self.log().splitlines() if line.strip()][-LOG_LINES_SHOWN:]
         return "\n".join([f"Last log lines of {self.label}:", *(f"  {line[:300]}" for line in lines)]) if lines else ""
 
     def check_alive(self, wait: float = 0) -> None:
-        status = self._host.exit_status(self.pid, wait)
+        status = self.host.exit_status(self.pid, wait)
         if status is not None:
             taken = re.search(r"address (already )?in use", self.log(), re.IGNORECASE)
             remedy = "; it must stay in the foreground, and not daemonize" if status == 0 else ""

@@ -14,7 +14,7 @@ from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.deploy.servers.own import OwnServer
 from respmeter.rig.deploy.terminator import Terminator
-from respmeter.rig.host import network, probes
+from respmeter.rig.host import network
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.resources import Resources, terminators_of
@@ -35,21 +35,22 @@ class Deployment:
         self.server = resources.plan.servers[run.server]
         self.load = resources.plan.workloads[run.workload]
         client_end, server_end = Setup.parse(run.setup).ends
-        self._security = None
+        self.has_native_server = server_end == NATIVE
+        self.security = None
         if client_end != PLAIN and not self.server.uris:
             settings = resources.plan.tls.for_setup(run.setup)
-            self._security = make_security(settings, resources.hosts.server_name, resources.hosts.server_address)
+            self.security = make_security(settings, resources.hosts.server_name, resources.hosts.server_address)
         sent = [*self.load.init, *(step.command for step in (*self.load.steps, *self.load.events))]
         debug = any(command and command[0].upper() == "DEBUG" for command in sent)
         self.backend: Backend = (
             ExistingServer(resources.server, self.server, tls=client_end == NATIVE)
             if self.server.uris
-            else OwnServer(resources, run.server, self.folder, self._security, server_end, debug)
+            else OwnServer(resources, run.server, self.folder, self.security, server_end, debug)
         )
-        self.negotiated: tuple[str, str] | None = None
+        self.resumes_sessions = any(test.tls_resume for test in resources.loads[run.workload].tests)
         self.round_trip_ms: dict[str, float] = {}
         self.entry = Endpoint(0)  # where the path enters the server's machine
-        self.ends = [ClientEnd(*pair, self._security) for pair in zip(resources.load_hosts, folders[1:], strict=True)]
+        self.ends = [ClientEnd(*pair, self.security) for pair in zip(resources.load_hosts, folders[1:], strict=True)]
         self.terminators: list[Terminator] = []
 
     @property
@@ -62,7 +63,7 @@ class Deployment:
 
     def start(self, check_path: Callable[[], None] = lambda: None) -> None:
         """`check_path` raises a RunError unless a request gets through. A port that was taken is replaced."""
-        for name, text in (self._security.files if self._security else {}).items():
+        for name, text in (self.security.files if self.security else {}).items():
             self._resources.host.write(f"{self.folder}/{name}", text)
         for end in self.ends:
             end.install_certificates()
@@ -98,8 +99,6 @@ class Deployment:
             for terminator in self.terminators:
                 terminator.check_alive(wait=0.5)  # its port is open too if a stranger took it
             raise
-        if self._security:
-            self.negotiated = resources.host.call(probes.negotiate, entry, f"{self.folder}/{CLIENT_PEM}")
         for terminator in self.terminators:
             terminator.note_children()
 
@@ -111,7 +110,7 @@ class Deployment:
         raise RunError("the server is open to the network and asks for no password; remove its `user default`")
 
     def _start_terminator(self, provisioned: ProvisionedHost, folder: str, role: str, target: Endpoint) -> Terminator:
-        assert self._security
+        assert self.security
         name, is_client = terminators_of(self._run.setup)[role], role == CLIENT_TERMINATOR
         program = provisioned.tools[name]
         tunnel = Tunnel(
@@ -123,11 +122,13 @@ class Deployment:
             workers=self._resources.plan.cores.terminator_workers,
             as_root=provisioned.host.call(os.geteuid) == 0,
             installation=program.installation,
-            protocol=self._security.protocol,
-            cipher=self._security.cipher,
-            suite=self._security.suite,
-            mutual=self._security.settings.mutual,
-            server_name=self._security.server_name,
+            protocol=self.security.protocol,
+            cipher=self.security.cipher,
+            suite=self.security.suite,
+            groups=self.security.groups,
+            resume=self.resumes_sessions,
+            mutual=self.security.settings.mutual,
+            server_name=self.security.server_name,
             identity_file=CLIENT_PEM if is_client else SERVER_PEM,
             ca_file=CA,
         )
@@ -137,6 +138,7 @@ class Deployment:
         terminator = Terminator(provisioned.host, folder, role, TERMINATORS[name], program.path, tunnel, cores, file)
         self.terminators.append(terminator)
         terminator.await_port()
+        terminator.hold_to_cores()
         return terminator
 
     def check_health(self) -> None:

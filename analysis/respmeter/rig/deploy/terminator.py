@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from respmeter.errors import RunError
+from respmeter.rig.deploy.certificates import openssl_environment
 from respmeter.rig.deploy.daemon import Daemon, Recipe
-from respmeter.rig.host import sampling
+from respmeter.rig.host import affinity, sampling
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.sampling import CpuReading
 from respmeter.terminators import TerminatorKind, Tunnel
@@ -22,14 +23,25 @@ class Terminator(Daemon):
         cores: Sequence[int],
         file: str,
     ) -> None:
-        recipe = Recipe(kind.name, kind.config(tunnel), lambda file: [path, *kind.arguments(tunnel, file)], tunnel.port)
+        recipe = Recipe(
+            kind.name,
+            kind.config(tunnel),
+            lambda file: [path, *kind.arguments(tunnel, file)],
+            tunnel.port,
+            openssl_environment(folder),
+        )
         super().__init__(host, folder, role, recipe, cores, file)
-        self.host = host
+        self.kind = kind
         self._tunnel = tunnel
         self._when_sound: CpuReading | None = None
 
     def await_port(self) -> None:
         self.wait_until(lambda: self.host.is_listening(self._tunnel.port, self._tunnel.address))
+
+    def hold_to_cores(self) -> None:
+        """hitch moves its worker N to CPU N as that starts, and has no setting against it."""
+        self.wait_until(lambda: self.host.call(affinity.is_at_rest, self.pid))
+        self.host.call(affinity.confine, self.pid, self.cores)
 
     def note_children(self) -> None:
         self._when_sound = self.host.call(sampling.read_cpu, self.pid)

@@ -1,7 +1,6 @@
 """Short questions to a daemon on this machine."""
 
 import socket
-import ssl
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -120,16 +119,3 @@ def _answers(endpoint: Endpoint, timeout: float) -> bool:
     except RunError:
         return False
     return True
-
-
-def negotiate(endpoint: Endpoint, identity: str) -> tuple[str, str]:
-    """The TLS version and cipher that the port picks when it is offered all of them."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_mode = ssl.CERT_NONE  # nothing is sent; the generator or client terminator verifies
-    context.load_cert_chain(identity)
-    try:
-        with socket.create_connection((endpoint.host, endpoint.port), 5) as plain, context.wrap_socket(plain) as secure:
-            return str(secure.version()), (secure.cipher() or ("",))[0]
-    except OSError as error:
-        raise RunError(f"no TLS handshake on the server's side: {error}") from error

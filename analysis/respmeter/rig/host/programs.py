@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from respmeter import conda, terminators
@@ -60,6 +61,20 @@ def file_digest(path: str) -> str:
     with suppress(OSError), Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
     return ""
+
+
+@cache
+def _openssl_in(path: str) -> str | None:
+    found = re.search(rb"OpenSSL \d+\.\d+\.\d+[a-z]?(?=\S* +\d+ \w{3} \d{4})", Path(path).read_bytes())
+    return found[0].decode() if found else None
+
+
+def tls_library(pid: int) -> str | None:
+    """The OpenSSL that a running process has loaded, or has built in. Its version is kept in libcrypto."""
+    with suppress(OSError):
+        loaded = re.search(r"/.*/libcrypto[^/\n]*$", os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes()), re.MULTILINE)
+        return _openssl_in(loaded[0] if loaded else str(Path(f"/proc/{pid}/exe").readlink()))
+    return None
 
 
 def _which(name: str) -> str | None:

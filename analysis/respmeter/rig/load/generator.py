@@ -23,6 +23,7 @@ class Generator:
         """`name` tells it from others, and is empty for a lone one on this machine."""
         self.host = host
         self.name = name
+        self.cores = launch.cores
         self.patience: float = PATIENCE
         self.lines: list[str] = []
         self._log = launch.log

@@ -8,6 +8,7 @@ from respmeter.errors import RunError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import GENERATOR
 from respmeter.results.records import Start, Summary
+from respmeter.rig.deploy.certificates import CLIENT_PEM
 from respmeter.rig.deploy.client_end import address_flags
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host.child import Launch
@@ -29,7 +30,7 @@ class Launcher:
         self._deployment = deployment
         self.generators = GeneratorGroup(resources.host)  # the measured generators
         self.commands: list[list[str]] = []
-        self.ping: Start | None = None  # what the last check of the path connected with
+        self.handshake: Start | None = None  # of the last check of the path; it tells what TLS was negotiated
 
     def _record_command(self, flags: Sequence[str]) -> None:
         shown = [self._resources.secrets.hide(_PRIVATE_FOLDER.sub("", flag)) for flag in flags]
@@ -86,9 +87,21 @@ class Launcher:
         """An open port proves little: only a PING answered through the whole path does."""
         try:
             with self._side_generators([self.ping_line]) as generators:
-                self.ping = generators.await_ready()
+                self.handshake = generators.await_ready()
+            if self._deployment.ends[0].terminator:
+                self.handshake = self._greet_server_end()
         except RunError as error:
             raise RunError(f"a PING got no answer through {self._run.setup}: {error}") from error
+
+    def _greet_server_end(self) -> Start:
+        """A client terminator does not tell what it negotiated, so the generator offers every cipher in its place."""
+        deployment = self._deployment
+        assert deployment.security
+        flags = [*address_flags(deployment.entry, False, {}), "--tls", "--insecure", "-c", "1"]
+        flags += ["--cert", f"{deployment.folder}/{CLIENT_PEM}", "--tls-groups", deployment.security.groups, "ping"]
+        with self._side_generators() as generators:
+            generators.members.append(self._spawn(self._resources.server, flags, f"{deployment.folder}/handshake", ""))
+            return generators.await_ready()
 
     def run_beside_server(self, line: CommandLine) -> None:
         """Straight to the server, from its own machine, for what is not measured."""

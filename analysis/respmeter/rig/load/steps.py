@@ -20,10 +20,15 @@ PAUSE = 0.5
 POLL = 0.01
 
 
+def _field(told: dict[str, str], name: str) -> str | None:
+    """A rewrite that waits for its turn has not ended."""
+    return "1" if name == "aof_rewrite_in_progress" and info.is_saving(told, "BGREWRITEAOF") else told.get(name)
+
+
 def _await_field(backend: Backend, condition: str, deadline: float) -> None:
     name, _, wanted = condition.partition("=")
-    while (found := backend.info().get(name)) != wanted:
-        if found is None:
+    while (found := {_field(backend.info("", endpoint), name) for endpoint in backend.primaries}) != {wanted}:
+        if None in found:
             raise CommandRefusedError(f"the server's INFO has no {name}")
         if time.monotonic() > deadline:
             raise RunError(f"{name} did not become {wanted} in time; raise the step's timeout")
@@ -42,16 +47,30 @@ def _perform(backend: Backend, step: Step) -> None:
         _await_field(backend, step.until, deadline)
 
 
-def _contents(backend: Backend) -> tuple[int, int] | None:
+def _ask(backend: Backend, step: Step) -> list[dict[str, str]]:
+    """The INFO of each node that the step acts on."""
+    return [backend.info("", endpoint) for endpoint in backend.primaries[: None if step.command else 1]]
+
+
+def _contents(found: Sequence[dict[str, str]]) -> tuple[int, int] | None:
     """Bytes used, and keys."""
-    found = [backend.info("", endpoint) for endpoint in backend.primaries]
     if not all(one.get("used_memory", "").isdecimal() for one in found):
         return None
     return sum(int(one["used_memory"]) for one in found), sum(map(info.key_count, found))
 
 
+def check_saves(told: Sequence[dict[str, str]], commands: Sequence[str]) -> None:
+    """`told` has each node's INFO. While a save runs, the status is still that of the one before."""
+    for one in told:
+        for command in commands:
+            if not info.is_saving(one, command) and (line := info.failed_save(one, command)):
+                raise RunError(
+                    f"{command} failed ({line}); check that the server's folder has room, and can be written"
+                )
+
+
 def _time_step(backend: Backend, step: Step, origin: float) -> Span:
-    before = _contents(backend)
+    before = _contents(_ask(backend, step))
     began = time.monotonic()
     try:
         _perform(backend, step)
@@ -60,10 +79,17 @@ def _time_step(backend: Backend, step: Step, origin: float) -> Span:
     seconds = time.monotonic() - began
     if step.action == "replica" and isinstance(backend, OwnServer):
         backend.drop_replica()
-    after = _contents(backend)
+    after = _contents(told := _ask(backend, step))
+    # Asked now as well as after the window, since a later save would hide this one's failure.
+    check_saves(told, [step.verb])
     memory, keys = zip(before, after, strict=True) if before and after else (None, None)
     return Span(
-        name=title_of(step), start=round(began - origin, 4), seconds=round(seconds, 4), memory_bytes=memory, keys=keys
+        name=title_of(step),
+        start=round(began - origin, 4),
+        seconds=round(seconds, 4),
+        memory_bytes=memory,
+        keys=keys,
+        unfinished=any(info.is_saving(one, step.verb) for one in told),
     )
 
 

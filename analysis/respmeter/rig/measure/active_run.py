@@ -37,6 +37,7 @@ class ActiveRun:
         )
         self.windows: list[Window] = []
         self.summaries: list[Summary] = []
+        self.tls_libraries: dict[str, str] = {}
         self.failure: str | None = None
         self._planned = planned
         self._started = False
@@ -62,8 +63,7 @@ class ActiveRun:
         self.launcher.start_measured([line.after(*extra_flags) for line in (self.load, *self.load.beside)])
 
     def conclude(self) -> Outcome:
-        resources, planned, ping = self.resources, self._planned, self.launcher.ping
-        version, cipher = self.deployment.negotiated or ((ping.tls_version, ping.tls_cipher) if ping else (None, None))
+        resources, planned, handshake = self.resources, self._planned, self.launcher.handshake
         needs = self.busy_threads
         record = RunRecord(
             **asdict(planned),
@@ -75,9 +75,10 @@ class ActiveRun:
                 provisioned.placement.is_shared(provisioned.own_needs(needs))
                 for provisioned in resources.provisioned_hosts
             ),
-            tls_version=version,
-            tls_cipher=cipher,
-            tls_group=ping.tls_group if ping else None,
+            tls_version=handshake.tls_version if handshake else None,
+            tls_cipher=handshake.tls_cipher if handshake else None,
+            tls_group=handshake.tls_group if handshake else None,
+            tls_libraries=self.tls_libraries,
             round_trip_ms=self.deployment.round_trip_ms,
             prefill_seconds=round(self._prefill_seconds, 4),
             wall_seconds=round(time.monotonic() - self._began, 4),

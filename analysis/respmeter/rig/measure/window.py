@@ -7,7 +7,7 @@ from respmeter.results.model import SERVER, Span, Window
 from respmeter.results.records import Start
 from respmeter.rig.deploy.servers import config, info
 from respmeter.rig.load.generator import check_summary
-from respmeter.rig.measure import audit, network_use
+from respmeter.rig.measure import audit, claims, network_use
 from respmeter.rig.measure.active_run import ActiveRun
 from respmeter.rig.measure.contention import ContentionMeter
 from respmeter.rig.measure.meter import UsageMeter
@@ -32,6 +32,8 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     backend, load = deployment.backend, deployment.load
     usage = meter.usage()
     deployment.check_health()
+    allowed_cores = claims.observe_cores(run)
+    run.tls_libraries = run.tls_libraries or claims.observe_tls_libraries(run, start)
     halted = generators.halt() if seen.load_goes_on else None
     counts = audit.changes(meter.counts_before, backend.counters())
     fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
@@ -46,12 +48,14 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     machines = meter.machines(summary.seconds + seen.others_seconds)
     warnings = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
+    warnings += claims.check(run, start, summary, usage, seen.steps)
     server_cpu = usage[SERVER].cpu_seconds if SERVER in usage else 0
     found = cores.assess(run, summary.seconds, summary.generator.busy, server_cpu)
     warnings += backend.warnings()
     window = Window(
         test=summary.test,
         usage=usage,
+        cores=allowed_cores,
         server_counts={} if restarted else counts,
         warnings=[
             *warnings,

@@ -13,6 +13,21 @@ _FORKS = {
     "snapshot": ("Background saving started", "Background saving terminated"),
     "AOF rewrite": ("Background append only file rewriting started", "Background AOF rewrite terminated"),
 }
+# Command: the fields of INFO that say that its work is still to end, and those that say how it ended.
+SAVES = {
+    "BGSAVE": (("rdb_bgsave_in_progress", "bgsave_in_progress"), ("rdb_last_bgsave_status", "last_bgsave_status")),
+    "BGREWRITEAOF": (("aof_rewrite_in_progress", "aof_rewrite_scheduled"), ("aof_last_bgrewrite_status",)),
+}
+
+
+def is_saving(info: Mapping[str, str], command: str) -> bool:
+    return command in SAVES and any(info.get(name, "0") != "0" for name in SAVES[command][0])
+
+
+def failed_save(info: Mapping[str, str], command: str) -> str | None:
+    """The line of INFO that says that the last such save failed."""
+    names = SAVES[command][1] if command in SAVES else ()
+    return next((f"{name}:err" for name in names if info.get(name) == "err"), None)
 
 
 def parse_info(text: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from respmeter.errors import RunError
 from respmeter.results.model import REPLICA, SERVER, ResultWarning
-from respmeter.rig.deploy.certificates import Security
+from respmeter.rig.deploy.certificates import Security, openssl_environment
 from respmeter.rig.deploy.daemon import START_SECONDS, Daemon, PortTakenError, Recipe
 from respmeter.rig.deploy.servers import config, info, kvrocks, template, trial
 from respmeter.rig.deploy.servers.backend import Backend
@@ -97,9 +97,9 @@ class OwnServer(Backend):
 
         file = role if not self._nodes else f"{role}-{len(self._nodes)}"
         cores = self._resources.server.placement.cores[role]
-        self.daemons.append(
-            daemon := Daemon(self.host, self._folder, role, recipe(self._config, self._folder, data), cores, file)
-        )
+        environment = openssl_environment(self._folder) if tls_port else {}
+        chosen = replace(recipe(self._config, self._folder, data), environment=environment)
+        self.daemons.append(daemon := Daemon(self.host, self._folder, role, chosen, cores, file))
         password = self._server.config.get("requirepass")
         address = self._address if self._server.command else LOOPBACK  # a template gives one address only
         node = _Node(daemon, Endpoint(port, str(password) if password else None, address), tls_port or port, recipe)
