@@ -47,10 +47,25 @@ def _check_size(entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]])
         raise UsageError(f"axes: they make over {MOST_CHARACTERS >> 20} MiB of text; give them fewer or shorter values")
 
 
+def _passwords_in(name: str, values: Sequence[Value], table: Mapping[str, Any]) -> set[str]:
+    """What of an axis's values is a password, or part of one, once it is filled in."""
+    users = [
+        entry
+        for section in table.values()
+        for entry in (section.values() if isinstance(section, dict) else ())
+        if f"${{{name}}}" in str(entry)
+    ]
+    others, found = {"", *passwords.within(users)}, set[str]()
+    for text in map(_text, values):
+        if new := {*passwords.within(_substitute(users, {name: text})), *passwords.within(text, name)} - others:
+            found |= {password if password in text else text for password in new}
+    return found
+
+
 def _labels(name: str, values: Sequence[Value], table: Mapping[str, Any]) -> dict[str, str]:
     """What stands for each value in a name. A password is known by its place in the list."""
     texts = list(map(_text, values))
-    if not passwords.is_held_by_axis(name, texts, dict(table)):
+    if not _passwords_in(name, values, table):
         return {text: text for text in texts}
     bare = [passwords.bare_uri(text) for text in texts if re.fullmatch(r"(redis|valkey)s?://\S+", text)]
     labels = bare if len(set(bare)) == len(texts) else [f"#{number}" for number in range(1, len(texts) + 1)]
@@ -106,13 +121,8 @@ def _sources(table: Mapping[str, Any], flags: Sequence[str]) -> list[dict[str, l
 
 def passwords_of(table: Mapping[str, Any], flags: Sequence[str] = ()) -> set[str]:
     """Those that any value of an axis would give, whether or not it is used."""
-    found: set[str] = set()
-    for source in _sources(table, flags):
-        for name, values in source.items():
-            if passwords.is_held_by_axis(name, values, dict(table)):
-                for text in map(_text, values):
-                    found |= set(passwords.within(text)) or {text}
-    return found - {""}
+    found = (_passwords_in(*axis, table) for source in _sources(table, flags) for axis in source.items())
+    return set[str]().union(*found) - {""}
 
 
 def apply_axes(table: Mapping[str, Any], quick: bool, flags: Sequence[str]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import takewhile
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -20,6 +21,7 @@ _LOGIN = re.compile(rf"({_SCHEME})[^\s\"']*@")
 _QUERY = re.compile(rf"({_SCHEME}[^\s\"'?#]*)[?#][^\s\"']+")
 
 
+@cache
 def _resembles_directive(name: str) -> bool:
     """A misspelt one is refused only by the server, when the scenario has been stored."""
     known = ("requirepass", "masterauth", "primaryauth", "password")
@@ -56,6 +58,8 @@ def in_words(words: Sequence[str]) -> Iterator[str]:
                 yield from in_words(inner) if (inner := shlex.split(word)) != [word] else ()
         if _FLAG.fullmatch(name) or (name.startswith("--") and _resembles_directive(name[2:])):
             yield from [value] if equals else words[index + 1 : index + 2]
+        elif index > 1 and words[0].lower() == "config" and _resembles_directive(word):
+            yield from words[index + 1 : index + 2]
         elif word.lower() in ("auth", "auth2"):
             yield from list(takewhile(_is_login, words[index + 1 : index + 3]))[-1:]
         elif has_rules and word.startswith((">", "<")) and word != HIDDEN:
@@ -68,7 +72,7 @@ def in_directive(name: str, value: str | Sequence[str]) -> Iterator[str]:
         yield from words
     elif _resembles_directive(name):
         yield from (word for word in words if word.lower() not in ("yes", "no", "true", "false"))
-    elif name.lower() == "user":
+    elif difflib.get_close_matches(name.lower(), ["user"], cutoff=0.75):
         yield from in_words(["user", *" ".join(words).split()])
 
 
@@ -96,8 +100,3 @@ def hide(secrets: Iterable[str], text: str) -> str:
         return text
     # Whole words only: a password "redis" must not garble "redis-server".
     return re.sub(rf"(?:(?<![\w./-])|(?<=[\s\"']-a))(?:{choices})(?![\w/-]|\.\w)", HIDDEN, text)
-
-
-def is_held_by_axis(name: str, values: Sequence[Any], entries: Any) -> bool:
-    """`entries` are servers and workloads in which the axis is still ${NAME}."""
-    return any(within(values, name)) or any(f"${{{name}}}" in password for password in within(entries))

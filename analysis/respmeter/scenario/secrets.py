@@ -20,7 +20,7 @@ _STRING_OR_COMMENTS = re.compile(
     rf"'''.*?'''(?!')|'[^'\n]*'|{_TOML_STRING.pattern}|#[^\n]*(?:\n[ \t]*#[^\n]*)*", re.DOTALL
 )
 _HINTS_AT_PASSWORD = re.compile(
-    r"pass\b|pas+wo?r?d|passphrase|\bpwd?\b|secret|credential|token|login|auth(?!or)|(?<![\w-])-a|\buser\b.*>|://.*[@?]",
+    r"requi\w*pas|pass\b|pas+wo?r?d|passphrase|\bpwd?\b|secret|credential|token|login|auth(?!or)|(?<![\w-])-a|\buser\b.*>|://.*[@?]",
     re.IGNORECASE,
 )
 

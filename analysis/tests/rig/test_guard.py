@@ -114,6 +114,13 @@ def test_every_primary_behind_every_uri_is_asked(guard, server, plan_of):
         assert "--allow-writes" in guard(WRITES, *uris, cacert=cacert)
 
 
+def test_each_side_of_a_gate_is_asked_at_its_own_uri_alone(server, plan_of):
+    plan = plan_of(f"[workloads.w]\n{WRITES}", uris=[server.uri])
+    server.set("theirs", 1)
+    with local_host() as host, pytest.raises(UsageError, match=f"{server.port} is not known to be empty"):
+        gather(host, plan.model_copy(update={"setups": ["native-native", "plain-plain"]}), ".")
+
+
 @pytest.mark.parametrize("value", ["{}/outside", "../outside", "a/../../outside"])
 def test_a_directive_writes_nothing_outside_the_private_folder(respmeter, in_process, value):
     config = f'{{ cluster-enabled = true, cluster-config-file = "{value.format(respmeter.folder)}" }}'

@@ -94,6 +94,7 @@ title = "With hush-a"
 
 [axes]
 word = ["hush-replaced"]
+rule = ["ann on >hush-ann", "bob on >hush-bob"]
 
 [quick_axes]
 word = "hush-quick"
@@ -103,6 +104,7 @@ requirepass = "${word}"  # it was hush-before
 
 [servers.misspelt.config]
 requirpass = "hush-misspelt"
+usr = "${rule}"
 """
 
 

@@ -82,7 +82,10 @@ def _find_server(
     if not server.uris:
         confinement.check(f"servers.{name}.config", server.config)
         return server_selection.find_server(provisioned.host, f"servers.{name}", server, commands)
-    reached = [ExistingServer(provisioned, server, tls=Setup.parse(setup).ends[0] == NATIVE) for setup in plan.setups]
+    # The plan of a gate lists the setups of both sides.
+    used = {Setup.parse(setup).ends[0] == NATIVE for setup in plan.setups}
+    given = [tls for tls, uri in ((False, server.uri), (True, server.tls_uri)) if uri]
+    reached = [ExistingServer(provisioned, server, tls) for tls in [tls for tls in given if tls in used] or given]
     permissions.check(f"servers.{name}", reached, plan, loads, allowed)
     existing = reached[0]
     versions = [

@@ -31,7 +31,8 @@ def _node(asked: Endpoint, host: str | None, port: Any) -> Endpoint:
 class ExistingServer(Backend):
     def __init__(self, provisioned: ProvisionedHost, server: Server, tls: bool) -> None:
         super().__init__(provisioned.host)
-        uri = (server.tls_uri if tls else server.uri) or ""
+        if not (uri := server.tls_uri if tls else server.uri):  # or the default address would be taken, unguarded
+            raise RunError(f"this setup needs a {'rediss' if tls else 'redis'}:// URI; give one, or choose another")
         parts, (user, password) = urlsplit(uri), login_of(uri)
         database = int(parts.path.strip("/") or 0)
         self.entry = Endpoint(parts.port or 6379, password, parts.hostname or "", user, database, tls, server.cacert)
