@@ -108,6 +108,6 @@ def run(
     )
     file = files.load(str(user_path(scenario)))
     flags = [*overrides.as_flags(), *["--profile"] * profile]
-    request = StudyRequest(file, make_plan(file, overrides), flags, profile=profile)
+    request = StudyRequest(file, make_plan(file, overrides).reporting(), flags, profile=profile)
     run_study(request, folder := user_path(out), resume, lambda _progress: None)
     return load(folder)

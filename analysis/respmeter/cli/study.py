@@ -42,7 +42,7 @@ def make_request(
 ) -> StudyRequest:
     file = files.load(scenario)
     flags = [*overrides.as_flags(), *["--profile"] * profile, *machines.as_flags()]
-    return StudyRequest(file, make_plan(file, overrides), flags, permissions, profile, machines)
+    return StudyRequest(file, make_plan(file, overrides).reporting(), flags, permissions, profile, machines)
 
 
 def dry_run(request: StudyRequest) -> None:

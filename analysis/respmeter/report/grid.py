@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from respmeter.metrics import Metric
 from respmeter.report import phrases
@@ -11,6 +12,7 @@ from respmeter.results.measurement import Measurement, Offered
 from respmeter.results.reader import Study
 from respmeter.scenario.setups import Setup
 from respmeter.stats.figure import Change
+from respmeter.stats.leading import Contest, Entry, contests
 from respmeter.stats.sample import Sample
 
 
@@ -35,12 +37,15 @@ class Grid:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.plan = plan = study.manifest.plan
-        names = [(server, setup) for server in plan.servers for setup in plan.setups]
+        names = plan.variants.keys
         self._variants = {
-            (server, setup): Variant(server, Setup.parse(setup), self._label(server, Setup.parse(setup)), colour)
+            (server, setup): Variant(server, Setup.parse(setup), plan.variants.label(server, setup), colour)
             for (server, setup), colour in zip(names, palette.colours([setup for _, setup in names]), strict=True)
         }
+        self._baselines = {variant: plan.variants.baseline(*key) for key, variant in self._variants.items()}
         self.variants = list(self._variants.values())
+        self.reference = self._variants[plan.variants.reference()[0]]  # the study's baseline
+        self.compared = [variant for variant in self.variants if variant != self.reference]
         runs: dict[tuple[Variant, str, str | None], list[Measurement]] = defaultdict(list)
         tests: dict[str, dict[str, Offered]] = defaultdict(dict)
         for measurement in study.measurements:
@@ -55,27 +60,34 @@ class Grid:
         # Where steps disturb the load on purpose, its own figures mean little.
         self.steady = [name for name in self.tests if not plan.workloads[name].steps]
         self.slugs = _file_names(list(plan.workloads))
+        self.short_names = phrases.short_names([*plan.workloads, *(test for found in tests.values() for test in found)])
 
-    def _label(self, server: str, setup: Setup) -> str:
-        if len(self.plan.setups) == 1:
-            return server
-        return setup.label if len(self.plan.servers) == 1 else f"{server}, {setup.label}"
+    @cached_property
+    def contests(self) -> list[Contest]:
+        return contests(self.plan, self.study.measurements)
+
+    def short(self, name: str) -> str:
+        """A workload or a test, as the page calls it."""
+        return self.short_names.get(name, name)
+
+    def name_of(self, contest: Contest, entry: Entry) -> str:
+        label, workload = self.variant(entry.server, entry.setup).label, self.short(entry.workload)
+        if len(contest.workloads) == 1:
+            return label
+        return f"{label}/{workload}" if len(self.variants) > 1 else workload
 
     def load_title(self, workload: str) -> str:
-        offered, tests = self.offered[workload], self.tests[workload]
+        offered, tests = self.offered[workload], list(map(self.short, self.tests[workload]))
         pace = "paced" if offered.paced else "at full load"
         pace = f"at {offered.rps:,.0f} requests per second" if offered.rps else pace
-        return f"{workload}: {phrases.listing(tests) if len(tests) < 5 else f'{len(tests)} tests'}, {pace}"
+        return f"{self.short(workload)}: {phrases.listing(tests) if len(tests) < 5 else f'{len(tests)} tests'}, {pace}"
 
     def variant(self, server: str, setup: str) -> Variant:
         return self._variants[server, setup]
 
     def baseline(self, variant: Variant) -> Variant | None:
-        """A setup is compared with the first setup on its server, and that one with the first server."""
-        first = self.variants[0]
-        if variant == first:
-            return None
-        return self.variant(variant.server, self.plan.setups[0]) if variant.setup != first.setup else first
+        key = self._baselines[variant]
+        return self._variants[key] if key else None
 
     def sample(self, variant: Variant | None, workload: str, test: str | None = None) -> Sample:
         """Without a test, the workload's tests together."""

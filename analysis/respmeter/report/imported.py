@@ -7,10 +7,20 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from respmeter.metrics import CPU, HIT_RATIO, MEAN_LATENCY, THROUGHPUT, Combine, latency, of_runs
-from respmeter.report import phrases, plots, provenance, tables
+from respmeter.report import heatmap, phrases, plots, provenance, tables
 from respmeter.report.phrases import MISSING, figure_cell
 from respmeter.report.render import canvas
-from respmeter.report.render.document import Block, Bullets, Cell, Document, Heading, Paragraph, Table, text_table
+from respmeter.report.render.document import (
+    Block,
+    Bullets,
+    Cell,
+    Contents,
+    Document,
+    Heading,
+    Paragraph,
+    Table,
+    text_table,
+)
 from respmeter.results.reader import Imported
 from respmeter.stats.sample import Sample, samples_of
 
@@ -97,6 +107,10 @@ def _bars(panels: Sequence[plots.Panel]) -> Figure:
     return plots.bars([("", THROUGHPUT, [plots.Series(each.test, COLOUR, each.lines[0].sample) for each in panels])])
 
 
+def _heatmap(panels: Sequence[plots.Panel]) -> Figure:
+    return heatmap.latency_heatmap([(panel.test, panel.lines) for panel in panels])
+
+
 _PLOTS: Sequence[tuple[str, str, Callable[[Sample], object], Callable[[Sequence[plots.Panel]], Figure], str]] = (
     ("Throughput", "throughput", lambda sample: sample.estimate(THROUGHPUT).known, _bars,
      "Lines are the 95% intervals."),
@@ -107,6 +121,8 @@ _PLOTS: Sequence[tuple[str, str, Callable[[Sample], object], Callable[[Sequence[
      plots.throughput_over_time, "Lines are the mean of the repeats, and bands one standard deviation."),
     ("Latency over time", "latency-time", lambda sample: sample.first.slices.histograms(), plots.latency_over_time,
      "The p99 of each time slice, from the merged histograms of all repeats."),
+    ("Latency heatmap", "latency-heatmap", lambda sample: sample.first.slices.histograms(), _heatmap,
+     heatmap.EXPLANATION),
 )  # fmt: skip
 
 
@@ -136,6 +152,7 @@ def report(result: Imported) -> Document:
     blocks: list[Block] = [
         _byline(result),
         Bullets(list(_caveats(result, labelled)), alarming=True),
+        Contents(),
         Heading("Results"),
         Paragraph(
             "Small figures are 95% intervals, and a dash marks what is missing. A percentile comes from the merged "

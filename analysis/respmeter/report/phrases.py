@@ -1,14 +1,17 @@
 """Numbers as a report writes them."""
 
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 
 from respmeter.metrics import Metric
 from respmeter.report.render.document import Cell
 from respmeter.stats.figure import Change, Estimate
+from respmeter.stats.precision import is_too_noisy, repeats_needed
 from respmeter.stats.sample import Sample
 
 MISSING = "–"
+LONGEST_NAME = 32
 
 
 def number(value: float) -> str:
@@ -50,8 +53,22 @@ def span(estimate: Estimate, write: Callable[[float], str]) -> str:
     return f"{write(estimate.low)} to {write(estimate.high)}" if estimate.bounded else ""
 
 
+def too_noisy(estimate: Estimate) -> str:
+    """What to say in place of an interval that tells nothing; else empty."""
+    if not is_too_noisy(estimate):
+        return ""
+    if not (needed := repeats_needed(estimate)):
+        return "too noisy for repeats to help; try longer runs or a quieter machine"
+    return f"too noisy; about {float(f'{needed:.2g}'):,.0f} repeats would do"
+
+
+def interval(estimate: Estimate, write: Callable[[float], str] = number) -> str:
+    """Of a positive figure, or of a change as a fraction."""
+    return too_noisy(estimate) or span(estimate, write)
+
+
 def with_interval(estimate: Estimate, unit: str) -> str:
-    return f"{number(estimate.value)} {unit}" + (f" ({span(estimate, number)})" if estimate.bounded else "")
+    return f"{number(estimate.value)} {unit}" + (f" ({interval(estimate)})" if estimate.bounded else "")
 
 
 def writer(metric: Metric) -> Callable[[float], str]:
@@ -74,7 +91,8 @@ def reasons(estimate: Estimate) -> str:
 
 def cell(estimate: Estimate, write: Callable[[float], str] = number, bare: bool = False) -> Cell:
     """A bare one has no interval, but still has its caveats."""
-    notes = ["" if bare else span(estimate, write), *(caveat.text for caveat in estimate.caveats)]
+    shown = span(estimate, write) if write in (change, signed) else interval(estimate, write)
+    notes = ["" if bare else shown, *(caveat.text for caveat in estimate.caveats)]
     return Cell("≥ " * estimate.is_lower_bound + write(estimate.value), "; ".join(filter(None, notes)))
 
 
@@ -87,12 +105,30 @@ def change_cell(found: Change, write: Callable[[float], str] = change) -> Cell:
     if not found.known:
         return Cell("void" if found.void and found.runs else MISSING)
     own = f"{number(found.after)} against {number(found.before)} in {count(found.runs, 'shared repeat')}"
-    notes = "; ".join(filter(None, [span(found, write), own * found.leaves_out]))
+    shown = interval(found, write) if write is change else span(found, write)
+    notes = "; ".join(filter(None, [shown, own * found.leaves_out]))
     return Cell(write(found.value), notes, faint=found.bounded and not found.excludes(0))
 
 
 def listing(items: Sequence[str]) -> str:
+    """With semicolons where the items have commas of their own."""
+    if any(", " in item for item in items) and len(items) > 1:
+        return f"{'; '.join(items[:-1])}; and {items[-1]}"
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """For those that are too long for a title: their first words, numbered where those are alike."""
+    starts = {}
+    for name in names:
+        if len(name) > LONGEST_NAME:
+            words = textwrap.shorten(name, LONGEST_NAME - 4, placeholder="")
+            starts[name] = f"{words if len(words) > LONGEST_NAME / 3 else name[: LONGEST_NAME - 4]}…"
+    alike = {start: [name for name in starts if starts[name] == start] for start in starts.values()}
+    return {
+        name: f"{start} {alike[start].index(name) + 1}" if len(alike[start]) > 1 else start
+        for name, start in starts.items()
+    }
 
 
 def count(how_many: int, noun: str) -> str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,7 +27,6 @@ ROLE_COLOURS = {
 }
 LINES_PER_PANEL = 4
 MOST_COLUMNS = 3
-MOST_TIME_BINS = 100
 MOST_MARKERS = 12
 
 _PRINTED = np.array([50, 90, 95, 99, 99.9, 99.99])
@@ -53,18 +51,22 @@ def _groups(grid: Grid) -> list[tuple[str, list[Variant]]]:
     if len(grid.variants) <= LINES_PER_PANEL + 2:
         return [("", grid.variants)]
     groups: dict[str, list[Variant]] = {}
-    for index, variant in enumerate(grid.variants[1:]):
+    for index, variant in enumerate(grid.compared):
         if len(grid.plan.servers) == 1:
             key = f"{variant.setup.client} client"
         else:
             key = variant.server if len(grid.plan.setups) > 1 else f"part {index // LINES_PER_PANEL + 1}"
-        groups.setdefault(key, [grid.variants[0]]).append(variant)
+        groups.setdefault(key, [grid.reference]).append(variant)
     return list(groups.items())
 
 
 def panels_of(grid: Grid, workload: str) -> list[Panel]:
     return [
-        Panel(test, title, [Series(each.label, each.colour, grid.sample(each, workload, test)) for each in variants])
+        Panel(
+            grid.short(test),
+            title,
+            [Series(each.label, each.colour, grid.sample(each, workload, test)) for each in variants],
+        )
         for test in grid.tests[workload]
         for title, variants in _groups(grid)
     ]
@@ -80,7 +82,7 @@ def _figure(panels: Sequence[Panel], x_label: str, y_label: str, draw: Callable[
     groups = len({panel.group for panel in panels})
     columns = min(groups if groups > 1 else len(panels), MOST_COLUMNS)
     rows = math.ceil(len(panels) / columns)
-    figure = canvas.new_figure(2.35 * rows + 0.95)
+    figure = canvas.new_figure(2.35 * rows + 0.3)
     first: dict[str, Axes] = {}
     for index, panel in enumerate(panels):
         axes = figure.add_subplot(rows, columns, index + 1, sharex=first.get(panel.test), sharey=first.get(panel.test))
@@ -89,11 +91,15 @@ def _figure(panels: Sequence[Panel], x_label: str, y_label: str, draw: Callable[
             if series.sample:
                 draw(axes, series, list(colours).index(series.label))
         axes.set_title(", ".join(filter(None, [canvas.label(panel.test), canvas.label(panel.group)])), loc="left")
+        axes.locator_params(nbins=5)
+        # A row of one test shares its scale.
+        axes.tick_params(labelleft=index % columns == 0 or panel.test != panels[index - 1].test)
         if index % columns == 0:
             axes.set_ylabel(y_label)
         if index >= len(panels) - columns:
             axes.set_xlabel(x_label)
-    canvas.legend(figure, [line_key(label, colour) for label, colour in colours.items() if label])
+    keys = [line_key(label, colour) for label, colour in colours.items() if label]
+    canvas.fix_layout(figure, canvas.legend(figure, keys))
     return figure
 
 
@@ -147,13 +153,9 @@ def latency_by_percentile(panels: Sequence[Panel]) -> Figure:
 
 
 def latency_over_time(panels: Sequence[Panel]) -> Figure:
-    @cache
-    def points(sample: Sample) -> NDArray[np.float64]:
-        steps = sample.histograms_over_time(MOST_TIME_BINS)
-        return np.array([(end, part.percentile_ms(99)) for end, part in steps]).reshape(-1, 2)
-
     def draw(axes: Axes, series: Series, place: int) -> None:
-        _over_time(axes, series, place, *points(series.sample).T)
+        found = series.sample.latency_over_time
+        _over_time(axes, series, place, found.ends, found.p99_ms)
 
     figure = _figure(panels, "seconds since the start", "p99 latency (ms)", draw)
     canvas.use_log_scale(figure.axes)
@@ -188,18 +190,19 @@ def bars(charts: Sequence[tuple[str, Metric, Sequence[Series]]]) -> Figure:
 def _draw_cpu(axes: Axes, grid: Grid, workload: str, test: str) -> set[str]:
     drawn, longest = set(), 0.0
     for row, variant in enumerate(grid.variants):
-        end = 0.0
+        end, spans = 0.0, {}
         for role, parts in grid.sample(variant, workload, test).cpu_parts().items():
-            axes.barh(row, sum(parts), left=end, height=0.7, color=ROLE_COLOURS[role])
+            spans[ROLE_COLOURS[role]] = end, sum(parts)
             end += sum(parts)
             drawn.add(role)
+        axes.broken_barh(list(spans.values()), (row - 0.35, 0.7), facecolors=list(spans))
         overhead = grid.change(variant, workload, test, CPU)
         noise = "" if overhead.excludes(0) else " (noise)" if overhead.bounded else " (1 run)"
         note = phrases.change(overhead.value) + noise if overhead.known else "" if end else "no result"
         axes.annotate(note, (end, row), xytext=(4, 0), textcoords="offset points", va="center", color=canvas.INK)
         longest = max(longest, end)
     axes.set(xlim=(0, 1.25 * longest or 1), ylim=(len(grid.variants) - 0.5, -0.5), xlabel="CPU per operation (µs)")
-    axes.set_title(canvas.label(test), loc="left")
+    axes.set_title(canvas.label(grid.short(test), 60), loc="left")
     axes.grid(axis="y", visible=False)
     return drawn
 
@@ -208,14 +211,17 @@ def cpu_by_process(grid: Grid, workload: str) -> Figure:
     tests: Sequence[str] = grid.tests[workload]
     columns = min(len(tests), 2)
     rows = math.ceil(len(tests) / columns)
-    figure = canvas.new_figure((0.27 * len(grid.variants) + 0.9) * rows + 0.4)
+    figure = canvas.new_figure((0.27 * len(grid.variants) + 0.8) * rows)
+    names = [canvas.label(variant.label) for variant in grid.variants]
     drawn: set[str] = set()
     for index, test in enumerate(tests):
         axes = figure.add_subplot(rows, columns, index + 1)
         drawn |= _draw_cpu(axes, grid, workload, test)
-        names = [canvas.label(variant.label) if index % columns == 0 else "" for variant in grid.variants]
-        axes.set_yticks(range(len(names)), names)
-    canvas.legend(
-        figure, [(Patch(color=ROLE_COLOURS[role]), role.replace("_", " ")) for role in ROLES if role in drawn]
-    )
+        shown = names * (index % columns == 0)
+        axes.set_yticks(range(len(shown)), shown)
+        axes.locator_params(axis="x", nbins=5)
+        if index < len(tests) - columns:
+            axes.set_xlabel("")
+    keys = [(Patch(color=ROLE_COLOURS[role]), role.replace("_", " ")) for role in ROLES if role in drawn]
+    canvas.fix_layout(figure, canvas.legend(figure, keys), left=0.25 + max(map(canvas.inches, names)), gap=0.3)
     return figure

@@ -1,7 +1,9 @@
 """Writes a result's report into its folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from respmeter.errors import UsageError
 from respmeter.report import imported as imported_report
 from respmeter.report.gate import page as gate_report
 from respmeter.report.gate import verdict_files
@@ -33,6 +35,18 @@ def publish_gate(gate: Gate) -> Path:
     write_whole(gate.folder / "verdict.json", verdict_files.as_json(gate, judgement))
     write_whole(gate.folder / "junit.xml", verdict_files.as_junit(gate, judgement))
     return _publish(gate_report.report(gate, judgement), gate.folder)
+
+
+def with_settings(
+    result: Study | Gate | Imported, baseline: str | None, cores_for: float | None
+) -> Study | Gate | Imported:
+    """As if its scenario had asked for these. What is stored does not change."""
+    if isinstance(result, Study):
+        plan = result.manifest.plan.reporting(baseline, cores_for)
+        return replace(result, manifest=result.manifest.model_copy(update={"plan": plan}))
+    if baseline or cores_for:
+        raise UsageError(f"{result.folder} is not the result of `respmeter run`; drop --baseline and --cores-for")
+    return result
 
 
 def document_of(result: Study | Gate | Imported) -> Document:

@@ -1,8 +1,9 @@
 """Figures as tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from respmeter.metrics import CPU, JOBS, METRICS, P50, P99, THROUGHPUT, Combine, Metric, latency, of_runs
+from respmeter.metrics import JOBS, METRICS, P50, P99, THROUGHPUT, Combine, Metric, latency, of_runs
 from respmeter.report import phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import MISSING, change_cell, figure_cell, number
@@ -11,9 +12,7 @@ from respmeter.results.model import ROLES
 from respmeter.scenario.actions import INFO
 from respmeter.stats.sample import Sample
 
-
-def _first_header(grid: Grid) -> str:
-    return "Server" if len(grid.plan.setups) == 1 else "Setup" if len(grid.plan.servers) == 1 else "Server, setup"
+VARIANT = "Variant"
 
 
 def _name_cell(grid: Grid, variant: Variant, runs: int) -> Cell:
@@ -35,14 +34,14 @@ def _info_field(sample: Sample, name: str) -> Cell:
     return phrases.cell(found) if texts else Cell("missing")
 
 
-def _columns(grid: Grid, workload: str, test: str | None, metric: Metric, brief: bool) -> dict[str, list[Cell]]:
+def _columns(grid: Grid, workload: str, test: str | None, metric: Metric) -> dict[str, list[Cell]]:
     """The metric's figures, and their changes where the load lets those mean something."""
     suits = metric.suits(grid.offered[workload].paced)
     # A rate that was asked for needs no interval, and latency at full load only restates throughput.
-    bare = brief or not (suits or metric.percentile) or not metric.change_header
+    bare = not (suits or metric.percentile) or not metric.change_header
     samples = [grid.sample(variant, workload, test) for variant in grid.variants]
     columns = {metric.header: [figure_cell(sample, metric, bare and metric is not JOBS) for sample in samples]}
-    if suits and metric.change_header and not (brief and metric.percentile):
+    if suits and metric.change_header:
         columns[metric.change_header] = [
             change_cell(grid.added(variant, workload, test, metric), phrases.signed)
             if metric.percentile
@@ -52,9 +51,9 @@ def _columns(grid: Grid, workload: str, test: str | None, metric: Metric, brief:
     return columns
 
 
-def _by_variant(grid: Grid, workload: str, test: str | None, columns: dict[str, list[Cell]]) -> Table:
+def by_variant(grid: Grid, workload: str, test: str | None, columns: dict[str, list[Cell]]) -> Table:
     names = [_name_cell(grid, variant, len(grid.sample(variant, workload, test))) for variant in grid.variants]
-    return _table([_first_header(grid), *columns], [list(row) for row in zip(names, *columns.values(), strict=True)])
+    return _table([VARIANT, *columns], [list(row) for row in zip(names, *columns.values(), strict=True)])
 
 
 def results(grid: Grid, workload: str, test: str) -> Table:
@@ -63,18 +62,10 @@ def results(grid: Grid, workload: str, test: str) -> Table:
     columns: dict[str, list[Cell]] = {}
     for metric in METRICS.values():
         if metric.header and (has_jobs or metric is not JOBS):
-            columns |= _columns(grid, workload, test, metric, brief=False)
+            columns |= _columns(grid, workload, test, metric)
     for name in (probe.removeprefix(INFO) for probe in grid.plan.workloads[workload].probes if probe.startswith(INFO)):
         columns[name] = [_info_field(sample, name) for sample in samples]
-    return _by_variant(grid, workload, test, columns)
-
-
-def overview(grid: Grid, workload: str) -> Table:
-    """The short form for a terminal, with the workload's tests taken together."""
-    columns: dict[str, list[Cell]] = {}
-    for metric in (THROUGHPUT, CPU, *((P50, P99) if grid.offered[workload].paced or len(grid.variants) == 1 else ())):
-        columns |= _columns(grid, workload, None, metric, brief=True)
-    return _by_variant(grid, workload, None, columns)
+    return replace(by_variant(grid, workload, test, columns), title=f"The figures of {len(samples)} variants")
 
 
 def commands(header: str, samples: Sequence[tuple[str, Sample]]) -> list[Table]:
@@ -85,11 +76,12 @@ def commands(header: str, samples: Sequence[tuple[str, Sample]]) -> list[Table]:
         for label, sample in samples
         for name, part in sample.commands().items()
     ]
-    return [_table([header, "Command", THROUGHPUT.header, *(p.header for p in percentiles)], rows, 2)] if rows else []
+    table = _table([header, "Command", THROUGHPUT.header, *(p.header for p in percentiles)], rows, 2)
+    return [replace(table, title="The figures of each command")] if rows else []
 
 
 def variant_commands(grid: Grid, workload: str, test: str) -> list[Table]:
-    return commands(_first_header(grid), [(each.label, grid.sample(each, workload, test)) for each in grid.variants])
+    return commands(VARIANT, [(each.label, grid.sample(each, workload, test)) for each in grid.variants])
 
 
 def _process(sample: Sample, role: str) -> Cell:
@@ -105,4 +97,5 @@ def processes(grid: Grid, workload: str) -> Table:
         [Cell(variant.label), *(_process(grid.sample(variant, workload), role) for role in ROLES)]
         for variant in grid.variants
     ]
-    return _table([_first_header(grid), *(role.replace("_", " ").capitalize() for role in ROLES)], rows)
+    headers = [f"{role.replace('_', ' ').capitalize()}, µs" for role in ROLES]
+    return replace(_table([VARIANT, *headers], rows), title="The CPU and memory of each process")

@@ -101,6 +101,12 @@ class Histogram:
         ranks = np.maximum(np.ceil(shares * self.count - 1e-9), 1)
         return np.asarray(_MILLISECONDS[np.searchsorted(np.cumsum(self.counts), ranks)])
 
+    def counts_between(self, edges_ms: NDArray[np.float64]) -> NDArray[np.int64]:
+        """Samples beyond the outer edges count in the outer bands."""
+        below = np.concatenate([[0], np.cumsum(self.counts)])
+        inner = below[np.searchsorted(_MILLISECONDS[: len(self.counts)], edges_ms[1:-1])]
+        return np.diff(inner, prepend=0, append=below[-1])
+
     def percentile_ms(self, percent: float) -> float:
         return float(self.percentiles_ms(percent))
 

@@ -92,6 +92,13 @@ class Plan(BaseModel):
     def variants(self) -> Variants:
         return Variants(list(self.servers), self.setups, list(self.workloads), self.report)
 
+    def reporting(self, baseline: str | None = None, cores_for: float | None = None) -> "Plan":
+        """With these settings of its report changed. Raises UsageError for a baseline that it does not have."""
+        report = self.report.model_copy(update=_given(baseline=baseline, cores_for=cores_for))
+        plan = self.model_copy(update={"report": report})
+        plan.variants.reference()
+        return plan
+
     def runs(self) -> list[PlannedRun]:
         return [PlannedRun(number, *run) for number, run in enumerate(self._shuffled(), 1)]
 
@@ -124,6 +131,8 @@ class Overrides:
     axes: Sequence[str] = ()
     uris: Sequence[str] = ()
     cacert: str | None = None
+    baseline: str | None = None
+    cores_for: float | None = None
 
     def as_flags(self) -> list[str]:
         single = _given(
@@ -133,6 +142,8 @@ class Overrides:
             cores=self.cores,
             terminator_workers=self.terminator_workers,
             cacert=self.cacert,
+            baseline=self.baseline,
+            cores_for=self.cores_for,
         )
         pairs = [
             *single.items(),
@@ -261,6 +272,7 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
         table["setups"] = [end for key, end in (("uri", PLAIN), ("tls_uri", NATIVE)) if key in first] or [PLAIN]
     table |= _given(repeats=overrides.repeats, seed=overrides.seed, setups=list(overrides.setups) or None)
     table["cores"] |= _given(use=overrides.cores, terminator_workers=overrides.terminator_workers)
+    table["report"] |= _given(baseline=overrides.baseline, cores_for=overrides.cores_for)
     return validate(table, "flags")
 
 

@@ -35,10 +35,3 @@ class Setup:
     def label(self) -> str:
         alone = self.is_plain or (self.client == self.server == NATIVE and self.options)
         return "+".join([self.server if alone else f"{self.client}-{self.server}", *self.options])
-
-    @property
-    def title(self) -> str | None:
-        """Where it has a name in words."""
-        if self.client != NATIVE or (self.options and (self.server, *self.options) != (NATIVE, "mutual")):
-            return None
-        return "Mutual TLS" if self.options else "Native TLS" if self.server == NATIVE else f"TLS through {self.server}"

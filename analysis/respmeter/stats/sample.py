@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,15 @@ from respmeter.stats.bands import Band, band
 from respmeter.stats.figure import Caveat, Change, Estimate
 
 OTHER_LOAD = Caveat("other_load", "the rates differ", voids=True)
+MOST_TIME_STEPS = 100
+BAND_EDGES_MS = np.logspace(-3, 5, 8 * 16 + 1)
+
+
+@dataclass(frozen=True)
+class LatencyOverTime:
+    ends: NDArray[np.float64]  # of the steps, in seconds
+    p99_ms: NDArray[np.float64]
+    counts: NDArray[np.int64]  # a row per step, and a column per band of BAND_EDGES_MS
 
 
 def _merged(runs: Sequence[Measurement], name: str) -> Histogram:
@@ -178,6 +188,16 @@ class Sample:
         series = [run.slices for run in self.runs if len(run.slices.whole("t"))]
         rates = band([slices.recent_rates() for slices in series] or [np.empty(0)])
         return series[0].whole("t")[: len(rates.mean)] if series else np.empty(0), rates
+
+    @cached_property
+    def latency_over_time(self) -> LatencyOverTime:
+        """Kept in this small form, since decoding the slices is most of the work on a long study."""
+        steps = self.histograms_over_time(MOST_TIME_STEPS) if self.runs else []
+        return LatencyOverTime(
+            np.array([end for end, _ in steps]),
+            np.array([part.percentile_ms(99) for _, part in steps]),
+            np.array([part.counts_between(BAND_EDGES_MS) for _, part in steps]),
+        )
 
     def histograms_over_time(self, most: int) -> list[tuple[float, Histogram]]:
         """The repeats' merged slices in at most so many steps, each with its end, until the shortest repeat ends."""

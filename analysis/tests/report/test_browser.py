@@ -83,5 +83,5 @@ def test_a_report_fits_wide_and_narrow_stands_alone_and_keeps_names_as_text(plan
     for view in views:
         assert view["images"] == [True] * len(list(tmp_path.glob("result/plots/*.svg"))) != []
         assert (view["requests"], view["scripts"], view["title"]) == ([], 0, NAME)
-        assert {NAME, f"{NAME}: {NAME}"} <= set(view["headings"])
+        assert {NAME, '=1+1 <img src="/asked">…: =1+1 <img src="/asked">…'} <= set(view["headings"])
         assert any(NAME in cell for cell in view["cells"])

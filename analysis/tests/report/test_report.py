@@ -56,7 +56,7 @@ def test_the_published_cpu_times_give_the_published_overheads(study_of, times, o
 
 def test_a_clear_cost_is_stated_with_its_interval(study_of):
     study = study_of(PAIR, lambda run: Truth(100_000 if "plain" in run.setup else 80_000 * JITTER[run.repeat]))
-    expected = "Native TLS costs 20% of throughput (18% to 22%). It takes 25% more CPU per operation (22% to 28%)."
+    expected = "native-native costs 20% of throughput (18% to 22%). It takes 25% more CPU per operation (22% to 28%)."
     assert expected in opening(study)
 
 
@@ -122,7 +122,7 @@ def test_names_stay_text_and_the_same_folder_gives_the_same_bytes(study_of, resp
     respmeter("report", copy)
 
     made = sorted(path.relative_to(copy) for path in copy.rglob("*") if path.suffix in (".html", ".md", ".svg", ".png"))
-    assert len(made) == 10
+    assert len(made) == 14
     assert all((copy / path).read_bytes() == (study.folder / path).read_bytes() for path in made)
     assert "<script" not in (copy / "report.html").read_text()
     assert not re.search(r"<script|[^\\]\[l\]|[^\\]\$", (copy / "report.md").read_text())

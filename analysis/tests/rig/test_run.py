@@ -76,16 +76,16 @@ def test_the_fixed_rate_is_a_share_of_the_slowest_peak(matrix):
 def test_the_report_stands_alone_and_has_every_part(matrix):
     done, study = matrix
     page, text = ((study.folder / name).read_text() for name in ("report.html", "report.md"))
-    headings = re.findall(r"<h2>(.*)</h2>", page)
+    headings = re.findall(r"<h2 .*?>(.*)</h2>", page)
     assert headings == re.findall(r"^## (.*)", text, re.MULTILINE)
     assert headings[0] == "Findings"
     assert {"CPU per operation", "Latency by percentile", "Warnings", "Environment"} < set(headings)
-    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^#"][^"]*)', page)} == {"data:"}
     pictures = re.findall(r"\]\((plots/.*)\.png\)", text)
-    assert len(pictures) == 8
+    assert len(pictures) == 11
     assert all((study.folder / f"{name}.{kind}").stat().st_size for name in pictures for kind in ("png", "svg"))
     assert re.search(r"openssl speed \| aes-128-gcm: \d", text)
-    assert "Native TLS" in done.out
+    assert "with native-native" in done.out
 
 
 def test_the_export_has_a_row_per_run_and_test(matrix, shared_respmeter):

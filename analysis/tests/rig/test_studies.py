@@ -153,7 +153,7 @@ def test_a_scenario_can_be_listed_copied_and_planned(respmeter):
         (
             "eviction",
             "--axis policy=allkeys-lfu,volatile-ttl --axis warmup=0 --axis seconds=0.3",
-            "Hit ratio:",
+            "Hit ratio is",
             "answer",
         ),
         (

@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from respmeter.cli.commands import completion
 from respmeter.cli.commands.shared_flags import (
+    BaselineOption,
+    CoresForOption,
     MachineOptions,
     OutOption,
     RunningServerOptions,
@@ -44,6 +46,8 @@ def run(
         int | None, Option(metavar="N", help="Workers, and cores, for each terminator.")
     ] = None,
     running: RunningServerOptions,
+    baseline: BaselineOption = None,
+    cores_for: CoresForOption = None,
     profile: Annotated[bool, Option("--profile", help="Add runs under perf, and flame graphs.")] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
@@ -60,6 +64,8 @@ def run(
         terminator_workers=terminator_workers,
         uris=running.uri or (),
         cacert=running.cacert,
+        baseline=baseline,
+        cores_for=cores_for,
     )
     request = study.make_request(scenario, overrides, running.permissions(), profile, machines.flags())
     if dry_run:

@@ -1,13 +1,14 @@
 """The flags that several commands share. A field of a group is a flag of every command that takes the group."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 if TYPE_CHECKING:
     from respmeter.rig.host.remote.flags import MachineFlags
@@ -15,6 +16,23 @@ if TYPE_CHECKING:
     from respmeter.scenario.plan import Overrides
 
 OutOption = Annotated[Path | None, Option(metavar="DIR", help="The result folder. Default: a new one under runs/.")]
+
+
+def _rate(text: str) -> float:
+    found = re.fullmatch(r"(\d{1,3}(?:,\d{3}){1,3}|\d{1,12}(?:\.\d+)?)([kM]?)", text.replace("K", "k"))
+    rate = float(found[1].replace(",", "")) * {"": 1, "k": 1e3, "M": 1e6}[found[2]] if found else 0
+    if not 1 <= rate <= 1e12:
+        raise BadParameter(f"expected operations per second, such as 200000 or 200k, not {text!r}")
+    return rate
+
+
+BaselineOption = Annotated[
+    str | None, Option(metavar="NAME", help="Compare with this setup or server. Default: the first.")
+]
+CoresForOption = Annotated[
+    float | None,
+    Option(metavar="RATE", parser=_rate, help="Report the cores that each variant needs at this rate, as in 200k."),
+]
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from respmeter.cli.commands.shared_flags import BaselineOption, CoresForOption
 from respmeter.errors import UsageError
 
 if TYPE_CHECKING:
@@ -36,13 +37,19 @@ def _comparable(folder: Path) -> "Study | Imported":
     return result
 
 
-@app.command(epilog="\b\nExample:\n  respmeter report my-result")
-def report(folders: Annotated[list[Path], Argument(metavar="DIR...", help="Result folders.")]) -> None:
+@app.command(
+    epilog="\b\nExamples:\n  respmeter report my-result\n  respmeter report tls --baseline native --cores-for 200k"
+)
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Result folders.")],
+    baseline: BaselineOption = None,
+    cores_for: CoresForOption = None,
+) -> None:
     """Rebuild the report of each result folder from its stored data."""
-    from respmeter.report.publish import publish
+    from respmeter.report.publish import publish, with_settings
 
     for folder in folders:
-        print(publish(_read(folder)))
+        print(publish(with_settings(_read(folder), baseline, cores_for)))
 
 
 @app.command(

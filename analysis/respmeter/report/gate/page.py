@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from respmeter.report import phrases, provenance
 from respmeter.report.gate.verdict import comparison_name, summary
 from respmeter.report.render import canvas
-from respmeter.report.render.document import Block, Bullets, Code, Document, Heading, Paragraph
+from respmeter.report.render.document import Block, Bullets, Code, Contents, Document, Heading, Paragraph, Table
 from respmeter.results.reader import Gate
 from respmeter.results.writer import SCENARIO
 from respmeter.stats.figure import Verdict
@@ -25,9 +25,20 @@ def intervals_plot(judgement: Judgement) -> Figure:
     axes.axvline(0, color="#888888", linewidth=1)
     for row, comparison in enumerate(comparisons):
         change, colour = comparison.change, COLOURS[comparison.verdict]
-        axes.plot([100 * change.low, 100 * change.high], [row, row], color=colour, linewidth=3, solid_capstyle="butt")
-        axes.plot(100 * change.value, row, "o", color=colour, markersize=7)
-        axes.annotate(comparison.verdict, (1.01, row), xycoords=("axes fraction", "data"), va="center", color=colour)
+        # Shapes too, for paper and for eyes that confuse the colours.
+        undecided, failed = comparison.verdict == Verdict.INCONCLUSIVE, comparison.verdict == Verdict.FAIL
+        bounds = [100 * change.low, 100 * change.high]
+        axes.plot(bounds, [row, row], ":" if undecided else "-", color=colour, linewidth=3, solid_capstyle="butt")
+        fill = "white" if undecided else colour
+        axes.plot(100 * change.value, row, "X" if failed else "o", color=colour, mfc=fill, markersize=7 + 4 * failed)
+        axes.annotate(
+            "undecided" if undecided else comparison.verdict,
+            (1.01, row),
+            xycoords=("axes fraction", "data"),
+            va="center",
+            color=colour,
+            fontweight="bold" if failed else "normal",
+        )
     axes.plot(
         [100 * comparison.allowed for comparison in comparisons],
         range(len(comparisons)),
@@ -73,8 +84,8 @@ def report(gate: Gate, judgement: Judgement) -> Document:
     blocks: list[Block] = list(short.blocks)
     if any(math.isfinite(comparison.change.value) for comparison in judgement.comparisons):
         plot = canvas.draw(lambda: intervals_plot(judgement), "intervals", "Each change, with its bounds")
-        blocks += [Heading("Intervals"), plot]
-    blocks += [Heading("Method"), Bullets(list(_method(gate, judgement)))]
+        blocks.insert(next((at for at, block in enumerate(blocks) if isinstance(block, Table)), len(blocks)), plot)
+    blocks += [Contents(), Heading("Method"), Bullets(list(_method(gate, judgement)))]
     blocks += provenance.troubles(
         gate.runs, gate.measurements, gate.damaged, lambda run: f"{run.workload}, {run.server}"
     )

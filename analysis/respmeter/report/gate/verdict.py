@@ -4,13 +4,20 @@ from collections.abc import Iterator
 
 from respmeter.report import phrases, provenance
 from respmeter.report.phrases import change, number, percent
-from respmeter.report.render.document import Block, Bullets, Cell, Code, Document, Paragraph, Table
+from respmeter.report.render.document import Block, Bullets, Cell, Code, Document, Paragraph, Table, Tone
 from respmeter.results.model import SATURATED
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import SIDES
 from respmeter.scenario.servers import lines_of
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
+
+TONES = {
+    Verdict.PASS: Tone.GOOD,
+    Verdict.FAIL: Tone.BAD,
+    Verdict.INCONCLUSIVE: Tone.UNSURE,
+    Verdict.UNMEASURED: Tone.UNSURE,
+}
 
 
 def comparison_name(comparison: Comparison) -> str:
@@ -60,7 +67,7 @@ def _table(judgement: Judgement) -> Table:
     rows = [
         [
             Cell(comparison_name(comparison)),
-            Cell(f"{comparison.metric.name} ({comparison.metric.unit})"),
+            Cell(f"{comparison.metric.title} ({phrases.unit(comparison.metric)})"),
             Cell(("limit " if comparison.is_limit else "") + number(comparison.reference)),
             Cell(number(comparison.candidate)),
             phrases.cell(comparison.change, change),
@@ -69,7 +76,8 @@ def _table(judgement: Judgement) -> Table:
             Cell(
                 judgement.verdict_of(comparison)
                 .replace("INCONCLUSIVE", "undecided")
-                .replace(Verdict.UNMEASURED, phrases.MISSING)
+                .replace(Verdict.UNMEASURED, phrases.MISSING),
+                tone=TONES[judgement.verdict_of(comparison)],
             ),
         ]
         for comparison in judgement.comparisons
@@ -112,11 +120,18 @@ def warnings(gate: Gate, judgement: Judgement) -> list[str]:
 
 
 def summary(gate: Gate, judgement: Judgement) -> Document:
-    blocks: list[Block] = [Paragraph(headline(gate, judgement)), *map(Code, judgement.obstacles)]
+    blocks: list[Block] = [
+        Paragraph(headline(gate, judgement), tone=TONES[judgement.verdict]),
+        *map(Code, judgement.obstacles),
+    ]
     deciding = [c for c in judgement.comparisons if c.verdict == judgement.verdict != Verdict.PASS]
     if deciding:
         blocks.append(
-            Bullets([explain(comparison, judgement.design.looks[0]) for comparison in deciding], alarming=True)
+            Bullets(
+                [explain(comparison, judgement.design.looks[0]) for comparison in deciding],
+                alarming=True,
+                tone=TONES[judgement.verdict],
+            )
         )
     if gate.measurements:
         blocks.append(_table(judgement))

@@ -11,6 +11,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -20,6 +21,8 @@ from PIL import Image
 from respmeter.report.render.document import Plot
 
 WIDTH = 10.5
+COMPACT_WIDTH = 6.2
+DPI = 110
 INK = "#222222"
 LEGEND_KEY_POINTS = 45  # a swatch, and the gaps around it
 
@@ -30,6 +33,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # else each drawing measures every tick to place the title
     "font.size": 9,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
@@ -69,15 +73,44 @@ def label(text: str, longest: int = 32) -> str:
     return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
-def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> None:
-    """Below the panels, in as few even rows as fit the width."""
+def inches(text: str) -> float:
+    """Its width."""
+    return float(text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0]) / 72
+
+
+def legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> int:
+    """Below the panels, in as few even rows as fit the width. Returns the number of rows."""
     # The blank keeps matplotlib from hiding a name that starts with an underscore.
     names = [f" {label(name)}" for _, name in entries]
-    widths = [text_to_path.get_text_width_height_descent(name, FontProperties(), False)[0] for name in names]
-    if widths:
-        rows = math.ceil(len(names) / (72 * WIDTH // (max(widths) + LEGEND_KEY_POINTS)))
-        handles = [handle for handle, _ in entries]
-        figure.legend(handles, names, loc="outside lower center", ncols=math.ceil(len(names) / rows))
+    if not names:
+        return 0
+    rows = math.ceil(len(names) / (WIDTH // (max(map(inches, names)) + LEGEND_KEY_POINTS / 72)))
+    handles = [handle for handle, _ in entries]
+    figure.legend(handles, names, loc="outside lower center", ncols=math.ceil(len(names) / rows))
+    return rows
+
+
+def fix_layout(
+    figure: Figure, legend_rows: int = 0, left: float = 0.75, gap: float = 0.5, above: float = 0.3, right: float = 0.15
+) -> None:
+    """Sets the margins of a grid of panels, in inches, and adds room for the legend.
+
+    The layout that a figure otherwise gets measures all its text twice, which costs more than drawing it.
+    """
+    figure.set_layout_engine(None)
+    below = 0.5 + 0.21 * legend_rows + 0.1 * bool(legend_rows)
+    figure.set_figheight(height := figure.get_figheight() + below - 0.5)
+    width, grid = figure.get_figwidth(), figure.axes[0].get_gridspec()
+    assert grid
+    between_rows = above + 0.3
+    across = (width - left - right - gap * (grid.ncols - 1)) / grid.ncols
+    down = (height - above - below - between_rows * (grid.nrows - 1)) / grid.nrows
+    figure.subplots_adjust(
+        left / width, below / height, 1 - right / width, 1 - above / height, gap / across, between_rows / down
+    )
+    for axes in figure.axes:
+        axes.xaxis.set_label_coords(0.5, -0.28 / down)
+        axes.yaxis.set_label_coords(-0.52 / across, 0.5)
 
 
 @contextmanager
@@ -89,8 +122,16 @@ def styled() -> Iterator[None]:
 
 
 def _png(figure: Figure) -> bytes:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
+    """A plot has few colours, and with a palette takes about a third of the space."""
+    pixels, png = FigureCanvasAgg(figure), io.BytesIO()
+    pixels.draw()  # type: ignore[no-untyped-call]
+    image = Image.fromarray(np.asarray(pixels.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+    small = image.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    # This fast method averages the paper with the palest ink.
+    palette = np.array(small.getpalette()).reshape(-1, 3)
+    palette[np.asarray(small)[0, 0]] = 255
+    small.putpalette(palette.ravel().tolist())
+    small.save(png, "png")
     return png.getvalue()
 
 
@@ -101,25 +142,18 @@ class _Figure(Figure):
             return _png(self)
 
 
-def new_figure(height: float) -> Figure:
-    return _Figure(figsize=(WIDTH, height), layout="constrained")
-
-
-def _shrunk(png: bytes) -> bytes:
-    """A plot has few colours, and with a palette takes about a third of the space. This method keeps white white."""
-    small = io.BytesIO()
-    with Image.open(io.BytesIO(png)) as image:
-        image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
-    return small.getvalue()
+def new_figure(height: float, compact: bool = False) -> Figure:
+    width, dpi = (COMPACT_WIDTH, 1.25 * DPI) if compact else (WIDTH, DPI)
+    return _Figure(figsize=(width, height), dpi=dpi, layout="constrained")
 
 
 def _images(make: Callable[[], Figure]) -> tuple[bytes, bytes]:
     with styled():
         figure, svg = make(), io.BytesIO()
         png = _png(figure)
-        figure.set_layout_engine("none")  # the first layout serves both
+        figure.set_layout_engine(None)  # the first layout serves both
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
-    return svg.getvalue(), _shrunk(png)
+    return svg.getvalue(), png
 
 
 def _figure(make: Callable[[], Figure]) -> Figure:
@@ -129,5 +163,5 @@ def _figure(make: Callable[[], Figure]) -> Figure:
     return figure
 
 
-def draw(make: Callable[[], Figure], name: str, caption: str) -> Plot:
-    return Plot(name, caption, partial(_figure, make), cache(partial(_images, make)))
+def draw(make: Callable[[], Figure], name: str, caption: str, compact: bool = False) -> Plot:
+    return Plot(name, caption, partial(_figure, make), cache(partial(_images, make)), compact)

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from respmeter.report.render.document import Bullets, Cell, Code, Document, Heading, Paragraph, Table
+from respmeter.report.render.document import Bullets, Cell, Code, Document, Heading, Paragraph, Table, Tone
 
 WIDEST = 120
+_STYLES = {Tone.NONE: "", Tone.GOOD: "green", Tone.BAD: "bold red", Tone.UNSURE: "yellow"}
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -19,7 +20,7 @@ def _text(text: str, style: str = "") -> Text:
 
 
 def _cell(cell: Cell) -> Text:
-    text = _text(cell.text + cell.mark, "dim" if cell.faint else "")
+    text = _text(cell.text + cell.mark, "dim" if cell.faint else _STYLES[cell.tone])
     return text + _text(f" ({cell.detail})", "dim") if cell.detail else text
 
 
@@ -50,11 +51,11 @@ def show(document: Document) -> None:
                 wrapped(block.text, "bold underline" if block.level < 3 else "bold")
             case Paragraph():
                 console.print(end="" if isinstance(previous, Paragraph) and previous.minor else "\n")
-                wrapped(block.text, "dim" if block.minor else "")
+                wrapped(block.text, "dim" if block.minor else _STYLES[block.tone])
             case Bullets():
                 console.print(end="\n" if block.alarming else "")
                 for item in block.items:
-                    wrapped(item, "yellow" if block.alarming else "", "! " if block.alarming else "- ")
+                    wrapped(item, _STYLES[block.tone] or "yellow" * block.alarming, "! " if block.alarming else "- ")
             case Table():
                 console.print(end="" if isinstance(previous, Heading) else "\n")
                 console.print(_table(block))

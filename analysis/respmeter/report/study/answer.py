@@ -4,41 +4,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from respmeter.metrics import METRICS, Metric, Pace
-from respmeter.report import phrases, plots
+from respmeter.metrics import Metric
+from respmeter.report import phrases, plots, tables
 from respmeter.report.grid import Grid
 from respmeter.report.phrases import change
 from respmeter.report.plots import Series
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
+from respmeter.stats.leading import Contest
 from respmeter.stats.sample import are_alike
 
 MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
-class Contest:
+class Ranking:
     title: str
     metric: Metric
     entries: list[Series]
 
 
-def _contests(grid: Grid) -> Iterator[Contest]:
-    settings = grid.plan.report
-    for metric in (METRICS[name] for name in settings.lead):
-        pace = metric.needs or metric.ranked_at
-        workloads = [name for name in grid.steady if not pace or grid.offered[name].paced == (pace == Pace.FIXED_RATE)]
-        for group in [workloads] if settings.across == "workloads" else [[name] for name in workloads]:
-            named = len(grid.variants) > 1 or len(group) == 1
-            entries = [
-                Series(", ".join([variant.label] * named + [name] * (len(group) > 1)), variant.colour, sample)
-                for variant in grid.variants
-                for name in group
-                if (sample := grid.sample(variant, name)).estimate(metric).known
-            ]
-            where = f" ({group[0]})" if len(group) == 1 and len(grid.steady) > 1 else ""
-            if entries:
-                yield Contest(metric.label + where, metric, entries)
+def title_of(grid: Grid, contest: Contest) -> str:
+    alone = len(contest.workloads) == 1 and len(grid.steady) > 1
+    return contest.metric.label + f" ({grid.short(contest.workloads[0])})" * alone
+
+
+def _rankings(grid: Grid) -> Iterator[Ranking]:
+    for contest in grid.contests if grid.plan.report.lead else ():
+        entries = [
+            Series(grid.name_of(contest, entry), grid.variant(entry.server, entry.setup).colour, entry.sample)
+            for entry in contest.entries
+        ]
+        yield Ranking(title_of(grid, contest), contest.metric, entries)
 
 
 def _order(entries: list[Series], metric: Metric) -> str:
@@ -73,44 +70,44 @@ def _order(entries: list[Series], metric: Metric) -> str:
     )
 
 
-def ranking(contest: Contest) -> str:
-    estimates = {entry.label: entry.sample.estimate(contest.metric) for entry in contest.entries}
-    valid = [entry for entry in contest.entries if not estimates[entry.label].void]
-    sentences = [_order(valid, contest.metric) if valid else "nothing can be ranked."]
+def _sentence(ranking: Ranking) -> str:
+    estimates = {entry.label: entry.sample.estimate(ranking.metric) for entry in ranking.entries}
+    valid = [entry for entry in ranking.entries if not estimates[entry.label].void]
+    sentences = [_order(valid, ranking.metric) if valid else "nothing can be ranked."]
     for caveat in dict.fromkeys(caveat for found in estimates.values() for caveat in found.caveats):
         labels = [label for label, found in estimates.items() if caveat in found.caveats]
         names = phrases.listing(labels) if len(labels) <= 3 else f"{len(labels)} of them"
         sentences.append(
             f"Not ranked, since {caveat.text}: {names}." if caveat.voids else f"In runs of {names}, {caveat.text}."
         )
-    return f"{contest.title}: {' '.join(sentences)}"
+    return f"{ranking.title}: {' '.join(sentences)}"
 
 
 def opening(grid: Grid) -> list[Block]:
-    sentences = [ranking(contest) for contest in _contests(grid)]
+    sentences = [_sentence(ranking) for ranking in _rankings(grid)]
     return [Bullets(sentences)] if sentences else []
 
 
-def table(grid: Grid) -> list[Block]:
-    contests = list(_contests(grid))
+def _table(grid: Grid) -> list[Block]:
+    rankings = list(_rankings(grid))
     cells = [
-        {entry.label: phrases.cell(entry.sample.estimate(contest.metric)) for entry in contest.entries}
-        for contest in contests
+        {entry.label: phrases.cell(entry.sample.estimate(ranking.metric)) for entry in ranking.entries}
+        for ranking in rankings
     ]
     labels = dict.fromkeys(label for column in cells for label in column)
     rows = [[Cell(label), *(column.get(label, Cell(phrases.MISSING)) for column in cells)] for label in labels]
     headers = [
-        contest.title + ("" if "per second" in contest.title else f", {phrases.unit(contest.metric)}")
-        for contest in contests
+        ranking.title + ("" if "per second" in ranking.title else f", {phrases.unit(ranking.metric)}")
+        for ranking in rankings
     ]
-    return [Table(["", *headers], rows)] if contests else []
+    return [Table([tables.VARIANT, *headers], rows, title=f"The figures of {len(rows)} variants")] if rankings else []
 
 
 def details(grid: Grid) -> list[Block]:
-    if not (contests := list(_contests(grid))):
+    if not (rankings := list(_rankings(grid))):
         return []
     plot = canvas.draw(
-        partial(plots.bars, [(each.title, each.metric, each.entries) for each in contests]),
+        partial(plots.bars, [(each.title, each.metric, each.entries) for each in rankings]),
         "answer",
         "The leading metrics",
     )
@@ -118,5 +115,5 @@ def details(grid: Grid) -> list[Block]:
         Heading("The answer in figures"),
         Paragraph("Over all repeats, with 95% intervals.", minor=True),
         plot,
-        *table(grid),
+        *_table(grid),
     ]

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from respmeter.metrics import CAPACITY, JOBS
-from respmeter.report import phrases
+from respmeter.report import phrases, tables
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number
 from respmeter.report.plots import line_key
 from respmeter.report.render import canvas
-from respmeter.report.render.document import Block, Bullets, Heading, Paragraph
+from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
 from respmeter.scenario.actions import Capacity
 
 CURVE_POINTS = 7
@@ -39,7 +39,7 @@ def _sentence(grid: Grid, variant: Variant, workload: str) -> str:
         text += f" In {phrases.count(missed, 'repeat')} no rate kept it, which counts as 0."
     elif (gap := grid.change(variant, workload, None, CAPACITY)).bounded and (baseline := grid.baseline(variant)):
         noise = "" if gap.excludes(0) else ", within the noise"
-        text += f" Against {baseline.label} that is {change(gap.value)} ({phrases.span(gap, change)}){noise}."
+        text += f" Against {baseline.label} that is {change(gap.value)} ({phrases.interval(gap, change)}){noise}."
     limited = any(
         trial.generator_limited and trial.rps > CAPACITY.value(run) for run in runs for trial in run.run.trials
     )
@@ -50,7 +50,7 @@ def opening(grid: Grid) -> list[Block]:
     blocks: list[Block] = []
     for workload, _, target in _searches(grid):
         blocks += [
-            Heading(f"{workload}: {target}", 3),
+            Heading(f"{grid.short(workload)}: {target}", 3),
             Bullets([_sentence(grid, variant, workload) for variant in grid.variants]),
         ]
     return blocks
@@ -80,6 +80,18 @@ def _curve(grid: Grid, workload: str, target: Capacity) -> Figure:
     return figure
 
 
+def table(grid: Grid, workload: str) -> Table:
+    samples = [grid.sample(variant, workload) for variant in grid.variants]
+    shares = [sample.estimate(CAPACITY).value / (sample.estimate(JOBS).value or np.nan) for sample in samples]
+    columns = {
+        "Capacity, requests/s": [phrases.figure_cell(sample, CAPACITY) for sample in samples],
+        "Change": [phrases.change_cell(grid.change(variant, workload, None, CAPACITY)) for variant in grid.variants],
+        "Peak, requests/s": [phrases.figure_cell(sample, JOBS) for sample in samples],
+        "Share of the peak": [Cell(phrases.percent(share)) for share in shares],
+    }
+    return tables.by_variant(grid, workload, None, columns)
+
+
 def details(grid: Grid) -> list[Block]:
     blocks: list[Block] = []
     for workload, target, title in _searches(grid):
@@ -88,7 +100,7 @@ def details(grid: Grid) -> list[Block]:
             f"capacity-{grid.slugs[workload]}",
             f"Latency against throughput: {workload}",
         )
-        blocks += [Heading(f"{workload}: {title}", 3), plot]
+        blocks += [Heading(f"{grid.short(workload)}: {title}", 3), plot, table(grid, workload)]
     note = Paragraph(
         "A dot is one trial at a fixed rate, from any repeat. Lines join the medians of neighbouring trials.",
         minor=True,

@@ -1,33 +1,27 @@
 """The sentences that a report opens with. Every number and every claim in them comes from the data."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from respmeter.metrics import CPU, P50, P99, THROUGHPUT, Combine, of_runs
 from respmeter.report import machines, phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number, percent, span
-from respmeter.report.render.document import Block, Bullets, Heading, Paragraph
+from respmeter.report.render.document import Block, Bullets, Contents, Heading, Paragraph
 from respmeter.report.study import answer, capacity, profiles, steps
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, SERVER
 from respmeter.stats.figure import Estimate
+from respmeter.stats.precision import USEFUL
 from respmeter.stats.sample import Sample
 
 MOST_SENTENCES = 5
 
 
-def _name(grid: Grid, variant: Variant) -> str:
-    if variant.setup == grid.variants[0].setup or not (title := variant.setup.title):
-        return variant.label
-    return f"{title} on {variant.server}" if len(grid.plan.servers) > 1 else title
-
-
-def _featured(grid: Grid) -> list[Variant]:
+def featured(grid: Grid) -> list[Variant]:
     """With many setups, those where the client speaks TLS itself; the tables have the rest."""
-    compared = grid.variants[1:]
-    direct = [variant for variant in compared if variant.setup.has_own_client]
-    return compared if len(compared) <= MOST_SENTENCES else direct or compared
+    direct = [variant for variant in grid.compared if variant.setup.has_own_client]
+    return grid.compared if len(grid.compared) <= MOST_SENTENCES else direct or grid.compared
 
 
 def _size(estimate: Estimate) -> str:
@@ -38,6 +32,8 @@ def _size(estimate: Estimate) -> str:
 def _unclear(estimate: Estimate, what: str) -> str:
     if not estimate.bounded:
         return f"changes {what} by {change(estimate.value)} (one repeat, so no interval)"
+    if noisy := phrases.too_noisy(estimate):
+        return f"has an unknown effect on {what} ({noisy})"
     return f"changes {what} by {change(estimate.value)}, which is within the noise ({span(estimate, change)})"
 
 
@@ -72,7 +68,7 @@ def _warnings(grid: Grid, variant: Variant, workload: str, whose: str = "its") -
 
 
 def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
-    baseline, name = grid.baseline(variant), _name(grid, variant)
+    baseline, name = grid.baseline(variant), variant.label
     assert baseline
     speed = grid.change(variant, workload, None, THROUGHPUT)
     if not speed.runs:
@@ -88,13 +84,13 @@ def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
     if (cpu := grid.change(variant, workload, None, CPU)).known:
         clauses.append(cpu_clause(cpu))
     claims = f"{'. It '.join(clauses)}.{_warnings(grid, variant, workload)}"
-    if baseline == grid.variants[0]:  # which has a sentence of its own
+    if baseline == grid.reference:  # which has a sentence of its own
         return f"{name} {claims}"
     return f"{name}, against {baseline.label}, {claims}" + _warnings(grid, baseline, workload, "that baseline's")
 
 
 def _reference(grid: Grid, workload: str) -> str:
-    first = grid.variants[0]
+    first = grid.reference
     speed, cpu = (grid.sample(first, workload).estimate(metric) for metric in (THROUGHPUT, CPU))
     if not speed.known:
         return f"There is no result for {first.label}."
@@ -145,7 +141,7 @@ def _conditions(grid: Grid) -> Iterator[str]:
             yield f"The idle round trip of {variant.label} takes {number(trip.value)} ms."
 
 
-def _caveats(grid: Grid) -> Iterator[str]:
+def caveats(grid: Grid) -> Iterator[str]:
     study = grid.study
     planned = grid.plan.repeats * len(grid.variants) * len(grid.plan.workloads)
     if failed := sum(1 for run in study.runs if run.failure):
@@ -154,6 +150,11 @@ def _caveats(grid: Grid) -> Iterator[str]:
         yield f"{phrases.count(len(study.damaged), 'stored run')} could not be read: {'; '.join(study.damaged[:3])}."
     if (absent := planned - len(study.runs) - len(study.damaged)) > 0:
         yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
+    if max((len(grid.sample(variant, name)) for variant in grid.variants for name in grid.tests), default=0) == 2:
+        yield (
+            "Two repeats say little about the noise: an interval is either very wide, or narrow by luck. Use five or "
+            "more before you decide."
+        )
     if any(run.warns("count_mismatch") for run in study.measurements):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."
     # Otherwise each variant's sentence says so.
@@ -180,20 +181,21 @@ def _caveats(grid: Grid) -> Iterator[str]:
         )
 
 
-def findings(grid: Grid) -> list[Block]:
+def findings(grid: Grid, first_screen: Sequence[Block] = ()) -> list[Block]:
     blocks: list[Block] = [Heading("Findings")]
     if question := grid.plan.report.question:
         blocks.append(Heading(question, 3))
-    blocks += [*answer.opening(grid), *capacity.opening(grid), *steps.opening(grid)]
+    blocks += first_screen
+    if doubts := list(caveats(grid)):
+        blocks.append(Bullets(doubts, alarming=True))
+    blocks += [Contents(), *answer.opening(grid), *capacity.opening(grid), *steps.opening(grid)]
     if conditions := list(_conditions(grid)):
         blocks.append(Bullets(conditions))
     # Where the workloads are what is compared, the answer has said it all.
     for workload in grid.steady if grid.plan.report.across == "variants" else ():
-        sentences = [_comparison(grid, variant, workload) for variant in _featured(grid)]
+        sentences = [_comparison(grid, variant, workload) for variant in featured(grid)]
         blocks += [Heading(grid.load_title(workload), 3), Bullets([*sentences, _reference(grid, workload)])]
     blocks += profiles.opening(grid)
-    if caveats := list(_caveats(grid)):
-        blocks.append(Bullets(caveats, alarming=True))
     if not grid.tests:
         return blocks
     quick = " This is the quick size: short runs, so expect wide intervals." if grid.plan.quick else ""
@@ -202,6 +204,7 @@ def findings(grid: Grid) -> list[Block]:
         if grid.plan.repeats > 1
         else "One repeat gives no intervals, so any change may be noise."
     )
+    ranges += f" Advice about repeats aims at ±{USEFUL:.0%}." * (grid.plan.repeats > 1)
     method = (
         f"{ranges} The tests of a workload are taken together. CPU is that of the server and its terminator.{quick}"
     )

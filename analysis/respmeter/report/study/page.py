@@ -2,41 +2,58 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from respmeter.report import phrases, plots, provenance, tables
+from matplotlib.figure import Figure
+
+from respmeter.report import heatmap, phrases, plots, provenance, tables
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
-from respmeter.report.render.document import Block, Code, Document, Heading, Paragraph
-from respmeter.report.study import answer, capacity, profiles, steps, timeline
-from respmeter.report.study.findings import findings
+from respmeter.report.render.document import Block, Bullets, Code, Document, Heading, Paragraph, text_table
+from respmeter.report.study import answer, capacity, cores, headline, profiles, steps, timeline
+from respmeter.report.study.findings import caveats, findings
 from respmeter.results.reader import Study
 from respmeter.results.writer import SCENARIO
 
-_PLOTS = (
-    ("Throughput over time", "throughput", plots.throughput_over_time,
-     "Lines are the mean of the repeats, and bands one standard deviation. Both end when the first repeat ends."),
-    ("CPU per operation", "cpu", None,
+SPARE_LINES = 12  # of a terminal's screen, for the table and the warnings
+LINES_PER_WARNING = 3
+
+
+def _of_panels(draw: Callable[[Sequence[plots.Panel]], Figure]) -> Callable[[Grid, str], Figure]:
+    return lambda grid, workload: draw(plots.panels_of(grid, workload))
+
+
+def _heatmap(grid: Grid, workload: str) -> Figure:
+    def lines(test: str) -> list[plots.Series]:
+        return [plots.Series(each.label, each.colour, grid.sample(each, workload, test)) for each in grid.variants]
+
+    return heatmap.latency_heatmap([(grid.short(test), lines(test)) for test in grid.tests[workload]])
+
+
+_PLOTS: Sequence[tuple[str, str, Callable[[Grid, str], Figure], str]] = (
+    ("CPU per operation", "cpu", plots.cpu_by_process,
      "Each percentage is the overhead of the server and its terminator (the blue parts), as in the results. "
-     "At a fixed rate, CPU per operation is higher, since every request wakes a process, and the generator may spin."),
-    ("Latency by percentile", "latency-percentiles", plots.latency_by_percentile,
+     "At a fixed rate, CPU per operation is higher, since every request wakes a process, and the generator may spin. "
+     "The tables give user + system CPU per operation, and the most memory at the end of a test."),
+    ("Throughput over time", "throughput", _of_panels(plots.throughput_over_time),
+     "Lines are the mean of the repeats, and bands one standard deviation. Both end when the first repeat ends."),
+    ("Latency by percentile", "latency-percentiles", _of_panels(plots.latency_by_percentile),
      "From the merged histograms of all repeats. A line ends early where there are too few samples."),
-    ("Latency over time", "latency-time", plots.latency_over_time,
+    ("Latency over time", "latency-time", _of_panels(plots.latency_over_time),
      "The p99 of each time slice, from the merged histograms of all repeats."),
+    ("Latency heatmap", "latency-heatmap", _heatmap, heatmap.EXPLANATION),
 )  # fmt: skip
-_BASELINES_NOTE = " The baseline of a setup is the first setup on its server, and that one's is the first server."
 _FORK_NOTE = " Bars along the top mark the first repeat's snapshots and AOF rewrites."
 
 
 def _results(grid: Grid) -> Iterator[Block]:
     yield Heading("Results")
-    setups = (
-        "A setup is CLIENT-SERVER, each end plain, native TLS or a terminator. " if len(grid.plan.setups) > 1 else ""
-    )
-    baselines = _BASELINES_NOTE * (len(grid.plan.setups) > 1 and len(grid.plan.servers) > 1)
+    pairs = [f"{each.label} with {other.label}" for each in grid.compared if (other := grid.baseline(each))]
+    several = len({grid.baseline(each) for each in grid.compared}) > 1
+    baselines = f" They compare {phrases.listing(pairs)}." * several
     yield Paragraph(
-        f"{setups}With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; "
+        "With each figure is its 95% interval. Changes compare runs of the same repeat with the baseline; "
         f"one whose interval includes zero is within the noise, and is marked ~.{baselines} At full load latency only "
         "restates throughput, so added latency is given only at a fixed rate, where it counts from when each request "
         "was due.",
@@ -44,7 +61,7 @@ def _results(grid: Grid) -> Iterator[Block]:
     )
     for workload in grid.steady:
         for test in grid.tests[workload]:
-            yield Heading(f"{workload}: {test}", 3)
+            yield Heading(f"{grid.short(workload)}: {grid.short(test)}", 3)
             yield tables.results(grid, workload, test)
             yield from tables.variant_commands(grid, workload, test)
 
@@ -55,34 +72,35 @@ def _plots(grid: Grid) -> Iterator[Block]:
         yield from (Heading(heading), Paragraph(explanation + _FORK_NOTE * (forks and "time" in heading), minor=True))
         for workload in grid.steady:
             yield Heading(grid.load_title(workload), 3)
-            make = (
-                partial(draw, plots.panels_of(grid, workload))
-                if draw
-                else partial(plots.cpu_by_process, grid, workload)
-            )
-            yield canvas.draw(make, f"{kind}-{grid.slugs[workload]}", f"{heading}: {workload}")
-            if not draw:
-                yield Paragraph(
-                    "User + system CPU in µs per operation, and the most memory at the end of a test:", minor=True
-                )
+            caption = f"{heading}: {grid.short(workload)}"
+            yield canvas.draw(partial(draw, grid, workload), f"{kind}-{grid.slugs[workload]}", caption)
+            if draw is plots.cpu_by_process:
                 yield tables.processes(grid, workload)
 
 
+def _long_names(grid: Grid) -> list[Block]:
+    rows = [[short, name] for name, short in grid.short_names.items()]
+    return [Heading("Names"), text_table(["On this page", "As stored and exported"], rows)] if rows else []
+
+
 def _repeating(study: Study) -> list[Block]:
-    manifest = study.manifest
+    manifest, settings = study.manifest, study.manifest.plan.report
+    rebuild = ["respmeter", "report", ".", *["--baseline", settings.baseline] * bool(settings.baseline)]
+    rebuild += ["--cores-for", f"{settings.cores_for:.12g}"] if settings.cores_for else []
+    again = ["respmeter", "run", SCENARIO, *manifest.flags, "--out", "../again"]
     return [
         Heading("How to repeat this"),
         Paragraph(
             "The folder of this report holds the scenario, and all the data. In it, the first command measures again "
             f"and the second rebuilds this report. Seed {manifest.plan.seed} gave the order of the runs and the keys."
         ),
-        Code(f"{shlex.join(['respmeter', 'run', SCENARIO, *manifest.flags, '--out', '../again'])}\nrespmeter report ."),
+        Code(f"{shlex.join(again)}\n{shlex.join(rebuild)}"),
         *provenance.commands(study.runs, list(manifest.plan.workloads)),
     ]
 
 
 def _name_run(grid: Grid) -> provenance.Namer:
-    return lambda run: f"{run.workload}, {grid.variant(run.server, run.setup).label}"
+    return lambda run: f"{grid.variant(run.server, run.setup).label}/{grid.short(run.workload)}"
 
 
 def _byline(study: Study) -> Paragraph:
@@ -101,13 +119,15 @@ def _byline(study: Study) -> Paragraph:
 
 def report(study: Study) -> Document:
     grid = Grid(study)
-    blocks = [_byline(study), *findings(grid)]
+    blocks = [_byline(study), *findings(grid, headline.first_screen(grid))]
     if description := grid.plan.description:
         blocks += [Heading("The experiment"), Paragraph(description)]
-    for section in (answer, capacity, steps, timeline):
+    for section in (cores, answer, capacity, timeline):
         blocks += section.details(grid)
-    if grid.steady:
-        blocks += [*_results(grid), *_plots(grid)]
+    blocks += _plots(grid) if grid.steady else ()
+    blocks += steps.details(grid)
+    blocks += _results(grid) if grid.steady else ()
+    blocks += _long_names(grid)
     blocks += profiles.details(grid)
     blocks += provenance.troubles(study.runs, study.measurements, study.damaged, _name_run(grid))
     blocks += [*provenance.environment(study.manifest.environment, study.runs, study.measurements), *_repeating(study)]
@@ -115,11 +135,14 @@ def report(study: Study) -> Document:
 
 
 def summary(study: Study) -> Document:
-    """The short form for a terminal, which ends with the findings."""
+    """The first screen, for a terminal."""
     grid = Grid(study)
-    blocks = answer.table(grid)
-    for workload in () if blocks else grid.steady:
-        blocks += [Heading(grid.load_title(workload), 3), tables.overview(grid, workload)]
-    if any(measurement.warnings for measurement in study.measurements):
-        blocks += provenance.troubles([], study.measurements, [], _name_run(grid))
-    return Document(grid.plan.title, [*blocks, *findings(grid)])
+    question = [Heading(grid.plan.report.question, 3)] * bool(grid.plan.report.question)
+    blocks = [*question, *headline.sentences(grid), *headline.table(grid), *steps.opening(grid)]
+    warnings = provenance.warning_lines(study.measurements, _name_run(grid))
+    if len(warnings) > 1 and len(grid.variants) + LINES_PER_WARNING * len(warnings) > SPARE_LINES:
+        kinds = sorted({warning.name for one in study.measurements for warning in one.warnings})
+        warnings = [f"Some tests have warnings, which the report explains: {phrases.listing(kinds)}."]
+    if doubts := [*caveats(grid), *warnings]:
+        blocks.append(Bullets(doubts, alarming=True))
+    return Document(grid.plan.title, blocks)

@@ -1,12 +1,14 @@
 """Timed steps and events: how long each took, and what it did to the clients and to memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from respmeter.metrics import of_runs
-from respmeter.report import phrases
+from respmeter.report import phrases, plots
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import number
+from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
 from respmeter.results.effects import Effect, effects
 from respmeter.results.model import Span
@@ -50,6 +52,44 @@ def _sentence(row: StepRow, named: bool) -> str:
     return ". ".join(facts) + "."
 
 
+def _timed(grid: Grid) -> list[tuple[str, StepRow]]:
+    """The steps that have a time, each with a name of its own."""
+    rows = [(name, row) for name in grid.tests for row in _rows(grid, name) if row.mean(lambda one: one.seconds).known]
+    names = [row.step.name + f" on {row.variant.label}" * (len(grid.variants) > 1) for _, row in rows]
+    return [
+        (name + f" ({grid.short(workload)})" * (names.count(name) > 1), row)
+        for name, (workload, row) in zip(names, rows, strict=True)
+    ]
+
+
+def headline(grid: Grid) -> list[str]:
+    sentences = []
+    for text, unit, value in (
+        ("The longest step is {}, at {}.", "s", _COLUMNS["Seconds"]),
+        ("Clients wait longest during {}: {}.", "ms", _COLUMNS["Longest wait, ms"]),
+    ):
+        if known := [(name, found) for name, row in _timed(grid) if (found := row.mean(value)).known]:
+            name, most = max(known, key=lambda pair: pair[1].value)
+            sentences.append(text.format(name, phrases.with_interval(most, unit)))
+    return [" ".join(sentences)] if sentences else []
+
+
+def picture(grid: Grid) -> list[Block]:
+    if not (timed := _timed(grid)):
+        return []
+    # A bar is of one sample and one metric, so each step's runs stand in with that step alone.
+    entries = [
+        plots.Series(
+            name,
+            row.variant.colour,
+            Sample(replace(run, seconds=row.effects[run.run.number].seconds) for run in row.sample.runs),
+        )
+        for name, row in timed
+    ]
+    seconds = replace(of_runs(lambda run: run.seconds), unit="s")
+    return [canvas.draw(partial(plots.bars, [("Time of each step", seconds, entries)]), "summary", "Time of each step")]
+
+
 def opening(grid: Grid) -> list[Block]:
     blocks: list[Block] = []
     for workload in grid.tests:
@@ -85,5 +125,7 @@ def details(grid: Grid) -> list[Block]:
             ]
             for row in _rows(grid, workload)
         ]
-        blocks += [Heading(grid.load_title(workload), 3), Table(["Step", "On", *_COLUMNS], rows, 2)] if rows else []
+        blocks += (
+            [Heading(grid.load_title(workload), 3), Table(["Step", "Variant", *_COLUMNS], rows, 2)] if rows else []
+        )
     return [Heading("Steps"), *blocks] if blocks else []

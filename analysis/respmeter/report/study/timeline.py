@@ -55,7 +55,7 @@ def _figure(grid: Grid, runs: list[tuple[Variant, Measurement]]) -> Figure:
     marks: dict[str, str] = {}
     for panels, (variant, run) in zip(table.T, runs, strict=True):
         _draw_run(list(panels), run, canvas.INK if len(grid.variants) == 1 else variant.colour, marks)
-        panels[0].set_title(f"{canvas.label(variant.label)}, {canvas.label(run.test, 20)}", loc="left")
+        panels[0].set_title(f"{canvas.label(variant.label)}, {canvas.label(grid.short(run.test), 20)}", loc="left")
         panels[-1].set(xlabel="seconds since the start", xlim=(0, run.seconds))
     for axes, title in zip(table[:, 0], titles, strict=True):
         axes.set_ylabel(title)
