@@ -243,7 +243,9 @@ def test_nodes_that_announce_host_names_are_verified_by_them(bench, cluster):
     assert set(summary["nodes"]) == {f"localhost:{node.tls_port}" for node in cluster.primaries}
 
 
-@pytest.mark.parametrize(("choice", "on_primaries"), [("no", True), ("yes", False), ("all", True)])
+@pytest.mark.parametrize(
+    ("choice", "on_primaries"), [("no", True), ("yes", False), ("all", True), ("prefer", False), ("nearest", True)]
+)
 def test_rfr_chooses_where_reads_go_and_writes_stay_on_primaries(bench, cluster, choice, on_primaries):
     # A node lists a replica only once it has heard that the replica holds data.
     seed = cluster.primaries[1]
@@ -254,12 +256,57 @@ def test_rfr_chooses_where_reads_go_and_writes_stay_on_primaries(bench, cluster,
     assert [node.calls("get") > 0 for node in cluster.replicas] == [choice != "no"] * 3
 
 
+def shard(scripted, delays, replica_lives=None):
+    """A primary and its replica, which take so many seconds for each request."""
+
+    def serve(peer, index):
+        for words in peer.requests():
+            if words[0] == b"CLUSTER":
+                entries = (b"*2\r\n$0\r\n\r\n:%d\r\n" % node.listener.getsockname()[1] for node in nodes)
+                peer.send(b"*1\r\n*4\r\n:0\r\n:16383\r\n" + b"".join(entries))
+            elif index == 1 and replica_lives and not replica_lives.is_set():
+                return
+            else:
+                time.sleep(delays[index])
+                peer.send(b"+OK\r\n")
+                reads[index] += words[0] == b"GET"
+
+    reads = [0, 0]
+    nodes = [scripted(lambda peer, index=index: serve(peer, index)) for index in range(2)]
+    return nodes[0], reads
+
+
+@pytest.mark.parametrize("slow", [0, 1])
+def test_nearest_reads_from_the_node_that_answers_faster(bench, scripted, slow):
+    primary, reads = shard(scripted, [0.05 * (index == slow) for index in range(2)])
+    bench.run(primary, "--cluster --rfr nearest -c 1 -n 100 GET key")
+    assert 0 < reads[slow] < 20
+
+
+def test_preferred_replicas_give_way_to_the_primary_while_they_are_down(bench, scripted):
+    lives = threading.Event()
+    lives.set()
+    primary, reads = shard(scripted, [0, 0], lives)
+    run = bench.start(primary, "--cluster --rfr prefer -c 1 --rps 1000 --duration 50 --reconnect GET key")
+    wait_until(lambda: reads[1] > 10, "reads from the replica")
+    assert reads[0] == 0
+    lives.clear()
+    wait_until(lambda: reads[0] > 50, "reads from the primary")
+    before = reads[1]
+    lives.set()
+    wait_until(lambda: reads[1] > before + 10, "the replica to be used again")
+    run.process.send_signal(signal.SIGINT)
+    assert run.finish(130).summary["unanswered"] <= 2
+
+
 def test_a_cluster_without_the_flag_gives_moved_errors(bench, cluster):
     summary = bench.run(cluster.primaries[0], "-c 2 -n 100 -r 100 -t set", status=1).summary
     assert summary["errors_by_kind"] == {"MOVED": 100 - summary["ops"]}
 
 
-def test_a_cluster_with_one_database_refuses_another_before_any_load(bench, cluster):
+def test_a_cluster_with_one_database_refuses_another_before_any_load(bench, cluster, tmp_path):
+    (tmp_path / "capture").write_text('1 [2 a] "SET" "key" "value"\n')
+    assert "cluster-databases" in bench.run(cluster, f"--replay {tmp_path}/capture", status=1).stderr
     assert "cluster-databases" in bench.run(cluster, "--dbnum 2 -c 2 -n 10 -t set", status=1).stderr
     assert "use --dbnum" in bench.run(cluster, "SELECT 2 ';' SET key value", status=2).stderr
     assert sum(key_counts(cluster)) == 0

@@ -27,14 +27,26 @@ def read_commands(settings: Settings, line: NativeLine) -> Mix:
     if names_capture(settings) and "--monitor-input" not in settings:
         raise UsageError(f"--command: {_LINE} names a line of a capture; add --monitor-input FILE")
     if any(given.text("--command") == _EVERY_LINE for given in settings.commands):
+        if "--transaction" in settings:
+            raise UsageError(f"--transaction does not apply to {_EVERY_LINE}; drop it: pattern S keeps them whole")
         return _whole_capture(settings, line)
     capture = _read_capture(settings) if names_capture(settings) else []
     commands = [_read_command(given, capture) for given in settings.commands]
-    if len({command.pattern == "P" for command in commands}) > 1:
+    if len({command.pattern == "P" for command in commands}) > 1 and "--transaction" not in settings:
         raise UsageError("--command-key-pattern: P divides the keys for all commands; give it to each, or to none")
     if not any(command.weight for command in commands):
         raise UsageError("--command-ratio: every command has 0, so nothing would be sent; raise one")
-    return Mix(tuple(command for command in commands if command.weight))
+    mix = Mix(tuple(command for command in commands if command.weight), transaction="--transaction" in settings)
+    has_multi = any(command.template.lower() == "multi" for command in mix.commands)
+    if settings.count("--pipeline", 1) > 1 and (mix.transaction or (has_multi and "--cluster-mode" in settings)):
+        line.note("--pipeline counts whole transactions here, not their commands, so more are in flight.")
+    return _with_one_key(mix) if mix.transaction else mix
+
+
+def _with_one_key(mix: Mix) -> Mix:
+    """The first command with a key chooses it for all."""
+    pattern = next((command.pattern for command in mix.commands if command.key_count), "R")
+    return replace(mix, commands=tuple(replace(command, pattern=pattern) for command in mix.commands))
 
 
 def follow_cursor(settings: Settings, mix: Mix) -> Mix:

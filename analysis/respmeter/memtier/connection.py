@@ -15,6 +15,7 @@ _RENAMED = {
     "--sni": "--sni",
 }
 _SWITCHES = {"--tls": "--tls", "--tls-skip-verify": "--insecure", "--cluster-mode": "--cluster"}
+_READERS = {"primary": "no", "secondary": "yes", "secondaryPreferred": "prefer", "nearest": "nearest"}
 _URI = re.compile(
     r"(?P<scheme>rediss?)://(?:(?P<login>.*)@)?(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:/@]*))"
     r"(?::(?P<port>[0-9]+))?(?:/(?P<database>[0-9]*))?"
@@ -33,6 +34,7 @@ def add_connection(settings: Settings, line: NativeLine) -> None:
         line.add("-p", settings.count("--port", high=65535))
     line.add(*(native for name, native in _SWITCHES.items() if name in settings))
     line.add(*[f"-{name[-1]}" for name in settings.values if name in ("--ipv4", "--ipv6")][-1:])
+    _add_read_preference(settings, line)
     _add_session(settings, line)
     _add_tls_version(settings, line)
     _add_reconnects(settings, line)
@@ -57,6 +59,19 @@ def _with_uri(settings: Settings, line: NativeLine) -> Settings:
     if match["scheme"] == "rediss":
         values["--tls"] = ""
     return Settings({**settings.values, **values})
+
+
+def _add_read_preference(settings: Settings, line: NativeLine) -> None:
+    preference = settings.choice("--read-preference", tuple(_READERS))
+    fallback = settings.choice("--read-preference-fallback", ("error", "queue", "primary"))
+    if preference == "primary":
+        return
+    if "--transaction" in settings:
+        raise UsageError("--read-preference: a transaction runs on its primary; drop the flag, or --transaction")
+    if "--cluster-mode" not in settings:
+        line.note("--read-preference has no effect without --cluster-mode.")
+    else:
+        line.add("--rfr", "prefer" if (preference, fallback) == ("secondary", "primary") else _READERS[preference])
 
 
 def _add_session(settings: Settings, line: NativeLine) -> None:

@@ -23,6 +23,8 @@ _SECTIONS = {
         Flag("--ipv4", "", "Use IPv4 addresses only", "4"),
         Flag("--ipv6", "", "Use IPv6 addresses only", "6"),
         Flag("--cluster-mode", "", "Send each key to its slot's node"),
+        Flag("--read-preference", "MODE", "primary, secondary, secondaryPreferred or nearest (primary)"),
+        Flag("--read-preference-fallback", "MODE", "If secondary finds no replica: error, queue or primary (error)"),
     ),
     "TLS": (
         Flag("--tls", "", "Connect with TLS"),
@@ -59,6 +61,7 @@ _SECTIONS = {
         Flag("--command", "TEXT", "Add a command, which may hold __key__ and __data__"),
         Flag("--command-ratio", "N", "Times in a row that the --command before it is sent (1)"),
         Flag("--command-key-pattern", "R|G|Z|S|P", "Key pattern of the --command before it (R)"),
+        Flag("--transaction", "", "Give each pass through the commands one key, and so one node"),
         Flag("--scan-incremental-iteration", "", "Follow the cursor of --command 'SCAN 0 ...'"),
         Flag("--scan-incremental-max-iterations", "0", "Only 0, no limit, is supported"),
         Flag("--monitor-input", "FILE", "MONITOR capture for --command __monitor_line1__ or __monitor_line@__"),
@@ -110,6 +113,12 @@ _NO_METRICS = "live metrics are not sent; follow the slices of `respmeter bench 
 
 REFUSED = (
     Flag("--client-stats", "FILE", "results are not kept per client; `respmeter bench --json FILE` has them over time"),
+    Flag("--read-server", "HOST:PORT", "replicas are found only in a cluster; start a second run against the replica"),
+    Flag("--command-is-read", "", "reads are known by their names; for a script, use EVAL_RO or FCALL_RO"),
+    *(
+        Flag(name, "N", "every client connects to every replica; drop the flag")
+        for name in ("--replica-clients", "--replicas-per-shard")
+    ),
     Flag("--show-config", "", "memtier's settings are not listed; use --print-command"),
     Flag("--debug", "", "requests are not logged; watch them with `redis-cli monitor`", "D"),
     Flag(

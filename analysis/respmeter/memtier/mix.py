@@ -25,6 +25,7 @@ class Command:
 class Mix:
     commands: tuple[Command, ...] = ()
     in_order: bool = True
+    transaction: bool = False  # each pass through the commands has one key
     replay: str | None = None  # a capture, in place of commands
 
     @property
@@ -37,7 +38,9 @@ def add_mix(mix: Mix, line: NativeLine) -> None:
         raise UsageError(f"--command: a mix holds at most {MOST_COMMANDS} commands; give fewer")
     if mix.replay is not None:
         line.add("--replay", mix.replay)
-    if mix.in_order and len(mix.commands) > 1:
+    if mix.transaction:
+        line.add("--transaction")
+    elif mix.in_order and len(mix.commands) > 1:
         line.add("--in-order")
     for command in mix.commands:
         line.add("--command", command.template)

@@ -94,6 +94,7 @@ def _note_idle_flags(settings: Settings, mix: Mix, line: NativeLine) -> None:
     conditions = (
         (("--expiry-range", "--data-offset", "--multi-key-get", "--wait-ratio"), settings.commands, "with --command"),
         (("--num-slaves", "--wait-timeout"), settings.commands or not waits(settings), "where no WAIT is added"),
+        (("--transaction",), not settings.commands, "without --command"),
         (("--key-median", "--key-stddev"), "G" not in mix.patterns, "without pattern G"),
         (("--key-zipf-exp",), "Z" not in mix.patterns, "without pattern Z"),
         (("--data-size-pattern",), "--data-size-range" not in settings, "without --data-size-range"),

@@ -202,3 +202,11 @@ def test_a_file_that_cannot_be_written_is_refused_before_any_load(memtier_server
     flags = f"-s 127.0.0.1 -p {memtier_server.port} {ONE_CLIENT} -n 1 {flag} absent/out"
     assert f"{flag}: cannot write" in in_process("memtier", *flags.split(), status=2).err
     assert memtier_server.client.dbsize() == 0
+
+
+def test_a_transactions_commands_share_the_key_that_the_first_of_them_chooses(memtier_server):
+    commands = "--command 'WATCH __key__' --command-key-pattern S --command MULTI --command 'INCR __key__'"
+    received = memtier_server.receives(f"{ONE_CLIENT} -n 8 --transaction {commands} --command EXEC")
+    assert received == [
+        command for key in ("memtier-0", "memtier-1") for command in (f"WATCH {key}", "MULTI", f"INCR {key}", "EXEC")
+    ]

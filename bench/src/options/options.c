@@ -128,7 +128,7 @@ static const struct flag flags[] = {
     {"--enable-tracking", NULL, "Send CLIENT TRACKING on first", IS_SWITCH(tracking)},
     {"--ping", NULL, "End set-up with a PING on each connection, as TLS does", IS_SWITCH(ping)},
     {"--cluster", NULL, "Send each key to its slot's node", IS_SWITCH(cluster)},
-    {"--rfr", "no|yes|all", "Read from primaries, replicas or both (no)", IS_CHOICE(replica_reads)},
+    {"--rfr", "no|yes|all|prefer|nearest", "Read from primaries, replicas, both, replicas if up, or the fastest (no)", IS_CHOICE(replica_reads)},
 
     SECTION("TLS"),
     {"--tls", NULL, "Connect with TLS; also spelled --ssl", IS_SWITCH(tls.enabled)},

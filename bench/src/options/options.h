@@ -10,7 +10,7 @@
 enum key_pattern { KEYS_UNIFORM, KEYS_ZIPF, KEYS_GAUSSIAN, KEYS_SEQUENTIAL, KEYS_PARTITIONED, KEYS_PER_CLIENT };
 #define KEY_PATTERNS "uniform|zipf|gaussian|sequential|partitioned|per-client"
 enum arrivals { ARRIVALS_EVEN, ARRIVALS_POISSON };
-enum replica_reads { REPLICAS_NO, REPLICAS_ONLY, REPLICAS_TOO };
+enum replica_reads { REPLICAS_NO, REPLICAS_ONLY, REPLICAS_TOO, REPLICAS_PREFERRED, REPLICAS_NEAREST };
 enum tls_version { TLS_ANY, TLS_1_2, TLS_1_3 };
 
 #define UNSET UINT64_MAX

@@ -15,6 +15,7 @@ struct node {
     bool serves; /* gets requests, as far as is known */
     uint16_t replicas[NODE_REPLICAS];
     unsigned replica_count;
+    uint64_t read_time; /* a moving average; 0 before the first read */
 };
 
 struct topology {

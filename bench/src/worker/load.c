@@ -139,9 +139,11 @@ static void check_timeout(struct load *load, struct pipeline *pipeline) {
 static void on_swept(void *state, struct connection *connection) {
     struct load *load = state;
     struct pipeline *pipeline = (struct pipeline *)connection;
+    /* No request will show that such a node is back. */
+    bool avoided = router_avoids_lost_nodes(&load->router) && load->router.topology->nodes[connection->node].serves;
     if (connection->state == CONNECTION_READY) {
         check_timeout(load, pipeline);
-    } else if (pipeline->holds_client || pipeline->head != pipeline->tail) {
+    } else if (pipeline->holds_client || pipeline->head != pipeline->tail || avoided) {
         connection_open(connection, &load->plan->first_setup);
     } else {
         pipeline_close(pipeline); /* a cluster node that nothing is waiting for */

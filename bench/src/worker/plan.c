@@ -79,7 +79,8 @@ bool plan_locate(struct plan *plan, struct failure *failure) {
     if (!discovery_wait(plan->inquiry, topology, &plan->tls, timeout, failure)) return false;
     for (size_t slot = 0; options->replica_reads == REPLICAS_ONLY && slot < SLOT_COUNT; slot++) {
         const struct node *owner = &topology->nodes[topology->owner[slot]];
-        if (!owner->replica_count) return FAIL(failure, "%s lists no replica; add one, or use --rfr all", owner->name);
+        if (!owner->replica_count)
+            return FAIL(failure, "%s lists no replica; add one, or use --rfr prefer", owner->name);
     }
     plan->tags = cluster_find_tags(topology, &plan->tag_count);
     if (options->fill) fill_spread(&plan->workload, plan->tag_count);

@@ -53,6 +53,8 @@ static inline void count_in_detail(struct receiver *receiver, const struct pipel
     if (receiver->options->cluster) {
         struct node_tally *node = details_node(details, receiver->router->topology, pipeline->connection.node);
         add_outcome(&node->tally, outcome, latency);
+        if (request->step->reads_only && outcome.kind == COUNT_OPS)
+            router_note_read(receiver->router, pipeline->connection.node, from_write);
         if (receiver->paced && outcome.kind != COUNT_ERRORS)
             histogram_record(histogram_needed(&node->from_write), from_write, 1);
     }

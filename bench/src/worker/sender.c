@@ -112,25 +112,27 @@ static void send_uncounted(struct sender *sender, struct pipeline *pipeline, str
     expect_reply(sender, pipeline, (struct request){active, NULL, written});
 }
 
-/* Steps that were counted before the redirect came, such as MULTI, go out again without being counted. */
-void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last) {
-    struct redirect redirect = pipeline->redirect;
-    struct active_job *active = last->active;
-    struct pipeline *target = client_pipeline(sender->clients, pipeline->client, redirect.node);
-    pipeline->redirect.from = NULL;
-    if (redirect.asking) send_uncounted(sender, target, active, "*1\r\n$6\r\nASKING\r\n", last->written);
-    for (const struct step *step = &active->job->steps[last->step->unit_first]; step <= last->step; step++) {
-        write_step(sender, target, active, step);
-        expect_reply(sender, target, (struct request){active, step >= redirect.from ? step : NULL, last->written});
-    }
-}
-
 static void select_database(struct sender *sender, struct pipeline *pipeline, struct active_job *active) {
     char number[24], command[64];
     pipeline->database = active->job->database;
     int digits = snprintf(number, sizeof number, "%" PRId64, pipeline->database);
     snprintf(command, sizeof command, "*2\r\n$6\r\nSELECT\r\n$%d\r\n%s\r\n", digits, number);
     send_uncounted(sender, pipeline, active, command, 0);
+}
+
+/* Steps that were counted before the redirect came, such as MULTI, go out again without being counted. */
+void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last) {
+    struct redirect redirect = pipeline->redirect;
+    struct active_job *active = last->active;
+    struct pipeline *target = client_pipeline(sender->clients, pipeline->client, redirect.node);
+    pipeline->redirect.from = NULL;
+    if (active->job->database >= 0 && active->job->database != target->database)
+        select_database(sender, target, active);
+    if (redirect.asking) send_uncounted(sender, target, active, "*1\r\n$6\r\nASKING\r\n", last->written);
+    for (const struct step *step = &active->job->steps[last->step->unit_first]; step <= last->step; step++) {
+        write_step(sender, target, active, step);
+        expect_reply(sender, target, (struct request){active, step >= redirect.from ? step : NULL, last->written});
+    }
 }
 
 static inline size_t choose_job(struct sender *sender, struct client *client) {

@@ -45,8 +45,6 @@ static bool parse_line(char *text, struct line *line) {
 static bool add_job(struct reader *reader, double time, int64_t database, const struct split *splits, size_t count,
                     struct failure *failure) {
     struct test *test = reader->test;
-    if (database != 0 && reader->context.options->cluster)
-        return FAIL(failure, "a cluster has only database 0; replay this on a single server");
     if (test->job_count == 0) reader->first_time = time;
     /* The server's wall clock may step back. */
     double earliest = test->job_count ? test->times[test->job_count - 1] : 0;

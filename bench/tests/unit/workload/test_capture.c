@@ -61,7 +61,6 @@ TEST(other_text_is_refused_with_its_line_number) {
         {"OK\r\nSET a b\r\n", "line 2: expected MONITOR output"},
         {"nan [0 a] \"PING\"\n", "line 1: expected MONITOR output"},
         {"1 [0 a] \"GET\" \"k\n", "line 1: a quote is not closed"},
-        {"1 [2 a] \"PING\"\n", "only database 0"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct fixture *fixture = fixture_build("--cluster ping");
