@@ -156,5 +156,5 @@ def test_the_network_is_named_where_it_was_the_limit(skew_ms, sent_mbps, round_t
     start = Start.model_construct(clients=50, pipeline=1, paced=False)
     summary = Summary.model_construct(jobs=50_000, seconds=1)
     use = MachineUse(worker_cpu=0, sent_mbps=sent_mbps, received_mbps=1, link_mbps=1000)
-    doubts = network_use.doubts(start, summary, {"a": use}, {"a": round_trip_ms}, Skew(ms=skew_ms, error_ms=0))
+    doubts = network_use.warnings(start, summary, {"a": use}, {"a": round_trip_ms}, Skew(ms=skew_ms, error_ms=0))
     assert [doubt.name for doubt in doubts] == expected

@@ -7,7 +7,8 @@ import pytest
 from benchmark.synthetic import Truth, write_study
 from respmeter.errors import UsageError
 from respmeter.report.grid import Grid
-from respmeter.report.study import answer, profiles, steps
+from respmeter.report.study import answer, profiles
+from respmeter.results.effects import effects
 from respmeter.results.model import Trial
 from respmeter.results.reader import read_study
 from respmeter.rig.load import capacity
@@ -61,7 +62,7 @@ def test_a_steps_time_stall_and_bytes_per_key_are_measured(respmeter):
     """
     done = respmeter("run", respmeter.scenario(scenario), "--out", "result")
     (run,) = read_study(respmeter.folder / "result").measurements
-    sleep, populate, _ = (steps.effect(run, run.slice_histograms(), step) for step in run.window.steps)
+    sleep, populate, _ = effects(run)
     assert 0.6 <= sleep.seconds < 1.2
     assert 550 < sleep.stall_ms < 1200
     assert 1000 < populate.bytes_per_key < 1200
