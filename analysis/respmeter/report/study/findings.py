@@ -174,9 +174,8 @@ def caveats(grid: Grid) -> Iterator[str]:
     ]
     if shared:
         where = phrases.listing(shared) if len(shared) <= 3 else f"{len(shared)} of the {len(grid.variants)} variants"
-        cores = phrases.count(len({core for run in study.runs for used in run.cores.values() for core in used}), "core")
         yield (
-            f"Cores were shared in {where}, since there were more busy processes than the {cores} in use. "
+            f"Cores were shared in {where}, since there were more busy processes than physical cores. "
             "Their throughput and latency would be better on more cores; CPU per operation depends on this less."
         )
 
