@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import RunRecord
+from respmeter.results.imported import ImportManifest
+from respmeter.results.model import GateManifest, Record, RunRecord
+from respmeter.scenario.gate import SIDES
 
 LARGEST = 2**64  # of the generator's counters
 _RISING = ("min", "p50", "p90", "p95", "p99", "p99.9", "p99.99", "max")
@@ -29,11 +31,34 @@ def check_range(table: Mapping[str, Any], least: float = 0) -> None:
             raise ValueError(f"{place} cannot be {number!s:.24}")
 
 
+def _check_gate(manifest: GateManifest) -> None:
+    check_range(manifest.gate.model_dump())
+    if not manifest.gate.cases:
+        raise ValueError("it has no cases")
+    for side in SIDES:
+        if side not in manifest.plan.servers or f"server {side}" not in manifest.environment.programs:
+            raise ValueError(f"it does not describe the {side}")
+    for case in manifest.gate.cases:
+        known = case.workload in manifest.plan.workloads and manifest.tests.get(case.workload)
+        if not known or set(case.setups) != set(SIDES) or not (case.tolerances or case.limits):
+            raise ValueError(f"the case {case.name} lacks its workload, a side or its rules")
+
+
+def check_manifest(manifest: Record) -> None:
+    check_range(manifest.model_dump(include={"environment"}), -LARGEST)
+    if isinstance(manifest, GateManifest):
+        _check_gate(manifest)
+    if isinstance(manifest, ImportManifest) and any(run.file not in manifest.tools for run in manifest.runs):
+        raise ValueError("a run is of a file that it does not list")
+
+
 def check_run(run: RunRecord) -> None:
     """A fork may begin before its window, and a server's counters fall when it restarts, so those may be negative."""
     table = run.model_dump()
     check_range(table, -LARGEST)
-    for window in table.pop("windows"):
+    if run.shared_cores and not run.cores:
+        raise ValueError("it shared cores, but names none")
+    for window in table["windows"]:
         spans = [span | {"start": 0} for span in (*window["steps"], *window["forks"])]
         check_range({"usage": window["usage"], "steps": spans, "shares": window["shares"]}, -1e-6)  # of rounding
     check_range({key: table[key] for key in ("trials", "prefill_seconds", "wall_seconds", "fsync_ms", "idle_rtt_ms")})

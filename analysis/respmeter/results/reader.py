@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from respmeter.errors import UsageError
-from respmeter.results.consistency import LARGEST, check_range, check_run
+from respmeter.results.consistency import check_manifest, check_range, check_run
 from respmeter.results.histogram import check
 from respmeter.results.imported import ImportedRun, ImportManifest
 from respmeter.results.measurement import Measurement
@@ -98,9 +98,8 @@ def read_manifest(folder: Path, model: type[M]) -> M:
     if table.get("kind") != kind:
         raise UsageError(f"{folder} holds a result of the kind {table.get('kind')!r}; this needs one of a {kind}")
     try:
-        check_range(table.get("environment", {}), -LARGEST)
-        check_range(table.get("gate", {}))
-        return model.model_validate(table)
+        check_manifest(manifest := model.model_validate(table))
+        return manifest
     except _DAMAGE as error:
         raise UsageError(f"{folder / MANIFEST} is damaged ({_cause(error)}); restore it from a copy") from error
 
@@ -131,6 +130,13 @@ def _check_place(run: RunRecord, name: str, manifest: Manifest | GateManifest) -
         fits = fits and 1 <= run.repeat <= plan.repeats
     if not fits:
         raise ValueError(f"{MANIFEST} plans no such run")
+    if (
+        isinstance(manifest, GateManifest)
+        and not run.failure
+        and not plan.workloads[run.workload].beside
+        and [window.test for window in run.windows] != manifest.tests[run.workload]
+    ):
+        raise ValueError(f"{MANIFEST} plans other tests")
 
 
 def read_runs(folder: Path, manifest: Manifest | GateManifest) -> tuple[list[RunRecord], list[Measurement], list[str]]:

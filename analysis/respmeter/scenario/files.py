@@ -98,7 +98,7 @@ def _syntax_hint(text: str, otherwise: str) -> str:
 def _load_suite(path: Path, text: str) -> ScenarioFile:
     try:
         limits.check_yaml(yaml.compose(text, yaml.SafeLoader))
-        document = yaml.safe_load(text)
+        limits.check_table(document := yaml.safe_load(text))
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
     # PyYAML lets the last four escape where a value does not fit its tag, as in `!!bool x`.

@@ -36,8 +36,13 @@ def check_toml(text: str) -> None:
         raise UsageError(_TOO_DEEP)
 
 
-def check_table(table: dict[str, Any]) -> None:
-    _check_tree(table, lambda item: item.values() if isinstance(item, dict) else item if isinstance(item, list) else ())
+def check_table(table: Any) -> None:
+    def children(item: Any) -> Iterable[Any]:
+        if isinstance(item, int) and item.bit_length() > 4096:  # in hexadecimal, it can be too long to print
+            raise UsageError("a number in it has over 1,000 digits; shorten it")
+        return item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+
+    _check_tree(table, children)
 
 
 def check_yaml(root: yaml.Node | None) -> None:

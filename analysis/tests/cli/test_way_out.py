@@ -120,6 +120,7 @@ REFUSED = {
     "deeper.toml": (f"a{'.a' * 200_000} = 1", "levels deep"),
     "product.toml": (AXIS + "".join(f'[workloads.w{n}]\nbench = "-d ${{a}}"\n' for n in range(2000)), "2,000,000 runs"),
     "text.toml": (f'[axes]\na = "{"x" * 100_000}"\n[workloads.w]\nbench = "{"${a}" * 100_000}"', "MiB of text"),
+    "number.toml": (f"[axes]\na = 0x{'f' * 5000}\n{LOAD}", "digits"),
     "tag.yml": ("name: !!bool x", "not valid YAML"),
     "time.yml": ("name: !!timestamp x", "not valid YAML"),
     "aliases.yml": (ALIASES, "aliases"),

@@ -114,3 +114,14 @@ def test_percentiles_that_their_histogram_contradicts_are_damage(tmp_path):
     summary["latency_ms"] = {name: ms / 2 for name, ms in summary["latency_ms"].items()}
     path.write_text("".join(f"{json.dumps(record)}\n" for record in (*others, summary)))
     assert "but its histogram says" in read_result(tmp_path / "result").damaged[0]
+
+
+@pytest.mark.parametrize("place", ["tests", "gate.cases", "plan.servers", "environment.programs"])
+def test_a_gate_whose_manifest_contradicts_itself_is_damaged(tmp_path, in_process, place):
+    path = shutil.copytree(GATE, tmp_path / "result") / "manifest.json"
+    part = manifest = json.loads(path.read_text())
+    for key in place.split("."):
+        part = part[key]
+    part.clear()
+    path.write_text(json.dumps(manifest))
+    assert "manifest.json is damaged" in in_process("report", path.parent, status=2).err
