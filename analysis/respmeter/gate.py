@@ -18,6 +18,7 @@ from respmeter.rig.measure.active_run import Outcome
 from respmeter.rig.measure.rounds import play_in_bursts
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.resources import Resources
+from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.study import StudyRequest, now, open_resources
 from respmeter.scenario.gate import SIDES, Case, GatePlan
 from respmeter.scenario.plan import PlannedRun
@@ -92,6 +93,12 @@ class _Conductor:
         return True
 
 
+def _test_names(load: CheckedLoad) -> list[str]:
+    """As the records name them, once those of the loads beside it are merged in."""
+    together = zip(*(line.tests for line in (load, *load.beside)), strict=False)
+    return [" + ".join(dict.fromkeys(one.test for one in tests)) for tests in together]
+
+
 def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callable[[Progress], None]) -> None:
     writer.refuse_if_used(folder)
     with open_resources(request) as resources:
@@ -104,7 +111,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
             plan=resources.secrets.hide_in_plan(resources.plan),
             environment=environment.describe(resources, time_cipher=False),
             gate=gate,
-            tests={name: [test.test for test in load.tests] for name, load in resources.loads.items()},
+            tests={name: _test_names(load) for name, load in resources.loads.items()},
         )
         with writer.claim(folder) as store:
             writer.refuse_if_used(folder)

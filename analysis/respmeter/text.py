@@ -23,7 +23,7 @@ def user_path(name: str | os.PathLike[str]) -> Path:
 
 
 def clock_time(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds))) if seconds < 100 * 365 * 86400 else "over a century"
+    return str(timedelta(seconds=round(max(seconds, 0)))) if seconds < 100 * 365 * 86400 else "over a century"
 
 
 def read_text(path: Path, largest: int, kind: str) -> str:

@@ -133,7 +133,6 @@ def _check_place(run: RunRecord, name: str, manifest: Manifest | GateManifest) -
     if (
         isinstance(manifest, GateManifest)
         and not run.failure
-        and not plan.workloads[run.workload].beside
         and [window.test for window in run.windows] != manifest.tests[run.workload]
     ):
         raise ValueError(f"{MANIFEST} plans other tests")

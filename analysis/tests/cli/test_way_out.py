@@ -47,10 +47,10 @@ def test_a_study_ends_with_its_report_whatever_becomes_of_its_output(respmeter, 
 
 
 def test_a_gate_writes_its_other_files_when_one_and_the_terminal_fail(respmeter, in_process, break_output):
-    respmeter.scenario(LOAD)
+    respmeter.scenario(f'{LOAD}beside = ["-t set -r 100 -c 1 --rps 500 --duration 0.1"]')
     break_output("pipe")
     in_process(*GATE, "--json", "/dev/full", "--junit", "j.xml", status=4)
-    assert "<testsuite" in (respmeter.folder / "j.xml").read_text()
+    assert "GET + SET" in (respmeter.folder / "j.xml").read_text()
     assert (respmeter.folder / "out/report.html").exists()
 
 
