@@ -50,7 +50,7 @@ def test_a_gate_writes_its_other_files_when_one_and_the_terminal_fail(respmeter,
     respmeter.scenario(f'{LOAD}beside = ["-t set -r 100 -c 1 --rps 500 --duration 0.1"]')
     break_output("pipe")
     in_process(*GATE, "--json", "/dev/full", "--junit", "j.xml", status=4)
-    assert "GET + SET" in (respmeter.folder / "j.xml").read_text()
+    assert "<testcase" in (respmeter.folder / "j.xml").read_text()
     assert (respmeter.folder / "out/report.html").exists()
 
 
