@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import socket
 import subprocess
 from contextlib import ExitStack
 
@@ -11,12 +12,16 @@ import yaml
 from other_servers import KVROCKS, VALKEY, path_of
 from paths import ROOT
 from respmeter.errors import RunError, UsageError
+from respmeter.installed import generator_path
 from respmeter.rig.deploy.deployment import deploy
 from respmeter.rig.deploy.servers import config, info, template
 from respmeter.rig.host import programs
 from respmeter.rig.host.local import local_host
-from respmeter.rig.host.probes import CommandRefusedError
+from respmeter.rig.host.probes import LOOPBACK, CommandRefusedError
 from respmeter.rig.preflight.resources import gather
+from respmeter.scenario import files
+from respmeter.scenario.gate import Side, _side_server
+from respmeter.scenario.plan import Overrides, make_plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.terminators import haproxy
 
@@ -164,3 +169,25 @@ def test_the_example_workflow_finds_what_it_built_and_needs_no_variables(tmp_pat
     (build,) = (step for step in yaml.safe_load(text)["jobs"]["gate"]["steps"] if step.get("id") == "build")
     subprocess.run(["bash", "-ec", f"GITHUB_OUTPUT=out\n{build['run']}"], cwd=tmp_path, check=True)
     assert (tmp_path / "out").read_text().split() == [f"old=old/src/{name}", f"new=new/src/{name}"]
+
+
+@pytest.mark.parametrize("name", ["kvrocks", "valkey"])
+def test_a_servers_own_capture_replays_to_the_same_data(request, tmp_path, name):
+    server = request.getfixturevalue(name)
+    with socket.create_connection((LOOPBACK, server.port), 30) as monitor, monitor.makefile("rb") as lines:
+        monitor.sendall(b"MONITOR\r\n")
+        captured = [lines.readline()]
+        server.eval("return redis.call('incr', KEYS[1])", 1, "count")
+        server.pipeline().incr("count").set("a b", b'\0\xff"\\\n').execute()
+        while b'"EXEC"' not in captured[-1]:
+            captured.append(lines.readline())
+    (tmp_path / "capture").write_bytes(b"".join(captured))
+    server.flushall()
+    subprocess.run([generator_path(), "-p", str(server.port), "-c", "1", "--replay", tmp_path / "capture"], check=True)
+    assert server.mget("count", "a b") == [b"2", b'\0\xff"\\\n']
+
+
+def test_a_gates_side_may_repeat_a_directive():
+    side = Side("redis", config=["rename-command=KEYS ''", "rename-command=FLUSHDB f", "hz=5", "hz=7"])
+    given = _side_server(make_plan(files.load("gate"), Overrides()), "baseline", side, None).config
+    assert (given["rename-command"], given["hz"]) == ((("KEYS", ""), ("FLUSHDB", "f")), "7")

@@ -33,7 +33,15 @@ static bool parse_line(char *text, struct line *line) {
     char *at;
     line->time = strtod(text, &at);
     if (at == text || !(line->time >= 0 && line->time < 1e11) || strncmp(at, " [", 2) != 0) return false;
-    line->database = strtoll(at + 2, &at, 10);
+    char *point = memchr(text, '.', (size_t)(at - text)), *place = at + 2;
+    size_t length = strcspn(place, " ");
+    line->database = strtoll(place, &at, 10);
+    if (strspn(place, "-0123456789") < length) {
+        /* Kvrocks has a namespace here, and does not pad its microseconds: 7.250 is 7.000250. */
+        at = place + length;
+        line->database = 0;
+        if (point) line->time = floor(line->time) + (double)strtol(point + 1, NULL, 10) / 1e6;
+    }
     char *end = strstr(at, "] \"");
     if (!end || *at != ' ' || line->database < 0 || line->database > INT32_MAX) return false;
     *end = '\0';

@@ -19,6 +19,12 @@ static void assert_replays(const char *capture, const char *expected, uint64_t s
     fixture_free(fixture);
 }
 
+TEST(kvrocks_has_a_namespace_and_microseconds_without_padding) {
+    assert_replays("10.999000 [__namespace 127.0.0.1:1] \"GET\" \"a\"\n"
+                   "11.9000 [2nd 127.0.0.1:1] \"GET\" \"b\"\n",
+                   "0 0 GET a\n0.01 0 GET b\n", 0);
+}
+
 TEST(escapes_are_decoded_and_placeholders_stay_text) {
     assert_replays("\xef\xbb\xbfOK\r\n"
                    "10.5 [0 127.0.0.1:1] \"SET\" \"__key__\" \"a\\\"] \\\"\\\\\\r\\xff\"\r\n"
