@@ -191,3 +191,21 @@ def test_a_gates_side_may_repeat_a_directive():
     side = Side("redis", config=["rename-command=KEYS ''", "rename-command=FLUSHDB f", "hz=5", "hz=7"])
     given = _side_server(make_plan(files.load("gate"), Overrides()), "baseline", side, None).config
     assert (given["rename-command"], given["hz"]) == ((("KEYS", ""), ("FLUSHDB", "f")), "7")
+
+
+def test_kvrocks_times_a_snapshot_but_no_restart_without_the_data(plan_of, run_once):
+    text = """[workloads.w]
+bench = "--rps 100 -c 1 ping"
+steps = [
+  { command = "BGSAVE", until = "rdb_bgsave_in_progress=0" }, { command = "DEBUG POPULATE 9" }, { action = "restart" }
+]"""
+    save, _, restart = run_once(plan_of(text, programs=[KVROCKS])).record.windows[0].steps
+    assert save.seconds > 0
+    assert (restart.seconds, "made no data" in restart.missing) == (None, True)
+
+
+def test_a_replica_of_kvrocks_has_all_the_data_once_it_has_joined(started):
+    backend = started("", programs=[KVROCKS])
+    backend.host.ask(backend.primaries[0], "EVAL", "for i = 1, 20000 do redis.call('SET', 'k', i) end", "0")
+    backend.add_replica(60)
+    assert backend.host.ask(backend._nodes[-1].endpoint, "GET", "k") == "20000"

@@ -49,7 +49,7 @@ def test_a_version_is_fetched_and_runs_with_tls(plan_of, run_once, program):
 
 def test_kvrocks_runs_from_a_template_and_what_it_lacks_is_missing(plan_of, run_once):
     assert_counts_agree(run_once(plan_of(KVROCKS + COUNTED, setups=["hitch"])))
-    steps = 'steps = [{ command = "DEBUG POPULATE 10" }, { action = "replica" }]\nprobes = ["info:no_such_field"]'
+    steps = 'steps = [{ action = "replica" }, { command = "DEBUG POPULATE 10" }]\nprobes = ["info:no_such_field"]'
     (window,) = run_once(plan_of(f'{KVROCKS}[workloads.w]\nbench = "--rps 100 -c 1 ping"\n{steps}')).record.windows
     assert [(step.seconds, bool(step.missing)) for step in window.steps] == [(None, True)] * 2
     assert window.info == {"no_such_field": None}

@@ -93,11 +93,18 @@ def _time_step(backend: Backend, step: Step, origin: float) -> Span:
     )
 
 
+def _populates(step: Step) -> bool:
+    return [word.upper() for word in (step.command or ())[:2]] == ["DEBUG", "POPULATE"]
+
+
 def _take_steps(backend: Backend, steps: Sequence[Step], load_over: Event) -> list[Span]:
     origin = time.monotonic()
-    spans = []
+    spans: list[Span] = []
     for step in steps:
-        if load_over.wait(PAUSE if step.at is None else max(origin + step.at - time.monotonic(), 0)):
+        if any(span.missing and _populates(earlier) for earlier, span in zip(steps, spans, strict=False)):
+            missing = "DEBUG POPULATE made no data for it; fill this server with a prefill"
+            spans.append(Span(name=title_of(step), start=step.at or 0, seconds=None, missing=missing))
+        elif load_over.wait(PAUSE if step.at is None else max(origin + step.at - time.monotonic(), 0)):
             spans.append(
                 Span(name=title_of(step), start=step.at or 0, seconds=None, missing="the load had ended by then")
             )

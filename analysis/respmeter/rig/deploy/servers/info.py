@@ -8,6 +8,7 @@ from respmeter.results.model import Span
 from respmeter.rig.host.sampling import CpuReading
 
 _LOG_LINE = re.compile(r"^\d+:(?:\d+:)?[MS] (\d+ \w+ \d+ [\d:.]+) . (.*)$", re.MULTILINE)
+_UNPREFIXED = ("bgsave_in_progress", "last_bgsave_status")  # Kvrocks leaves out their rdb_
 # Name: how the log says that it began, and that it ended.
 _FORKS = {
     "snapshot": ("Background saving started", "Background saving terminated"),
@@ -31,7 +32,8 @@ def failed_save(info: Mapping[str, str], command: str) -> str | None:
 
 
 def parse_info(text: str) -> dict[str, str]:
-    return dict(line.split(":", 1) for line in text.splitlines() if ":" in line and not line.startswith("#"))
+    fields = dict(line.split(":", 1) for line in text.splitlines() if ":" in line and not line.startswith("#"))
+    return {f"rdb_{name}": fields[name] for name in _UNPREFIXED if name in fields} | fields
 
 
 def counters(info: Mapping[str, str]) -> dict[str, int]:

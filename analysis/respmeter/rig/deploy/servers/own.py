@@ -169,11 +169,16 @@ class OwnServer(Backend):
     def add_replica(self, seconds: float) -> None:
         """Returns when it has all the data, and the primary streams to it."""
         if self._server.command or self._server.cluster:
-            raise NotImplementedError("a replica can join only a lone server that takes Redis's config file")
+            raise NotImplementedError("a replica can join only a lone server that is not started by command")
+        written = int(self.info("replication").get("master_repl_offset", 0))
         node = self._start_node(REPLICA, {"replicaof": (LOOPBACK, str(self.primaries[0].port))})
-        node.daemon.wait_until(
-            lambda: self.info("replication", node.endpoint).get("master_link_status") == "up", seconds
-        )
+
+        def has_all() -> bool:
+            """Kvrocks's link is up while it still copies the primary's log from the start."""
+            told = self.info("replication", node.endpoint)
+            return told.get("master_link_status") == "up" and int(told.get("slave_repl_offset", written)) >= written
+
+        node.daemon.wait_until(has_all, seconds)
 
     def drop_replica(self) -> None:
         self.daemons.remove(daemon := self._nodes.pop().daemon)
