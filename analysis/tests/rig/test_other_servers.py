@@ -205,7 +205,7 @@ steps = [
 
 
 def test_a_replica_of_kvrocks_has_all_the_data_once_it_has_joined(started):
-    backend = started("", programs=[KVROCKS])
+    backend = started("servers.s.replicas = 1", programs=[KVROCKS])
     backend.host.ask(backend.primaries[0], "EVAL", "for i = 1, 20000 do redis.call('SET', 'k', i) end", "0")
     backend.add_replica(60)
     assert backend.host.ask(backend._nodes[-1].endpoint, "GET", "k") == "20000"

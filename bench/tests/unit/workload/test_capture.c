@@ -78,6 +78,7 @@ TEST(other_text_is_refused_with_its_line_number) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(kvrocks_has_a_namespace_and_microseconds_without_padding),
         cmocka_unit_test(escapes_are_decoded_and_placeholders_stay_text),
         cmocka_unit_test(time_never_runs_backwards),
         cmocka_unit_test(commands_of_scripts_and_about_connections_are_left_out),
