@@ -8,26 +8,10 @@ from respmeter.errors import RunError
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.deploy.servers import keyspace
 from respmeter.rig.deploy.servers.backend import Backend
-from respmeter.rig.host.probes import CommandRefusedError
 from respmeter.rig.load.launcher import Launcher
 from respmeter.rig.preflight.workloads import CheckedLoad
 
 PATIENCE = 3600  # for a command that builds a data set, or a replica that copies one
-_MOVED = re.compile(r": (MOVED )?\d+ \S+:\d+$")  # a slot, and its node
-
-
-def _send(backend: Backend, command: Sequence[str]) -> None:
-    """To every primary, so that each has a loaded script. One that does not own the command's key turns it away."""
-    turned_away = []
-    for endpoint in backend.primaries:
-        try:
-            backend.host.ask(endpoint, *command, timeout=PATIENCE)
-        except CommandRefusedError as error:
-            if not _MOVED.search(str(error)):
-                raise
-            turned_away.append(error)
-    if len(turned_away) == len(backend.primaries):
-        raise RunError(f"the key of {command[0]} belongs to another node of a cluster")
 
 
 def _count_keys(backend: Backend) -> tuple[int, int]:
@@ -72,7 +56,7 @@ def _prefill(launcher: Launcher, checked: CheckedLoad) -> None:
 def _initialize(deployment: Deployment) -> None:
     for number, command in enumerate(deployment.load.init, 1):
         try:
-            _send(deployment.backend, command)
+            deployment.backend.send(command, PATIENCE)
         except RunError as error:
             raise RunError(f"command {number} of init_commands and init_lua failed: {error}") from error
 

@@ -38,8 +38,7 @@ def _await_field(backend: Backend, condition: str, deadline: float) -> None:
 def _perform(backend: Backend, step: Step) -> None:
     deadline = time.monotonic() + step.timeout
     if step.command:
-        for endpoint in backend.primaries:
-            backend.host.ask(endpoint, *step.command, timeout=step.timeout)
+        backend.send(step.command, step.timeout)
     else:
         assert isinstance(backend, OwnServer)
         (backend.restart if step.action == "restart" else backend.add_replica)(step.timeout)

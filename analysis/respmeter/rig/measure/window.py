@@ -37,7 +37,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     halted = generators.halt() if seen.load_goes_on else None
     counts = audit.changes(meter.counts_before, backend.counters())
     fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
-    told = backend.info("all") if fields else {}
+    told = backend.info_of_primaries("all") if fields else []
     summary = halted or generators.end_test()
     check_summary(start, summary)
 
@@ -66,7 +66,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
         if backend.daemons
         else [],
         memory=seen.memory,
-        info={name: told.get(name) for name in fields},
+        info={name: info.combined(told, name) for name in fields},
         shares=generators.shares,
         skew=generators.skew,
         machines=machines,

@@ -1,8 +1,10 @@
 """What a run needs of its server, whatever its kind."""
 
+import re
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 
 from respmeter.errors import RunError
 from respmeter.results.model import ResultWarning
@@ -13,6 +15,7 @@ from respmeter.rig.host.probes import CommandRefusedError, Endpoint, LoadingErro
 from respmeter.rig.host.sampling import CpuReading
 
 LOADING_SECONDS = 3600
+_MOVED = re.compile(r": (MOVED )?\d+ \S+:\d+$")  # a slot, and its node
 
 
 class Backend(ABC):
@@ -60,6 +63,19 @@ class Backend(ABC):
             return info.parse_info(str(self.host.ask(endpoint or self.primaries[0], "INFO", *filter(None, [section]))))
         except CommandRefusedError:
             return {}
+
+    def send(self, command: Sequence[str], timeout: float) -> None:
+        """To every primary, so that each saves, or has a script. One that does not own the key turns it away."""
+        turned_away = 0
+        for endpoint in self.primaries:
+            try:
+                self.host.ask(endpoint, *command, timeout=timeout)
+            except CommandRefusedError as error:
+                if not _MOVED.search(str(error)):
+                    raise
+                turned_away += 1
+        if turned_away == len(self.primaries):
+            raise RunError(f"the key of {command[0]} belongs to another node of a cluster")
 
     def info_of_primaries(self, section: str = "") -> list[dict[str, str]]:
         return [self.info(section, endpoint) for endpoint in self.primaries]

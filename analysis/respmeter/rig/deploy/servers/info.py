@@ -1,7 +1,7 @@
 """Reads what a server says about itself: its INFO, and its log."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from respmeter.results.model import Span
@@ -14,6 +14,11 @@ _FORKS = {
     "snapshot": ("Background saving started", "Background saving terminated"),
     "AOF rewrite": ("Background append only file rewriting started", "Background AOF rewrite terminated"),
 }
+# Counts and sizes, unlike ratios, durations, peaks, settings and states.
+_ADDS_UP = re.compile(
+    r"total_(?!system).*|keyspace_.*|.*_(keys|clients|connections|size|saves|rewrites|since_last_save)"
+    r"|(used_memory|mem_)(?!.*(peak|perc|ratio)).*"
+)
 # Command: the fields of INFO that say that its work is still to end, and those that say how it ended.
 SAVES = {
     "BGSAVE": (("rdb_bgsave_in_progress", "bgsave_in_progress"), ("rdb_last_bgsave_status", "last_bgsave_status")),
@@ -34,6 +39,16 @@ def failed_save(info: Mapping[str, str], command: str) -> str | None:
 def parse_info(text: str) -> dict[str, str]:
     fields = dict(line.split(":", 1) for line in text.splitlines() if ":" in line and not line.startswith("#"))
     return {f"rdb_{name}": fields[name] for name in _UNPREFIXED if name in fields} | fields
+
+
+def combined(told: Sequence[Mapping[str, str]], name: str) -> str | None:
+    """A field of several primaries: the sum of a count or size, and otherwise each value that they have."""
+    if not all(name in fields for fields in told):
+        return None
+    values = [fields[name] for fields in told]
+    if _ADDS_UP.fullmatch(name) and all(map(str.isdecimal, values)):
+        return str(sum(map(int, values)))
+    return " / ".join(dict.fromkeys(values))
 
 
 def counters(info: Mapping[str, str]) -> dict[str, int]:
