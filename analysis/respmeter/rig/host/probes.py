@@ -1,10 +1,11 @@
 """Short questions to a daemon on this machine."""
 
 import socket
+import ssl
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import redis
@@ -36,19 +37,24 @@ class Endpoint:
     server_name: str | None = None  # in its certificate, where that is not `host`
 
 
+@cache
+def _tls_context(cacert: str | None, _system_cas: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
+    """Kept, since reading the system's CAs takes far longer than a question, and a step's time would include it."""
+    context = ssl.create_default_context(cafile=cacert)
+    context.check_hostname = not cacert  # as in the generator, a wrong name is forgiven under the user's own CA
+    return context
+
+
 class _TlsConnection(redis.SSLConnection):
-    """redis-py has no setting for a certificate's name other than the host that it connects to."""
+    """redis-py has no setting for a context, nor for a certificate's name other than the host's."""
 
-    def __init__(self, server_name: str, **settings: Any) -> None:
+    def __init__(self, endpoint: Endpoint, **settings: Any) -> None:
         super().__init__(**settings)
-        self._server_name = server_name
+        self._endpoint = endpoint
 
-    def _wrap_socket_with_ssl(self, sock: socket.socket) -> Any:
-        address, self.host = self.host, self._server_name
-        try:
-            return super()._wrap_socket_with_ssl(sock)  # type: ignore[no-untyped-call]
-        finally:
-            self.host = address
+    def _wrap_socket_with_ssl(self, sock: socket.socket) -> ssl.SSLSocket:
+        context = _tls_context(self._endpoint.cacert, ssl.get_default_verify_paths())
+        return context.wrap_socket(sock, server_hostname=self._endpoint.server_name or self._endpoint.host)
 
 
 def free_port() -> int:
@@ -75,11 +81,8 @@ def is_listening(port: int, address: str) -> bool:
 
 def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
     """The reply, undigested, with strings as text."""
-    # As in the generator, a wrong name is forgiven under the user's own CA.
-    tls = {"ssl_ca_certs": endpoint.cacert, "ssl_check_hostname": not endpoint.cacert} if endpoint.tls else {}
-    connect: Any = partial(_TlsConnection, endpoint.server_name or endpoint.host) if endpoint.tls else redis.Connection
+    connect: Any = partial(_TlsConnection, endpoint) if endpoint.tls else redis.Connection
     connection = connect(
-        **tls,
         host=endpoint.host,
         username=endpoint.user,
         db=endpoint.database,
