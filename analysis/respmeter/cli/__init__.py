@@ -1,5 +1,6 @@
 """The `respmeter` command: it parses, calls and prints."""
 
+import gc
 import os
 import sys
 
@@ -21,4 +22,6 @@ def _dispatch(arguments: list[str]) -> None:
 def main() -> None:
     # numpy's idle BLAS threads would spin on the cores that are being measured.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At its default, the collector takes a tenth of the time that a report does.
+    gc.set_threshold(100_000)
     sys.exit(exits.status_of(_dispatch, sys.argv[1:]))

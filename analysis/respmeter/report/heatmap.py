@@ -11,7 +11,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from respmeter.report import phrases
 from respmeter.report.plots import Series
 from respmeter.report.render import canvas
 from respmeter.stats.sample import BAND_EDGES_MS, LatencyOverTime
@@ -64,6 +63,7 @@ def _draw(axes: Axes, lines: Sequence[Series]) -> None:
     ticks = _time_ticks(lines, width)
     axes.set_xticks(list(ticks), list(ticks.values()))
     axes.grid(visible=False)
+    axes.tick_params(left=True, bottom=len(lines) <= _MOST_WITH_TICKS)
     for place, series in enumerate(lines):
         name = canvas.label(series.label, 160 // len(lines))
         axes.text(place + width / 2, high, name, ha="center", va="bottom", fontsize=9 if len(lines) < 8 else 8)
@@ -84,7 +84,7 @@ def latency_heatmap(tests: Sequence[tuple[str, Sequence[Series]]]) -> Figure:
         _draw(axes, lines)
         axes.set_title(canvas.label(test, 60), loc="left", pad=16)
         axes.set(ylabel="latency (ms)", xlabel="seconds since the start" * (index == len(rows)))
-    names = [f"over {phrases.percent(share)}" if share else "any" for share in _SHADES]
+    names = [f"over {100 * share:g}%" if share else "any" for share in _SHADES]
     keys = [(Patch(color=colour), name) for colour, name in zip(_SHADES.values(), names, strict=True)]
     canvas.fix_layout(figure, canvas.legend(figure, keys), above=0.45)
     return figure

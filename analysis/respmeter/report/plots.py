@@ -121,7 +121,9 @@ def throughput_over_time(panels: Sequence[Panel]) -> Figure:
     def draw(axes: Axes, series: Series, place: int) -> None:
         seconds, rates = series.sample.rate_over_time()
         _over_time(axes, series, place, seconds, rates.mean)
-        axes.fill_between(seconds, rates.low, rates.high, color=series.colour, alpha=0.15, linewidth=0)
+        axes.fill(
+            [*seconds, *seconds[::-1]], [*rates.low, *rates.high[::-1]], color=series.colour, alpha=0.15, linewidth=0
+        )
 
     figure = _figure(panels, "seconds since the start", "operations in the last second", draw)
     for axes, top in [(axes, axes.get_ylim()[1]) for axes in figure.axes]:

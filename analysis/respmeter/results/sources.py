@@ -1,7 +1,6 @@
 """Makes measurements of what is stored: the generator's records, or the figures of another tool."""
 
 import gzip
-import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
 from respmeter.results.consistency import LARGEST, check_range, check_summary
 from respmeter.results.histogram import check
@@ -25,7 +25,8 @@ def read_records(path: Path) -> Iterator[dict[str, Any]]:
     packed = path.with_name(f"{path.name}.gz")
     is_packed = not path.exists() and packed.exists()
     with gzip.open(packed, "rt", encoding="utf-8-sig") if is_packed else path.open(encoding="utf-8-sig") as file:
-        yield from (json.loads(line) for line in file if line.strip())
+        # Parsing is much of the time that a long study takes to open, and this parser is the faster one.
+        yield from (from_json(line) for line in file if not line.isspace())
 
 
 def tests_in(records: Iterable[Fields]) -> Iterator[tuple[Fields, list[Fields], Fields]]:

@@ -39,8 +39,8 @@ _STYLE = {
     "legend.frameon": False,
     "svg.hashsalt": "respmeter",
     "text.parse_math": False,  # a $ in a name is a dollar sign
-    "xtick.minor.size": 0,
-    "ytick.minor.size": 0,
+    "xtick.bottom": False,  # the grid shows the same, and marks are dear to draw
+    "ytick.left": False,
 }
 
 
@@ -131,7 +131,7 @@ def _png(figure: Figure) -> bytes:
     palette = np.array(small.getpalette()).reshape(-1, 3)
     palette[np.asarray(small)[0, 0]] = 255
     small.putpalette(palette.ravel().tolist())
-    small.save(png, "png")
+    small.save(png, "png", compress_level=4)
     return png.getvalue()
 
 
