@@ -40,7 +40,7 @@ def _time_ticks(lines: Sequence[Series], width: float) -> dict[float, str]:
     ticks: dict[float, str] = {}
     for place, series in enumerate(lines):
         if len(ends := series.sample.latency_over_time.ends) and len(lines) <= _MOST_WITH_TICKS:
-            times = MaxNLocator(5).tick_values(0, ends[-1])
+            times = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(0, ends[-1])
             ticks |= {place + width * time / ends[-1]: f"{time:g}" for time in times if time < 0.95 * ends[-1]}
         elif len(ends):
             ticks[place + width / 2] = f"0 to {ends[-1]:.3g}"

@@ -91,7 +91,7 @@ def _figure(panels: Sequence[Panel], x_label: str, y_label: str, draw: Callable[
             if series.sample:
                 draw(axes, series, list(colours).index(series.label))
         axes.set_title(", ".join(filter(None, [canvas.label(panel.test), canvas.label(panel.group)])), loc="left")
-        axes.locator_params(nbins=5)
+        axes.locator_params(nbins=4)
         # A row of one test shares its scale.
         axes.tick_params(labelleft=index % columns == 0 or panel.test != panels[index - 1].test)
         if index % columns == 0:

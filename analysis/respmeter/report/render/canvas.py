@@ -55,14 +55,22 @@ def short_numbers() -> FuncFormatter:
     return FuncFormatter(_short_number)
 
 
+class _VisibleLogLocator(LogLocator):
+    """LogLocator goes a decade beyond each end, and every tick is built whether it shows or not."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        return [tick for tick in super().tick_values(vmin, vmax) if vmin <= tick <= vmax]
+
+
 def use_log_scale(panels: Sequence[Axes]) -> None:
     for axes in panels:
-        if any(np.any(np.asarray(line.get_ydata(), dtype=float) > 0) for line in axes.lines):
+        positive = any(np.any(np.asarray(line.get_ydata(), dtype=float) > 0) for line in axes.lines)
+        if positive and axes.get_yscale() != "log":
             axes.set_yscale("log")
     for axes in (axes for axes in panels if axes.get_yscale() == "log"):
         low, high = axes.get_ylim()
         steps = (1,) if high > 100 * low else (1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 5, 7)
-        axes.yaxis.set_major_locator(LogLocator(subs=steps))
+        axes.yaxis.set_major_locator(_VisibleLogLocator(subs=steps))
         axes.yaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_formatter(short_numbers())
 
