@@ -31,6 +31,8 @@ CAVEATS = {
     "rate_not_reached": "the rate was not held",
     "generator_saturated": "the generator was saturated",
     "link_saturated": "a link was full",
+    "capacity_limited": "the generator ended the search",
+    "session_resumption": "TLS sessions were not resumed as asked",
     "count_mismatch": "the server's counts differ",
     "core_taken": "the machine was busy",
     "cpu_steal": "CPU time was stolen",
@@ -96,8 +98,14 @@ def of_runs(value: Callable[["Measurement"], float | None], combine: Combine = C
 
 
 def _capacity(run: "Measurement") -> float:
-    """0 if no rate that was tried kept the target."""
-    return max((trial.rps * trial.held for trial in run.run.trials), default=nan)
+    """0 if the server kept the target at no rate. If it was the generator that failed, nothing is known."""
+    trials = run.run.trials
+    if held := [trial.rps for trial in trials if trial.held]:
+        return max(held)
+    lowest = min((trial.rps for trial in trials), default=nan)
+    limited = [trial for trial in trials if trial.generator_limited]
+    is_unknown = 2 * len(limited) >= len(trials) or any(trial.rps == lowest for trial in limited)
+    return nan if is_unknown else 0
 
 
 def _server_time(run: "Measurement") -> float:
@@ -130,7 +138,14 @@ MEAN_LATENCY = Metric(
     voided_by=("rate_not_reached",), doubted_by=DISTURBANCES, column="mean_ms",
 )  # fmt: skip
 CAPACITY = Metric(
-    "capacity", "capacity", "requests/s", _capacity, more_is_better=True, column="capacity_rps", tracked=True
+    "capacity",
+    "capacity",
+    "requests/s",
+    _capacity,
+    more_is_better=True,
+    doubted_by=("capacity_limited",),
+    column="capacity_rps",
+    tracked=True,
 )
 
 METRICS = {
@@ -141,7 +156,10 @@ METRICS = {
         _rate("connections", "connections per second", "connections/s", lambda run: run.rate("connects") or nan),
         CPU,
         Metric("cpu_per_job", "CPU per job", "µs/job", lambda run: run.cpu_us_per("jobs")),
-        Metric("cpu_per_connection", "CPU per connection", "µs/connection", lambda run: run.cpu_us_per("connects")),
+        Metric(
+            "cpu_per_connection", "CPU per connection", "µs/connection", lambda run: run.cpu_us_per("connects"),
+            doubted_by=("session_resumption",),
+        ),
         P50,
         P99,
         latency(99, "from_write", shown=True),

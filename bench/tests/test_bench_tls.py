@@ -36,6 +36,12 @@ def test_the_version_and_cipher_asked_for_are_negotiated_and_recorded(bench, ser
     assert run.summary["ops"] == server.calls("incr") == 10
 
 
+def test_the_group_asked_for_is_negotiated_and_an_unknown_one_is_refused(bench, server):
+    (start,) = bench.run(server.tls_flags, f"--tls-version 1.3 --tls-groups P-521 {BRIEF}").records("start")
+    assert start["tls_group"] == "secp521r1"
+    assert "--tls-groups P-1" in bench.run(server.tls_flags, f"--tls-groups P-1 {BRIEF}", status=2).stderr
+
+
 def test_a_certificate_from_an_unknown_authority_is_refused_unless_insecure(bench, server, certificates):
     port = f"-p {server.tls_port} --ssl"
     for trust in ("", f"--cacert {certificates.other_ca}"):

@@ -68,7 +68,10 @@ def add_run(writer: Writer, run: PlannedRun, tests: Sequence[str], truth: Truth)
     record = RunRecord(
         **asdict(run),
         failure=truth.failure,
-        windows=[Window(test=test, usage=usage, loads=dict(truth.loads)) for test in tests],
+        windows=[
+            Window(test=test, usage=usage, cores={role: [0] for role in usage}, loads=dict(truth.loads))
+            for test in tests
+        ],
     )
     lines = [json.dumps(line) + "\n" for test in tests for line in records(test, truth)]
     writer.add_run(record, {RECORDS: "".join(lines)})

@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Callable, Sequence
 
-from respmeter.report import machines, phrases
+from respmeter.report import cautions, machines, phrases
 from respmeter.report.render.document import Block, Bullets, Code, Heading, Paragraph, text_table
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import Environment, ResultWarning, RunRecord
+from respmeter.results.model import CLIENT_TERMINATOR, SERVER, SERVER_TERMINATOR, Environment, ResultWarning, RunRecord
+from respmeter.scenario.setups import Setup
 
 MOST_FAILURES_SHOWN = 10
 MOST_PLACES_SHOWN = 6
@@ -20,7 +21,7 @@ def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]
     for measurement in measurements:
         for warning in measurement.warnings:
             kinds.setdefault(warning.name, []).append((measurement, warning))
-    lines = []
+    lines = cautions.of_whole(measurements)
     for kind, found in sorted(kinds.items()):
         places = sorted({name(measurement.run) for measurement, _ in found})
         if len(places) > MOST_PLACES_SHOWN:
@@ -55,6 +56,17 @@ def troubles(
     return blocks
 
 
+def _tls_libraries(runs: Sequence[RunRecord]) -> list[list[str]]:
+    users: dict[str, set[str]] = {}
+    for run in runs:
+        setup = Setup.parse(run.setup)
+        names = {SERVER: run.server, SERVER_TERMINATOR: setup.server, CLIENT_TERMINATOR: setup.client}
+        for role, library in run.tls_libraries.items():
+            users.setdefault(library, set()).add(names.get(role, f"the {role}"))
+    text = "; ".join(f"{library} in {phrases.listing(sorted(names))}" for library, names in sorted(users.items()))
+    return [["TLS libraries", text]] if users else []
+
+
 def environment(found: Environment, runs: Sequence[RunRecord], measurements: Sequence[Measurement] = ()) -> list[Block]:
     machine = found.machine
     rows = [
@@ -65,8 +77,10 @@ def environment(found: Environment, runs: Sequence[RunRecord], measurements: Seq
     ]
     if negotiated := sorted({f"{run.tls_version}, {run.tls_cipher}" for run in runs if run.tls_version}):
         rows.append(["TLS negotiated", "; ".join(negotiated)])
-        if groups := sorted({f"{run.tls_group} with {run.setup}" for run in runs if run.tls_group}):
-            rows.append(["Key exchange", "; ".join(groups)])
+        if groups := sorted({run.tls_group for run in runs if run.tls_group}):
+            users = {group: sorted({run.setup for run in runs if run.tls_group == group}) for group in groups}
+            rows.append(["Key exchange", "; ".join(f"{one} with {', '.join(users[one])}" for one in groups)])
+        rows += _tls_libraries(runs)
         speed = found.openssl_speed
         rates = (
             [f"{phrases.size(rate)}/s in blocks of {size:,} bytes" for size, rate in speed.bytes_per_second.items()]

@@ -1,5 +1,6 @@
 """What a timed step did to the clients and to memory, in one run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,11 +9,24 @@ import numpy as np
 from respmeter.results.histogram import Histogram
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import Span
+from respmeter.scenario.actions import Step
 
 # A request that a step held up is answered just after it.
 AFTERMATH = 0.25
 FEWEST_KEYS = 1000
 SHORTEST_RATED = 0.02
+# Steps that write or read all the data, by their first words.
+_COPYING = {
+    ("restart",),
+    ("replica",),
+    ("SAVE",),
+    ("BGSAVE",),
+    ("BGREWRITEAOF",),
+    ("DEBUG", "RELOAD"),
+    ("DEBUG", "LOADAOF"),
+}
+# The load adds and removes a few keys meanwhile.
+KEY_DRIFT = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,8 @@ class Effect:
     bytes_per_key: float = np.nan
     peak_megabytes: float = np.nan
     growth: float = np.nan  # of the memory, at its peak
+    keys_before: float = np.nan
+    keys_after: float = np.nan
 
 
 def _stall_ms(run: Measurement, histograms: list[str], start: float, end: float) -> float:
@@ -42,7 +58,15 @@ def _stall_ms(run: Measurement, histograms: list[str], start: float, end: float)
     return float(np.nanmax([slowest, 1000 * max(silences, default=0)]))
 
 
-def _effect(run: Measurement, histograms: list[str], step: Span) -> Effect:
+def _moved_the_data(step: Span, planned: Step) -> bool:
+    """Only then is the server's memory over the step's time a rate of anything."""
+    before, after = step.keys or (0, 0)
+    if {(planned.verb,), tuple(word.upper() for word in planned.command or ())[:2]} & _COPYING:
+        return not step.unfinished and after >= (1 - KEY_DRIFT) * before > 0
+    return 2 * min(before, after) < max(before, after)  # it made most of the keys, or removed them
+
+
+def _effect(run: Measurement, histograms: list[str], step: Span, planned: Step) -> Effect:
     if step.seconds is None:
         return Effect()
     end = step.start + step.seconds
@@ -52,16 +76,20 @@ def _effect(run: Measurement, histograms: list[str], step: Span) -> Effect:
     return Effect(
         seconds=step.seconds,
         stall_ms=_stall_ms(run, histograms, step.start, end),
-        megabytes_per_second=max(before, after) / 1e6 / step.seconds if step.seconds >= SHORTEST_RATED else np.nan,
+        megabytes_per_second=max(before, after) / 1e6 / step.seconds
+        if step.seconds >= SHORTEST_RATED and _moved_the_data(step, planned)
+        else np.nan,
         bytes_per_key=(after - before) / (keys_after - keys_before)
         if keys_after - keys_before >= max(FEWEST_KEYS, keys_before)
         else np.nan,
         peak_megabytes=peak / 1e6,
         growth=peak / earlier[-1] - 1 if earlier else np.nan,
+        keys_before=keys_before if step.keys else np.nan,
+        keys_after=keys_after if step.keys else np.nan,
     )
 
 
-def effects(run: Measurement) -> list[Effect]:
+def effects(run: Measurement, planned: Sequence[Step]) -> list[Effect]:
     """Of each of its steps."""
     histograms = run.slices.histograms() if run.window.steps else []
-    return [_effect(run, histograms, step) for step in run.window.steps]
+    return [_effect(run, histograms, *pair) for pair in zip(run.window.steps, planned, strict=False)]

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 
-from respmeter.report import phrases
+from respmeter.report import cautions, phrases
 from respmeter.results.reader import Study
 
 # Paths and addresses say where something was, not what it was. The programs' versions and digests say that.
@@ -20,6 +20,9 @@ def _environment(study: Study) -> dict[str, str]:
         whose = name if len(plan.servers) > 1 else "the server"  # a lone one is matched whatever its name
         facts |= {f"{key} of {whose}": str(value) for key, value in server.model_dump(exclude=_PLACES).items()}
         facts[f"how {whose} was started"] = "by its owner" if server.uris else "by respmeter"
+    for what, choice in (("cipher", cautions.bulk_cipher), ("key exchange", cautions.group)):
+        if chosen := {one for run in study.runs if (one := choice(run))}:
+            facts[f"the negotiated {what}"] = phrases.listing(sorted(chosen))
     facts["terminator_workers"] = str(plan.cores.terminator_workers)
     return facts | {"memory": phrases.size(found.machine.memory_bytes), "TLS": str(plan.tls)}
 

@@ -30,11 +30,20 @@ def _sentence(grid: Grid, variant: Variant, workload: str) -> str:
     runs, found = sample.runs, sample.estimate(CAPACITY)
     if not runs:
         return f"There is no result for {variant.label}."
+    if not found.known:
+        trials = [trial for run in runs for trial in run.run.trials]
+        return (
+            f"Could not measure {variant.label}: the generator fell behind in "
+            f"{sum(trial.generator_limited for trial in trials)} of {len(trials)} trials. Use a quieter machine, or "
+            "give the generator more --threads and cores."
+        )
     if not found.value:
         lowest = min(trial.rps for run in runs for trial in run.run.trials)
         return f"{variant.label} did not keep it at any rate, down to {number(lowest)} requests per second."
     text = f"{variant.label} keeps it up to {phrases.with_interval(found, 'requests per second')}"
     text += f", {phrases.percent(found.value / sample.estimate(JOBS).value)} of its peak."
+    if unknown := len(sample) - found.runs:
+        text += f" That leaves out {phrases.count(unknown, 'repeat')} in which the generator was the limit."
     if missed := sum(not CAPACITY.value(run) for run in runs):
         text += f" In {phrases.count(missed, 'repeat')} no rate kept it, which counts as 0."
     elif (gap := grid.change(variant, workload, None, CAPACITY)).bounded and (baseline := grid.baseline(variant)):

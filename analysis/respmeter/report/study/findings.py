@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from respmeter.metrics import CPU, P50, P99, THROUGHPUT, Combine, of_runs
-from respmeter.report import machines, phrases
+from respmeter.report import cautions, machines, phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number, percent, span
 from respmeter.report.render.document import Block, Bullets, Contents, Heading, Paragraph
@@ -166,6 +166,7 @@ def caveats(grid: Grid) -> Iterator[str]:
             "its limit, not the server's."
         )
     yield from machines.limits(study.measurements)
+    yield from cautions.beside_comparisons(study.measurements)
     yield from _too_few_cores(grid)
     shared = [
         v.label

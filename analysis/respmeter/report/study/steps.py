@@ -10,7 +10,7 @@ from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import number
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
-from respmeter.results.effects import Effect, effects
+from respmeter.results.effects import KEY_DRIFT, Effect, effects
 from respmeter.results.model import Span
 from respmeter.stats.figure import Estimate
 from respmeter.stats.sample import Sample
@@ -28,9 +28,10 @@ class StepRow:
 
 
 def _rows(grid: Grid, workload: str) -> Iterator[StepRow]:
+    load = grid.plan.workloads[workload]
     for variant in grid.variants:
         sample = Sample(run for run in grid.sample(variant, workload).runs if run.window.steps)
-        found = {run.run.number: effects(run) for run in sample.runs}
+        found = {run.run.number: effects(run, load.steps or load.events) for run in sample.runs}
         for index, step in enumerate(sample.first.window.steps if sample else ()):
             yield StepRow(variant, step, sample, {number: steps[index] for number, steps in found.items()})
 
@@ -43,6 +44,11 @@ def _sentence(row: StepRow, named: bool) -> str:
     facts = [f"{subject} takes {phrases.with_interval(seconds, 's')}"]
     if (rate := row.mean(lambda effect: effect.megabytes_per_second)).known:
         facts[0] += f", or {number(rate.value)} MB of memory a second"
+    if row.step.unfinished:
+        facts[0] += " to begin; the save itself is timed only with `until`"
+    before, after = row.mean(lambda effect: effect.keys_before), row.mean(lambda effect: effect.keys_after)
+    if abs(after.value - before.value) > KEY_DRIFT * before.value:
+        facts.append(f"There were {before.value:,.0f} keys before, {after.value:,.0f} after")
     if (stall := row.mean(lambda effect: effect.stall_ms)).known:
         facts.append(f"A client's longest wait is {phrases.with_interval(stall, 'ms')}")
     if (per_key := row.mean(lambda effect: effect.bytes_per_key)).known:

@@ -28,7 +28,8 @@ def is_at_rest(pid: int) -> bool:
     """Whether a daemon has started all its workers, and each of them waits for work."""
     members = family(pid)
     with suppress(psutil.Error):
-        return all(member.status() == psutil.STATUS_SLEEPING for member in members) and members == family(pid)
+        states = {member.status() for member in members}
+        return not states & {psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP} and members == family(pid)
     return False
 
 

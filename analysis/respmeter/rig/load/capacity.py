@@ -1,9 +1,9 @@
 """Searches for the highest rate at which a latency target is kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from respmeter.results.histogram import Histogram
-from respmeter.results.model import Trial
+from respmeter.results.model import ResultWarning, Trial
 from respmeter.results.records import Summary
 from respmeter.rig.load.launcher import Launcher
 from respmeter.rig.preflight.command_line import CommandLine
@@ -24,6 +24,21 @@ def search(try_rate: Callable[[float], Trial], peak: float, halvings: int) -> li
             trials.append(try_rate(rate))
         low, high = (rate, high) if trials[-1].held else (low, rate)
     return trials
+
+
+def warnings(trials: Sequence[Trial]) -> list[ResultWarning]:
+    """The answer is the server's only if the server itself missed the next rate above it."""
+    best = max((trial.rps for trial in trials if trial.held), default=0)
+    above = min((trial.rps for trial in trials if trial.rps > best), default=None)
+    if above is None or not all(trial.generator_limited for trial in trials if trial.rps == above):
+        return []
+    return [
+        ResultWarning(
+            name="capacity_limited",
+            message=f"The generator could not offer {above:,.0f} requests/s on time, so the server may hold more.",
+            remedy="Use a quieter machine, or give the generator more --threads and cores.",
+        )
+    ]
 
 
 def find(launcher: Launcher, line: CommandLine, target: Capacity, peak: Summary) -> list[Trial]:

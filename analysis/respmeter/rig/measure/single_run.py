@@ -69,5 +69,7 @@ def measure(resources: Resources, planned: PlannedRun, extra_flags: Sequence[str
                 run.launcher.check_path()  # tells a hung terminator from a slow command
             if target := run.deployment.load.capacity:
                 found["trials"] = capacity.find(run.launcher, run.load.after(*extra_flags), target, run.summaries[0])
+                doubts = [*run.windows[0].warnings, *capacity.warnings(found["trials"])]
+                run.windows[0] = run.windows[0].model_copy(update={"warnings": doubts})
         outcome = run.conclude()
     return replace(outcome, record=outcome.record.model_copy(update=found))
