@@ -86,11 +86,11 @@ def running(plan_of):
 
 
 def test_two_uris_compare_as_setups_with_cpu_from_info(running, respmeter):
-    done = respmeter("run", respmeter.scenario(COUNTED), *running[0], "--out", "result")
+    respmeter("run", respmeter.scenario(COUNTED), *running[0], "--out", "result")
     study = read_study(respmeter.folder / "result")
     assert {(run.setup, run.tls_version) for run in study.runs} == {("plain-plain", None), ("native-native", "TLSv1.3")}
     assert all(test.cpu_us_per("ops") > 0 and not test.window.warnings for test in study.measurements)
-    assert done.out.count("The idle round trip of") == 2
+    assert (study.folder / "report.md").read_text().count("The idle round trip of") == 2
     stored = b"".join(path.read_bytes() for path in study.folder.rglob("*") if path.suffix in (".json", ".md", ".toml"))
     assert b"ss%20word" not in stored
     assert b"ss word" not in stored
@@ -99,8 +99,8 @@ def test_two_uris_compare_as_setups_with_cpu_from_info(running, respmeter):
 def test_without_info_cpu_is_missing_not_zero(running, respmeter):
     flags, client = running
     client.execute_command("ACL", "SETUSER", "default", "-info")
-    done = respmeter("run", respmeter.scenario(COUNTED), *flags, "--out", "result")
-    assert "does not tell its CPU time" in " ".join(done.out.split())
+    respmeter("run", respmeter.scenario(COUNTED), *flags, "--out", "result")
+    assert "does not tell its CPU time" in " ".join((respmeter.folder / "result/report.md").read_text().split())
     header, *rows = (line.split(",") for line in respmeter("export", "result").out.splitlines())
     assert {row[header.index("cpu_us_per_op")] for row in rows} == {""}
 
