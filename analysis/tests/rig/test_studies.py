@@ -61,13 +61,14 @@ def test_a_steps_time_stall_and_bytes_per_key_are_measured(respmeter):
         steps = [{ command = "DEBUG SLEEP 0.6" }, { command = "DEBUG POPULATE 20000 key 1000" }, { command = "NOSUCH" }]
     """
     done = respmeter("run", respmeter.scenario(scenario), "--out", "result")
-    (run,) = read_study(respmeter.folder / "result").measurements
-    sleep, populate, _ = effects(run)
+    study = read_study(respmeter.folder / "result")
+    (run,) = study.measurements
+    sleep, populate, _ = effects(run, study.manifest.plan.workloads["w"].steps)
     assert 0.6 <= sleep.seconds < 1.2
     assert 550 < sleep.stall_ms < 1200
     assert 1000 < populate.bytes_per_key < 1200
     assert "NOSUCH: missing, since the server refused" in done.out
-    assert not run.window.warnings
+    assert [warning.name for warning in run.window.warnings] == ["step_missing"]
 
 
 def test_an_event_comes_at_its_time_and_its_fork_is_marked(plan_of, run_once, tmp_path):
