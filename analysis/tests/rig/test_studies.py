@@ -82,7 +82,7 @@ def test_an_event_comes_at_its_time_and_its_fork_is_marked(plan_of, run_once, tm
     assert [fork.name for fork in window.forks] == ["snapshot"]
     assert 0.5 <= window.steps[0].start == pytest.approx(window.forks[0].start, abs=0.2)
     assert window.steps[1].missing == "the load had ended by then"
-    assert (window.info, window.warnings) == ({"rdb_saves": "1"}, [])
+    assert (window.info, [one.name for one in window.warnings]) == ({"rdb_saves": "1"}, ["step_missing"])
     assert record.fsync_ms > 0
     assert window.memory[0][1] > 1e6
     assert not list(data.iterdir())
