@@ -128,14 +128,12 @@ _PLOTS: Sequence[tuple[str, str, Callable[[Sample], object], Callable[[Sequence[
 
 def _plots(labelled: Labelled) -> Iterator[Block]:
     for heading, name, has_data, draw, explanation in _PLOTS:
-        yield Heading(heading)
         panels = [plots.Panel(label, "", [plots.Series("", COLOUR, one)]) for label, one in labelled if has_data(one)]
         if panels:
+            yield Heading(heading)
             cut = f" Only the first {MOST_DRAWN} of {len(panels)} tests are drawn." * (len(panels) > MOST_DRAWN)
             yield Paragraph(explanation + cut, minor=True)
             yield canvas.draw(partial(draw, panels[:MOST_DRAWN]), name, heading)
-        else:
-            yield Paragraph("Missing from the files.")
 
 
 def _sources(result: Imported) -> Table:
@@ -153,6 +151,7 @@ def report(result: Imported) -> Document:
         _byline(result),
         Bullets(list(_caveats(result, labelled)), alarming=True),
         Contents(),
+        *_plots(labelled),
         Heading("Results"),
         Paragraph(
             "Small figures are 95% intervals, and a dash marks what is missing. A percentile comes from the merged "
@@ -164,7 +163,6 @@ def report(result: Imported) -> Document:
         *_key(result),
         *[Heading("By command", 3)] * bool(commands),
         *commands,
-        *_plots(labelled),
         Heading("Files"),
         _sources(result),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from respmeter.metrics import JOBS, METRICS, P50, P99, THROUGHPUT, Combine, Metric, latency, of_runs
+from respmeter.metrics import CPU, JOBS, METRICS, P50, P99, THROUGHPUT, Combine, Metric, latency, of_runs
 from respmeter.report import phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import MISSING, change_cell, figure_cell, number
@@ -66,6 +66,18 @@ def results(grid: Grid, workload: str, test: str) -> Table:
     for name in (probe.removeprefix(INFO) for probe in grid.plan.workloads[workload].probes if probe.startswith(INFO)):
         columns[name] = [_info_field(sample, name) for sample in samples]
     return replace(by_variant(grid, workload, test, columns), title=f"The figures of {len(samples)} variants")
+
+
+def overview(grid: Grid) -> Table:
+    """For a terminal: each test of a study that has one variant, and so nothing to compare."""
+    metrics = THROUGHPUT, CPU, P50, P99
+    rows = [
+        [Cell(grid.short(workload)), Cell(grid.short(test)), *(figure_cell(sample, each, True) for each in metrics)]
+        for workload in grid.steady
+        for test in grid.tests[workload]
+        for sample in [grid.sample(grid.reference, workload, test)]
+    ]
+    return _table(["Workload", "Test", *(metric.header for metric in metrics)], rows, 2)
 
 
 def commands(header: str, samples: Sequence[tuple[str, Sample]]) -> list[Table]:

@@ -38,7 +38,7 @@ def headline(grid: Grid) -> str:
         )
     name = workloads[0]
     found = {each: _cores(grid, each, name, rate) for each in (grid.reference, *featured(grid))}
-    known = [each for each in found if found[each].known]
+    known = [each for each in found if found[each].known and not found[each].void]
     shown = sorted(known, key=lambda each: (each != grid.reference, found[each].value))[:MOST_NAMED]
     needs = [f"{phrases.with_interval(found[each], 'cores')} with {each.label}" for each in shown]
     where = f" ({grid.short(name)})" * (len(grid.steady) > 1)

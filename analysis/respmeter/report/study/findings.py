@@ -119,7 +119,7 @@ def _too_few_cores(grid: Grid) -> Iterator[str]:
         )
 
 
-def _conditions(grid: Grid) -> Iterator[str]:
+def conditions(grid: Grid) -> Iterator[str]:
     """What the probes found."""
     measured = grid.study.measurements
     disks: dict[tuple[str, str], list[Measurement]] = defaultdict(list)
@@ -155,6 +155,8 @@ def caveats(grid: Grid) -> Iterator[str]:
             "Two repeats say little about the noise: an interval is either very wide, or narrow by luck. Use five or "
             "more before you decide."
         )
+    if study.measurements and not any(SERVER in one.window.usage for one in study.measurements):
+        yield "The server does not tell its CPU time, so there is no CPU per operation."
     if any(run.warns("count_mismatch") for run in study.measurements):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."
     # Otherwise each variant's sentence says so.
@@ -189,8 +191,8 @@ def findings(grid: Grid, first_screen: Sequence[Block] = ()) -> list[Block]:
     if doubts := list(caveats(grid)):
         blocks.append(Bullets(doubts, alarming=True))
     blocks += [Contents(), *answer.opening(grid), *capacity.opening(grid), *steps.opening(grid)]
-    if conditions := list(_conditions(grid)):
-        blocks.append(Bullets(conditions))
+    if probed := list(conditions(grid)):
+        blocks.append(Bullets(probed))
     # Where the workloads are what is compared, the answer has said it all.
     for workload in grid.steady if grid.plan.report.across == "variants" else ():
         sentences = [_comparison(grid, variant, workload) for variant in featured(grid)]

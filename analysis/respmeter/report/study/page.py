@@ -12,7 +12,7 @@ from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Code, Document, Heading, Paragraph, text_table
 from respmeter.report.study import answer, capacity, cores, headline, profiles, steps, timeline
-from respmeter.report.study.findings import caveats, findings
+from respmeter.report.study.findings import caveats, conditions, findings
 from respmeter.results.reader import Study
 from respmeter.results.writer import SCENARIO
 
@@ -138,7 +138,10 @@ def summary(study: Study) -> Document:
     """The first screen, for a terminal."""
     grid = Grid(study)
     question = [Heading(grid.plan.report.question, 3)] * bool(grid.plan.report.question)
-    blocks = [*question, *headline.sentences(grid), *headline.table(grid), *steps.opening(grid)]
+    table = headline.table(grid) or ([tables.overview(grid)] if grid.steady and not grid.compared else [])
+    blocks = [*question, *headline.sentences(grid), *table, *steps.opening(grid)]
+    if probed := list(conditions(grid)):
+        blocks += [Heading("Conditions", 3), Bullets(probed)]
     warnings = provenance.warning_lines(study.measurements, _name_run(grid))
     if len(warnings) > 1 and len(grid.variants) + LINES_PER_WARNING * len(warnings) > SPARE_LINES:
         kinds = sorted({warning.name for one in study.measurements for warning in one.warnings})
