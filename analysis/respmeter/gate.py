@@ -107,6 +107,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
         began = time.monotonic()
         manifest = GateManifest(
             created=now(),
+            labels=resources.secrets.hide_within(dict(request.labels)),
             flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
             plan=resources.secrets.hide_in_plan(resources.plan),
             environment=environment.describe(resources, time_cipher=False),

@@ -34,7 +34,19 @@ static enum exit_status run_with_outputs(const struct plan *plan, struct records
     return EXIT_FAILED;
 }
 
+static enum exit_status print_split(int argc, char **argv, struct failure *failure) {
+    struct buffer json = {0};
+    enum exit_status status = options_split(argc, argv, &json, failure) ? EXIT_FINE : EXIT_USAGE;
+    if (status == EXIT_FINE && (puts(json.bytes) == EOF || fflush(stdout) != 0)) {
+        failure_set(failure, "standard output could not be written: %s", strerror(errno));
+        status = EXIT_FAILED;
+    }
+    buffer_free(&json);
+    return status;
+}
+
 static enum exit_status execute(struct plan *plan, int argc, char **argv, struct failure *failure) {
+    if (argc > 1 && strcmp(argv[1], "--split") == 0) return print_split(argc - 1, argv + 1, failure);
     const struct options *options = &plan->options;
     if (!options_parse(&plan->options, argc, argv, failure)) return EXIT_USAGE;
     if (options->help) options_print_help(stdout);

@@ -18,8 +18,8 @@ from respmeter.rig.host.remote.flags import MachineFlags
 from respmeter.rig.preflight import workloads
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.study import StudyRequest
-from respmeter.scenario import files
-from respmeter.scenario.gate import GateFlags, make_gate_plan
+from respmeter.scenario.files import ScenarioFile
+from respmeter.scenario.gate import GateFlags, GatePlan, make_gate_plan
 from respmeter.scenario.plan import Overrides
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import judge_stored
@@ -47,23 +47,24 @@ def _append_to_job_summary(text: str) -> None:
             file.write(f"\n{text}")
 
 
-def run(
-    scenario: str,
+def make_request(
+    file: ScenarioFile,
     overrides: Overrides,
     flags: GateFlags,
     permissions: Permissions,
     machines: MachineFlags,
-    outputs: Outputs,
-    strict: bool,
-) -> int:
-    file = files.load(scenario)
+) -> tuple[StudyRequest, GatePlan]:
     plan, gate_plan = make_gate_plan(
         file, overrides, flags, partial(workloads.paced, parts=len(machines.load_from) or 1)
     )
-    folder = outputs.folder or new_folder("gate")
     request = StudyRequest(
         file, plan, [*flags.as_flags(), *overrides.as_flags(), *machines.as_flags()], permissions, machines=machines
     )
+    return request, gate_plan
+
+
+def run(request: StudyRequest, gate_plan: GatePlan, outputs: Outputs, strict: bool) -> int:
+    folder = outputs.folder or new_folder("gate")
     with progress.meter() as meter:
         run_gate(request, gate_plan, folder, lambda state: _show(meter, state, gate_plan.time_budget))
 

@@ -12,7 +12,8 @@ from respmeter.results.writer import MANIFEST
 from respmeter.rig.host.remote.flags import MachineFlags
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.study import StudyProgress, StudyRequest, forecast, run_study
-from respmeter.scenario import files
+from respmeter.scenario.files import ScenarioFile
+from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Overrides, make_plan
 from respmeter.scenario.secrets import Secrets
 
@@ -38,23 +39,21 @@ def _show(meter: progress.Meter, state: StudyProgress, first_failed: dict[str, i
 
 
 def make_request(
-    scenario: str, overrides: Overrides, permissions: Permissions, profile: bool, machines: MachineFlags
+    file: ScenarioFile, overrides: Overrides, permissions: Permissions, profile: bool, machines: MachineFlags
 ) -> StudyRequest:
-    file = files.load(scenario)
     flags = [*overrides.as_flags(), *["--profile"] * profile, *machines.as_flags()]
     return StudyRequest(file, make_plan(file, overrides).reporting(), flags, permissions, profile, machines)
 
 
-def dry_run(request: StudyRequest) -> None:
+def dry_run(request: StudyRequest, gate: GatePlan | None = None) -> None:
     from respmeter.report.render import terminal
-    from respmeter.report.study.forecast import describe
+    from respmeter.report.study.forecast import describe, describe_gate
 
     found = forecast(request)
     cores = "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in found.cores.items())
     plan = Secrets(request.plan).hide_in_plan(request.plan)
-    terminal.show(
-        describe(plan, found.seconds, found.memory_bytes, found.disk_bytes, found.programs | {"Cores": cores})
-    )
+    needs = found.seconds, found.memory_bytes, found.disk_bytes, found.programs | {"Cores": cores}
+    terminal.show(describe_gate(plan, gate, *needs) if gate else describe(plan, *needs))
 
 
 def run(request: StudyRequest, out: Path | None, resume: bool) -> int:

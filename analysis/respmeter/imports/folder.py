@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -56,7 +56,13 @@ def _workload(figures: Figures, all_figures: Sequence[Figures], given: str | Non
     return " ".join(filter(None, words)) or UNNAMED
 
 
-def import_files(paths: Sequence[Path], folder: Path, server: str | None = None, workload: str | None = None) -> None:
+def import_files(
+    paths: Sequence[Path],
+    folder: Path,
+    server: str | None = None,
+    workload: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> None:
     """Writes nothing unless every file can be read."""
     if (folder / writer.MANIFEST).exists():
         raise UsageError(f"{folder} already holds results; choose another --out")
@@ -86,10 +92,16 @@ def import_files(paths: Sequence[Path], folder: Path, server: str | None = None,
     for file, figures in found:
         key = _workload(figures, kinds, workload), figures.test
         repeats[key] += 1
-        labels = {"server": server or UNNAMED, "workload": key[0], "repeat": repeats[key]}
+        names = {"server": server or UNNAMED, "workload": key[0], "repeat": repeats[key]}
         records = f"{writer.RUNS}/{len(runs) + 1:04}/{writer.RECORDS}" if figures.records else None
-        runs.append(ImportedRun.model_validate(labels | {"file": file, "figures": figures, "records": records}))
-    manifest = ImportManifest(created=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", tools=tools, notes=notes, runs=runs)
+        runs.append(ImportedRun.model_validate(names | {"file": file, "figures": figures, "records": records}))
+    manifest = ImportManifest(
+        created=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        labels=dict(labels or {}),
+        tools=tools,
+        notes=notes,
+        runs=runs,
+    )
     with writer.claim(folder):
         for run in runs:
             if run.records:

@@ -149,6 +149,7 @@ def report(result: Imported) -> Document:
     commands = tables.commands("Test", labelled)
     blocks: list[Block] = [
         _byline(result),
+        *provenance.labels(result.manifest.labels),
         Bullets(list(_caveats(result, labelled)), alarming=True),
         Contents(),
         *_plots(labelled),
@@ -174,4 +175,6 @@ def summary(result: Imported) -> Document:
     labelled = _labelled(result)
     caveats = Bullets(list(_caveats(result, labelled)), alarming=True)
     table = _table(labelled, [THROUGHPUT.header, "p50 ms", "p99 ms"])
-    return Document(_title(result), [_byline(result), table, *_key(result), caveats])
+    return Document(
+        _title(result), [_byline(result), *provenance.labels(result.manifest.labels), table, *_key(result), caveats]
+    )

@@ -1,7 +1,7 @@
 """The parts of a report that say how far to trust it, and how to repeat it."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from respmeter.report import cautions, machines, phrases
 from respmeter.report.render.document import Block, Bullets, Code, Heading, Paragraph, text_table
@@ -13,6 +13,11 @@ MOST_FAILURES_SHOWN = 10
 MOST_PLACES_SHOWN = 6
 
 Namer = Callable[[RunRecord], str]
+
+
+def labels(given: Mapping[str, str]) -> list[Block]:
+    text = ", ".join(f"{name}={value}" for name, value in given.items())
+    return [Paragraph(f"Labels: {text}", minor=True)] if given else []
 
 
 def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]:

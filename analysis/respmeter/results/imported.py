@@ -50,6 +50,7 @@ class ImportManifest(Record):
     format: int = FORMAT
     kind: Literal["import"] = "import"
     created: str
+    labels: dict[str, str] = Field(default_factory=dict)  # the user's own
     tools: dict[str, str]  # by file
     notes: list[str]  # on what was left out
     runs: list[ImportedRun]

@@ -79,6 +79,7 @@ class Environment(Record):
 class _Header(Record):
     format: int = FORMAT
     created: str
+    labels: dict[str, str] = {}  # the user's own
     flags: list[str]  # that changed the scenario
     plan: Plan
     environment: Environment

@@ -1,8 +1,8 @@
 """Makes a plan's runs one after another, and stores each as it ends."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -100,6 +100,7 @@ class StudyRequest:
     permissions: Permissions = NO_PERMISSIONS
     profile: bool = False
     machines: MachineFlags = HERE
+    labels: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ def _begin(resources: Resources, request: StudyRequest, store: writer.Writer) ->
     writer.refuse_if_used(store.folder)  # another respmeter may have come and gone
     manifest = Manifest(
         created=now(),
+        labels=resources.secrets.hide_within(dict(request.labels)),
         flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
         plan=resources.secrets.hide_in_plan(resources.plan),
         environment=environment.describe(resources),
@@ -165,6 +167,8 @@ def run_study(request: StudyRequest, folder: Path, resume: bool, notify: Callabl
         with writer.claim(folder) as store:
             study = read_study(folder) if resume else _begin(resources, request, store)
             _check_resumable(resources, study.manifest, folder)
+            if request.labels and resources.secrets.hide_within(dict(request.labels)) != study.manifest.labels:
+                raise UsageError(f"cannot resume {folder} under other labels; give the same ones, or none")
             forecaster.recall(study)
             stored = {run.number for run in study.runs if not run.failure}
             pending = [(run, None) for run in plan.runs() if run.number not in stored]

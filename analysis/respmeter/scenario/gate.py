@@ -177,6 +177,11 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags, paced_workloads: se
     return cases
 
 
+def _warmed(line: tuple[str, ...]) -> tuple[str, ...]:
+    """A later --warmup, the workload's own, wins."""
+    return line if line[:1] == ("--warmup",) else ("--warmup", WARMUP, *line)
+
+
 def make_gate_plan(
     file: ScenarioFile, overrides: Overrides, flags: GateFlags, find_paced: Callable[[ScenarioFile, Plan], set[str]]
 ) -> tuple[Plan, GatePlan]:
@@ -196,12 +201,11 @@ def make_gate_plan(
         update={
             "servers": {name: _side_server(plan, name, flags.sides[name], overrides.cacert) for name in SIDES},
             "setups": list(dict.fromkeys(setup for case in cases for setup in case.setups.values())),
-            # A later --warmup, the workload's own, wins.
             "workloads": {
                 name: load.model_copy(
                     update={
-                        "arguments": ("--warmup", WARMUP, *load.arguments),
-                        "beside": [("--warmup", WARMUP, *line) for line in load.beside],
+                        "arguments": _warmed(load.arguments),
+                        "beside": [_warmed(line) for line in load.beside],
                     }
                 )
                 for name, load in loads.items()

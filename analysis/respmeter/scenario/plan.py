@@ -39,7 +39,7 @@ RIG_FLAGS = frozenset(
         "--tls-groups",
         "--cluster",
     }
-    | {"-l", "-I", "-x", "--json", "--driven", "--check", "--help", "--version", "-v"}
+    | {"-l", "-I", "-x", "--json", "--driven", "--check", "--split", "--help", "--version", "-v"}
 )
 
 

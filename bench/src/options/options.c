@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "options/uri.h"
@@ -26,6 +27,11 @@ struct flag {
 static bool apply_nothing(struct options *options, const char *value, struct failure *failure) {
     (void)options, (void)value, (void)failure;
     return true;
+}
+
+static bool apply_split(struct options *options, const char *value, struct failure *failure) {
+    (void)options, (void)value;
+    return FAIL(failure, "it must be the first flag");
 }
 
 static bool apply_uri(struct options *o, const char *value, struct failure *failure) {
@@ -217,6 +223,7 @@ static const struct flag flags[] = {
     {"--slice", "TIME", "Length of a slice (250ms)", IS_TIME(slice, 0.01, 60)},
     {"--driven", NULL, "Run when told on standard input", IS_SWITCH(driven)},
     {"--check", NULL, "Check the flags, print the tests as JSON and send nothing", IS_SWITCH(check)},
+    {"--split", NULL, "As the first flag: print how the others divide into flags, as JSON", CALLS(apply_split)},
     {"--precision", "N", "Accepted; histograms always keep three digits", CALLS(apply_nothing)},
     {"-e", NULL, NULL, CALLS(apply_nothing)},
     {"-v", NULL, NULL, IS_SWITCH(version)},
@@ -412,26 +419,54 @@ static bool settle(struct options *options, struct failure *failure) {
     return true;
 }
 
+static bool is_flag(const char *word) { return word[0] == '-' && strcmp(word, "--") != 0; }
+
+/* Reads the flag at argv[*next] with its value, and moves past them. */
+static bool read_flag(int argc, char **argv, int *next, const struct flag **found, const char **value,
+                      struct failure *failure) {
+    const char *word = argv[(*next)++];
+    size_t length = word[1] == '-' ? strcspn(word, "=") : strlen(word);
+    const struct flag *flag = *found = find_flag(word, length);
+    if (!flag) return FAIL(failure, "unknown flag '%.*s'; --help lists them", (int)length, word);
+    *value = "";
+    if (word[length] == '=') {
+        if (!flag->value) return FAIL(failure, "%s takes no value", flag->name);
+        *value = word + length + 1;
+    } else if (flag->value) {
+        if (*next == argc) return FAIL(failure, "%s needs a value: %s; see --help", word, flag->value);
+        *value = argv[(*next)++];
+    }
+    return true;
+}
+
+bool options_split(int argc, char **argv, struct buffer *out, struct failure *failure) {
+    json_open(out, NULL, '[');
+    for (int next = 1; next < argc && is_flag(argv[next]);) {
+        int first = next;
+        const struct flag *flag = NULL;
+        const char *value = NULL;
+        if (!read_flag(argc, argv, &next, &flag, &value, failure)) return false;
+        json_open(out, NULL, '{');
+        json_text(out, "name", flag->name);
+        json_text(out, "value", value);
+        json_count(out, "words", (uint64_t)(next - first));
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    return true;
+}
+
 bool options_parse(struct options *options, int argc, char **argv, struct failure *failure) {
     set_defaults(options);
     options->arguments = argv;
     int next = 1;
-    while (next < argc && argv[next][0] == '-') {
-        const char *word = argv[next++];
-        if (strcmp(word, "--") == 0) break;
-        size_t length = word[1] == '-' ? strcspn(word, "=") : strlen(word);
-        const struct flag *flag = find_flag(word, length);
-        if (!flag) return FAIL(failure, "unknown flag '%.*s'; --help lists them", (int)length, word);
-        const char *value = "";
-        if (word[length] == '=') {
-            if (!flag->value) return FAIL(failure, "%s takes no value", flag->name);
-            value = word + length + 1;
-        } else if (flag->value) {
-            if (next == argc) return FAIL(failure, "%s needs a value: %s; see --help", word, flag->value);
-            value = argv[next++];
-        }
+    while (next < argc && is_flag(argv[next])) {
+        const struct flag *flag = NULL;
+        const char *value = NULL;
+        if (!read_flag(argc, argv, &next, &flag, &value, failure)) return false;
         if (!apply_flag(options, flag, value, failure)) return FAIL_IN(failure, "%s", flag->name);
     }
+    if (next < argc && strcmp(argv[next], "--") == 0) next++;
     options->words = argv + next;
     options->word_count = next < argc ? (size_t)(argc - next) : 0;
     return options->help || options->version || settle(options, failure);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/buffer.h"
 #include "options/parse.h"
 
 /* Each enum is in the order of its flag's choices. */
@@ -85,6 +86,8 @@ bool options_parse(struct options *options, int argc, char **argv, struct failur
 /* The index in argv of the argument that ends in `value`, one of the options' strings. */
 size_t options_position(const struct options *options, const char *value);
 void options_print_help(FILE *stream);
+/* Writes the flags of argv as a JSON array, with the number of words that each takes. It judges no value. */
+bool options_split(int argc, char **argv, struct buffer *out, struct failure *failure);
 void options_free(struct options *options);
 
 static inline bool options_paced(const struct options *options) {

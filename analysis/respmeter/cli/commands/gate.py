@@ -8,11 +8,14 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
+from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
 from respmeter.cli.commands.shared_flags import (
+    LabelOption,
     MachineOptions,
     OutOption,
     RunningServerOptions,
     ScenarioOptions,
+    parse_labels,
     with_flag_groups,
 )
 
@@ -32,21 +35,23 @@ Exit status: 0 pass, 1 regression, 2 bad usage, 3 inconclusive under --strict, 4
 \b
 Examples:
   respmeter gate --baseline ./old/redis-server --candidate ./new/redis-server
+  respmeter gate --baseline ./old/redis-server --candidate ./new/redis-server -- -P 16 HMSET h f v
   respmeter gate --baseline redis@7.4 --candidate valkey@9.1 --metric memory --limit p99=2ms
   respmeter gate --candidate-config appendonly=yes --tolerance 10%"""
 
 
-@app.command(epilog=GATE_HELP_END)
+@app.command(cls=OneLineCommand, epilog=GATE_HELP_END)
 @with_flag_groups
 def gate(
+    context: typer.Context,
     scenario: Annotated[
-        str,
+        str | None,
         Argument(
             metavar="[SCENARIO]",
-            help="A TOML file, a YAML suite, or a shipped scenario.",
+            help="A TOML file, a YAML suite, or a shipped scenario. Default: gate.",
             autocompletion=completion.scenarios,
         ),
-    ] = "gate",
+    ] = None,
     *,
     baseline: ProgramOption = None,
     candidate: ProgramOption = None,
@@ -68,7 +73,9 @@ def gate(
     strict: Annotated[bool, Option("--strict", help="Exit with 3 when inconclusive.")] = False,
     options: ScenarioOptions,
     running: RunningServerOptions,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check everything, show the plan, and stop.")] = False,
     out: OutOption = None,
+    label: LabelOption = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as Markdown.")] = None,
@@ -76,6 +83,7 @@ def gate(
 ) -> None:
     """Decide whether the candidate is slower than the baseline."""
     from respmeter.cli import gate as command
+    from respmeter.cli import study
     from respmeter.scenario.gate import BASELINE, CANDIDATE, GateFlags, Side
 
     sides = {
@@ -83,14 +91,15 @@ def gate(
         CANDIDATE: Side(candidate, candidate_config or (), candidate_setup),
     }
     flags = GateFlags(sides, tolerance or (), metric or (), limit or (), time_budget)
-    raise typer.Exit(
-        command.run(
-            scenario,
-            replace(options.overrides(), uris=running.uri or (), cacert=running.cacert),
-            flags,
-            running.permissions(),
-            machines.flags(),
-            command.Outputs(out, json, junit, markdown),
-            strict,
-        )
+    request, plan = command.make_request(
+        scenario_file(context, scenario, default="gate"),
+        replace(options.overrides(), uris=running.uri or (), cacert=running.cacert),
+        flags,
+        running.permissions(),
+        machines.flags(),
     )
+    request = replace(request, labels=parse_labels(label))
+    if dry_run:
+        study.dry_run(request, plan)
+    else:
+        raise typer.Exit(command.run(request, plan, command.Outputs(out, json, junit, markdown), strict))

@@ -7,35 +7,45 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
+from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
 from respmeter.cli.commands.shared_flags import (
     BaselineOption,
     CoresForOption,
+    LabelOption,
     MachineOptions,
     OutOption,
     RunningServerOptions,
     ScenarioOptions,
+    parse_labels,
     with_flag_groups,
 )
 
 app = typer.Typer()
 
 
-@app.command(
-    epilog="\b\nExamples:\n  respmeter run tls-matrix --quick\n  respmeter run my-study.toml --out my-result --resume"
-)
+RUN_HELP_END = """\b
+Examples:
+  respmeter run --setup plain --setup native -- -t get -r 50000 -P 5
+  respmeter run tls-matrix --quick
+  respmeter run my-study.toml --out my-result --resume"""
+
+
+@app.command(cls=OneLineCommand, epilog=RUN_HELP_END)
 @with_flag_groups
 def run(
+    context: typer.Context,
     scenario: Annotated[
-        str,
+        str | None,
         Argument(
-            metavar="SCENARIO",
+            metavar="[SCENARIO]",
             help="A TOML file, a YAML suite, or a shipped scenario such as tls-matrix.",
             autocompletion=completion.scenarios,
         ),
-    ],
+    ] = None,
     *,
     options: ScenarioOptions,
     out: OutOption = None,
+    label: LabelOption = None,
     resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
     repeats: Annotated[int | None, Option(metavar="N", help="Repeat everything this often.")] = None,
     server: Annotated[
@@ -54,7 +64,7 @@ def run(
     ] = False,
     machines: MachineOptions,
 ) -> None:
-    """Run a scenario, print the findings and write the report."""
+    """Run a scenario or one line of flags, print the findings and write the report."""
     from respmeter.cli import study
 
     overrides = replace(
@@ -67,7 +77,9 @@ def run(
         baseline=baseline,
         cores_for=cores_for,
     )
-    request = study.make_request(scenario, overrides, running.permissions(), profile, machines.flags())
+    file = scenario_file(context, scenario)
+    request = study.make_request(file, overrides, running.permissions(), profile, machines.flags())
+    request = replace(request, labels=parse_labels(label))
     if dry_run:
         study.dry_run(request)
     else:

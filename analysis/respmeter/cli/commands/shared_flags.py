@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
+from respmeter.errors import UsageError
+
 if TYPE_CHECKING:
     from respmeter.rig.host.remote.flags import MachineFlags
     from respmeter.rig.preflight.permissions import Permissions
@@ -33,6 +35,22 @@ CoresForOption = Annotated[
     float | None,
     Option(metavar="RATE", parser=_rate, help="Report the cores that each variant needs at this rate, as in 200k."),
 ]
+
+
+LabelOption = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="Store this with the result, and show it. May be repeated.")
+]
+
+
+def parse_labels(given: list[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and text.isprintable()):
+            raise UsageError(f"--label: expected NAME=VALUE on one line, such as commit=1a2b3c, not {text!r}")
+        if labels.setdefault(name, value) != value:
+            raise UsageError(f"--label: {name} has two values; give it once")
+    return labels
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from respmeter.cli.commands.shared_flags import BaselineOption, CoresForOption
+from respmeter.cli.commands.shared_flags import BaselineOption, CoresForOption, LabelOption, parse_labels
 from respmeter.errors import UsageError
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ def import_(
     ] = None,
     server: Annotated[str | None, Option(metavar="NAME", help="Call the server this.")] = None,
     workload: Annotated[str | None, Option(metavar="NAME", help="Call the workload this.")] = None,
+    label: LabelOption = None,
 ) -> None:
     """Read other tools' results into a result folder."""
     from respmeter.cli.study import new_folder
@@ -79,7 +80,7 @@ def import_(
     from respmeter.report.render import terminal
     from respmeter.results.reader import read_imported
 
-    import_files(files, folder := out or new_folder("imported"), server, workload)
+    import_files(files, folder := out or new_folder("imported"), server, workload, parse_labels(label))
     page = publish(result := read_imported(folder))
     terminal.show(imported.summary(result))
     print(f"\nReport: {page}")

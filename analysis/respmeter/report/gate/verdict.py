@@ -136,6 +136,7 @@ def summary(gate: Gate, judgement: Judgement) -> Document:
     if gate.measurements:
         blocks.append(_table(judgement))
     blocks += [Paragraph(side, minor=True) for side in _sides(gate)]
+    blocks += provenance.labels(gate.manifest.labels)
     if lines := warnings(gate, judgement):
         blocks.append(Bullets(lines, alarming=True))
     return Document(f"{gate.manifest.plan.title}: {judgement.verdict}", blocks)

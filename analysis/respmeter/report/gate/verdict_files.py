@@ -38,6 +38,7 @@ def as_json(gate: Gate, judgement: Judgement) -> str:
     table = {
         "format": 1,  # of this file, which only gains fields
         "verdict": judgement.verdict,
+        "labels": gate.manifest.labels,
         "seconds": gate.ending.seconds if gate.ending else None,
         "comparisons": [_comparison(judgement, comparison) for comparison in judgement.comparisons],
         "repeated_rounds": judgement.repeated,

@@ -1,10 +1,12 @@
-"""What a study would do, for --dry-run."""
+"""What a study or a gate would do, for --dry-run."""
 
 from collections.abc import Mapping
 from shlex import join
 
+from respmeter.metrics import METRICS
 from respmeter.report import phrases
 from respmeter.report.render.document import Block, Bullets, Document, Paragraph, text_table
+from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import title_of
 from respmeter.text import clock_time
@@ -31,6 +33,40 @@ def describe(
             f"{phrases.count(len(plan.runs()), 'run')} in {phrases.count(plan.repeats, 'repeat')}, in about {total}. "
             "Where a count of requests or a step ends a run, that is a guess. The data needs about "
             f"{phrases.size(memory)} of memory and {phrases.size(disk)} of disk."
+        ),
+    ]
+    return Document(plan.title, blocks)
+
+
+def describe_gate(
+    plan: Plan, gate: GatePlan, seconds: Mapping[str, float], memory: float, disk: float, facts: Mapping[str, str]
+) -> Document:
+    """`seconds` are per run, by workload."""
+    rows = [
+        [
+            case.name,
+            join(plan.workloads[case.workload].arguments),
+            " against ".join(dict.fromkeys(reversed(case.setups.values()))),
+            ", ".join(
+                [f"{name} within {100 * share:g}%" for name, share in case.tolerances.items()]
+                + [f"{name} against a limit of {limit:g} {METRICS[name].unit}" for name, limit in case.limits.items()]
+            ),
+        ]
+        for case in gate.cases
+    ]
+    per_round = sum(len(case.setups) * seconds[case.workload] for case in gate.cases)
+    configs = [
+        f"Directives of the {name}: {', '.join(f'{key}={value}' for key, value in server.config.items())}"
+        for name, server in plan.servers.items()
+        if server.config
+    ]
+    blocks: list[Block] = [
+        Bullets([*(f"{name}: {text}" for name, text in facts.items()), *configs]),
+        text_table(["Case", "Flags", "Setup", "Judged on"], rows),
+        Paragraph(
+            f"A round takes about {per_round:.1f} s. The gate plays rounds until it has decided, or for "
+            f"{clock_time(gate.time_budget)} at most. Each side's data needs about {phrases.size(memory)} of memory "
+            f"and {phrases.size(disk)} of disk."
         ),
     ]
     return Document(plan.title, blocks)

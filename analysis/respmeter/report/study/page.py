@@ -119,7 +119,7 @@ def _byline(study: Study) -> Paragraph:
 
 def report(study: Study) -> Document:
     grid = Grid(study)
-    blocks = [_byline(study), *findings(grid, headline.first_screen(grid))]
+    blocks = [_byline(study), *provenance.labels(study.manifest.labels), *findings(grid, headline.first_screen(grid))]
     if description := grid.plan.description:
         blocks += [Heading("The experiment"), Paragraph(description)]
     for section in (cores, answer, capacity, timeline):
@@ -148,4 +148,5 @@ def summary(study: Study) -> Document:
         warnings = [f"Some tests have warnings, which the report explains: {phrases.listing(kinds)}."]
     if doubts := [*caveats(grid), *warnings]:
         blocks.append(Bullets(doubts, alarming=True))
+    blocks += provenance.labels(study.manifest.labels)
     return Document(grid.plan.title, blocks)

@@ -1,6 +1,7 @@
 """A command line for the generator, with what the generator says of it. The rig adds flags, and reads none."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from respmeter.errors import UsageError
@@ -28,16 +29,58 @@ class CommandLine:
 
 
 @dataclass(frozen=True)
+class Flag:
+    name: str
+    value: str
+    words: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SplitLine:
+    """A command line as the generator divides it."""
+
+    flags: Sequence[Flag]
+    command: Sequence[str]
+
+    @property
+    def words(self) -> list[str]:
+        return [*(word for flag in self.flags for word in flag.words), *self.command]
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(flag.name for flag in self.flags))
+
+    def value(self, name: str) -> str:
+        return next((flag.value for flag in reversed(self.flags) if flag.name == name), "")
+
+    def without(self, names: Collection[str]) -> "SplitLine":
+        return replace(self, flags=[flag for flag in self.flags if flag.name not in names])
+
+    def after(self, name: str, value: str) -> "SplitLine":
+        return replace(self, flags=[Flag(name, value, (name, value)), *self.flags])
+
+
+@dataclass(frozen=True)
 class Checker:
     host: Host
     generator: Program
     folder: str  # that file names are relative to
 
-    def check(self, place: str, arguments: Sequence[str], *assumed: str) -> CommandLine:
-        """`assumed` stand in for flags that the rig will add."""
-        argv = [self.generator.path, "--check", "--tls", "--insecure", *assumed, *arguments]
+    def _ask(self, place: str, argv: Sequence[str]) -> str:
         done = self.host.run(argv, self.folder)
         if done.returncode:
             raise UsageError(f"{place}: {done.stderr.strip().removeprefix('respmeter-bench: ')}")
-        tests = [Description.model_validate_json(line) for line in done.stdout.split("\n") if line]
+        return done.stdout
+
+    def split(self, place: str, arguments: Sequence[str]) -> SplitLine:
+        flags, at = [], 0
+        for flag in json.loads(self._ask(place, [self.generator.path, "--split", *arguments])):
+            flags.append(Flag(flag["name"], flag["value"], tuple(arguments[at : at + flag["words"]])))
+            at += flag["words"]
+        return SplitLine(flags, arguments[at:])
+
+    def check(self, place: str, arguments: Sequence[str], *assumed: str) -> CommandLine:
+        """`assumed` stand in for flags that the rig will add."""
+        argv = [self.generator.path, "--check", "--tls", "--insecure", *assumed, *arguments]
+        tests = [Description.model_validate_json(line) for line in self._ask(place, argv).split("\n") if line]
         return CommandLine(tuple(arguments), tests, {file.argument - len(argv): file for file in tests[0].files})

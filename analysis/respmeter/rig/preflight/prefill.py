@@ -33,19 +33,23 @@ def _reads_strings(line: CommandLine) -> bool:
     return any(key.string for test in line.tests for key in test.reads)
 
 
-def _is_wanted_unasked(lines: Sequence[CommandLine], quick: bool) -> bool:
-    """A workload that writes its own keys fills them in time, unless the quick size cuts it short."""
-    tests = [test for line in lines for test in line.tests]
-    sizes = [
-        (key.keys or float("inf")) * (test.value_max + BYTES_PER_KEY)
+def is_too_large(tests: Sequence[Description]) -> bool:
+    """To fill unasked."""
+    return any(
+        (key.keys or float("inf")) * (test.value_max + BYTES_PER_KEY) > MOST_UNASKED_BYTES
         for test in tests
         for key in test.reads
         if key.string
-    ]
+    )
+
+
+def is_wanted_unasked(lines: Sequence[CommandLine], quick: bool) -> bool:
+    """A workload that writes its own keys fills them in time, unless the quick size cuts it short."""
+    tests = [test for line in lines for test in line.tests]
     writes = any(key.string for test in lines[0].tests for key in test.writes)
     return (
         any(_GETS.intersection(test.commands) for test in tests)
-        and max(sizes, default=0) <= MOST_UNASKED_BYTES
+        and not is_too_large(tests)
         and (quick or not writes)
         and not any(test.follow_ups for test in tests)
     )
@@ -77,7 +81,7 @@ def command_lines(
         if _names_no_command(line.tests[0]):
             raise UsageError(f"{place}: {PREFILL_FORMS}")
         return [line]
-    if load.prefill is False or (load.prefill is None and not _is_wanted_unasked(lines, quick)):
+    if load.prefill is False or (load.prefill is None and not is_wanted_unasked(lines, quick)):
         return []
     readers = [line for line in lines if _reads_strings(line)]
     if load.prefill:
