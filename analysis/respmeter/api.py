@@ -89,11 +89,15 @@ def run(
     cores: str | None = None,
     resume: bool = False,
     profile: bool = False,
+    turns: bool | None = None,
+    precision: str | None = None,
+    time_budget: str | float | None = None,
 ) -> Result:
     """Does what `respmeter run` does with the flags of these names, but prints nothing and writes no report."""
     from respmeter.rig.study import StudyRequest, run_study
     from respmeter.scenario import files
     from respmeter.scenario.plan import Overrides, make_plan
+    from respmeter.stats.stopping import needs_more_repeats
 
     overrides = Overrides(
         quick=quick,
@@ -105,9 +109,12 @@ def run(
         axes=_names(axes),
         topology=topology,
         cores=cores,
+        turns=turns,
+        precision=precision,
+        time_budget=time_budget,
     )
     file = files.load(str(user_path(scenario)))
     flags = [*overrides.as_flags(), *["--profile"] * profile]
     request = StudyRequest(file, make_plan(file, overrides).reporting(), flags, profile=profile)
-    run_study(request, folder := user_path(out), resume, lambda _progress: None)
+    run_study(request, folder := user_path(out), resume, lambda _progress: None, needs_more_repeats)
     return load(folder)

@@ -15,9 +15,10 @@ from respmeter.results.reader import read_measurements
 from respmeter.rig import environment
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.measure.active_run import Outcome
-from respmeter.rig.measure.rounds import play_in_bursts
+from respmeter.rig.measure.rounds import play_in_turns
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.resources import Resources
+from respmeter.rig.preflight.turns import LEAST_ORDERED_TURN
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.study import StudyRequest, now, open_resources
 from respmeter.scenario.gate import SIDES, Case, GatePlan
@@ -26,8 +27,6 @@ from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Judgement, judge
 
 MOST_ROUNDS = 1000
-# Ordering a burst from another machine, or from several generators at once, takes tens of milliseconds.
-LEAST_ORDERED_BURST = 0.1
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class _Conductor:
             )
         if case.whole_runs:
             return [measure(self._resources, run, flags) for run in runs]
-        return play_in_bursts(self._resources, runs, flags, self._manifest.gate.burst, self._chance)
+        return play_in_turns(self._resources, dict.fromkeys(runs, self._manifest.gate.burst), flags, self._chance)
 
     def _keep(self, outcome: Outcome) -> None:
         """The verdict comes from what was stored, as it does when the report is rebuilt."""
@@ -103,7 +102,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
     writer.refuse_if_used(folder)
     with open_resources(request) as resources:
         if request.machines.load_from or any(load.beside for load in resources.loads.values()):
-            gate = gate.model_copy(update={"burst": max(gate.burst, LEAST_ORDERED_BURST)})
+            gate = gate.model_copy(update={"burst": max(gate.burst, LEAST_ORDERED_TURN)})
         began = time.monotonic()
         manifest = GateManifest(
             created=now(),

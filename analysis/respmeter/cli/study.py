@@ -16,6 +16,7 @@ from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Overrides, make_plan
 from respmeter.scenario.secrets import Secrets
+from respmeter.stats.stopping import needs_more_repeats
 
 
 def new_folder(name: str) -> Path:
@@ -30,11 +31,12 @@ def _show(meter: progress.Meter, state: StudyProgress, first_failed: dict[str, i
         cause = done.failure if first == done.number else f"the same cause as run {first}"
         meter.say(f"Run {done.number} ({done.workload}, {done.server}, {done.setup}) failed: {cause}")
     if run := state.upcoming:
+        variant = f"{state.together} variants in turns" if state.together > 1 else f"{run.server}, {run.setup}"
         meter.show(
             state.done,
             state.total,
             state.seconds_left,
-            f"{'profile' if state.profiling else f'repeat {run.repeat}'}: {run.workload}, {run.server}, {run.setup}",
+            f"{'profile' if state.profiling else f'repeat {run.repeat}'}: {run.workload}, {variant}",
         )
 
 
@@ -53,7 +55,7 @@ def dry_run(request: StudyRequest, gate: GatePlan | None = None) -> None:
     cores = "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in found.cores.items())
     plan = Secrets(request.plan).hide_in_plan(request.plan)
     needs = found.seconds, found.memory_bytes, found.disk_bytes, found.programs | {"Cores": cores}
-    terminal.show(describe_gate(plan, gate, *needs) if gate else describe(plan, *needs))
+    terminal.show(describe_gate(plan, gate, *needs) if gate else describe(plan, *needs, found.methods))
 
 
 def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
@@ -64,7 +66,7 @@ def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
     first_failed: dict[str, int] = {}
     try:
         with progress.meter() as meter:
-            run_study(request, folder, resume, lambda state: _show(meter, state, first_failed))
+            run_study(request, folder, resume, lambda state: _show(meter, state, first_failed), needs_more_repeats)
     except KeyboardInterrupt:
         if (folder / MANIFEST).exists():
             print(

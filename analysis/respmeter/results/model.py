@@ -85,8 +85,19 @@ class _Header(Record):
     environment: Environment
 
 
+class Method(Record):
+    """How a workload's runs are made: in turns, or else whole."""
+
+    turns: dict[str, float] = {}  # the seconds of one, by setup
+    reason: str = ""  # for whole runs, where the scenario asks for turns
+
+
 class Manifest(_Header):
     kind: Literal["study"] = "study"
+    methods: dict[str, Method] = {}  # by workload; older results lack it, and have whole runs
+
+    def in_turns(self, workload: str) -> bool:
+        return bool(self.methods.get(workload, Method()).turns)
 
 
 class GateManifest(_Header):
@@ -212,6 +223,13 @@ class Window(Record):
     machine_warnings: list[ResultWarning] = []  # `warnings` are about the run itself
 
 
+class Turns(Record):
+    """Of a run that was up together with others. Its slices count only the time of its own turns."""
+
+    seconds: float  # of one turn
+    runs: int  # that took turns, itself included
+
+
 class RunRecord(Record):
     number: int
     server: str
@@ -229,6 +247,7 @@ class RunRecord(Record):
     tls_libraries: dict[str, str] = {}  # by role, of the processes that speak TLS
     prefill_seconds: float = 0
     wall_seconds: float = 0
+    turns: Turns | None = None
     windows: list[Window] = []
     trials: list[Trial] = []
     fsync_ms: float | None = None

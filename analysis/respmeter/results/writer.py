@@ -67,6 +67,9 @@ class Writer:
             write_whole(self.folder / SCENARIO, scenario_text)
             draft.replace(self.folder / MANIFEST)
 
+    def revise(self, manifest: Record) -> None:
+        write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
     def add_run(self, record: RunRecord, files: Mapping[str, str], under: str = RUNS) -> Path:
         final = self.folder / under / f"{record.number:04}"
         draft = _draft_of(final)

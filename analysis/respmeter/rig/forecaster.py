@@ -33,7 +33,7 @@ class Forecaster:
     def add(self, record: RunRecord, summaries: Sequence[Summary]) -> None:
         if record.failure:
             return
-        self._seconds[record.workload].append(record.wall_seconds)
+        self._seconds[record.workload].append(record.wall_seconds / (record.turns.runs if record.turns else 1))
         if record.repeat == 1:
             tests = self._resources.loads[record.workload].tests
             by_title = {test.test: test for test in tests}

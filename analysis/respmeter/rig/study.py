@@ -1,16 +1,20 @@
-"""Makes a plan's runs one after another, and stores each as it ends."""
+"""Makes a plan's runs block by block, and stores each as it ends."""
 
+import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from respmeter.errors import UsageError
 from respmeter.results import writer
-from respmeter.results.model import Manifest, RunRecord
-from respmeter.results.reader import Study, read_study
+from respmeter.results.measurement import Measurement
+from respmeter.results.model import Manifest, Method, RunRecord
+from respmeter.results.reader import Study, read_measurements, read_study
 from respmeter.rig import environment
+from respmeter.rig.blocks import BlockRunner
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.host.local import local_host
 from respmeter.rig.host.programs import Program
@@ -18,13 +22,18 @@ from respmeter.rig.host.remote.access import open_hosts
 from respmeter.rig.host.remote.flags import HERE, MachineFlags
 from respmeter.rig.measure import profiler
 from respmeter.rig.measure.active_run import Outcome
-from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import NO_PERMISSIONS, Resources, gather
+from respmeter.rig.preflight.turns import choose_methods
 from respmeter.scenario.files import ScenarioFile
+from respmeter.scenario.limits import MOST_REPEATS, MOST_RUNS
 from respmeter.scenario.plan import Plan, PlannedRun
 
 PROFILE_SECONDS = 8  # a guess, with the unwinding
+PRECISION_BUDGET = 600  # seconds, after which no repeat is added unless --time-budget allows it
+
+# The rig computes no statistics, so its caller passes stats.stopping.needs_more_repeats.
+RepeatRule = Callable[[Plan, Sequence[Measurement]], bool]
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class StudyProgress:
     upcoming: PlannedRun | None
     finished: RunRecord | None
     profiling: bool = False
+    together: int = 1  # the runs that take turns with `upcoming`, itself included
 
 
 def now() -> str:
@@ -43,7 +53,11 @@ def now() -> str:
 
 def _check_resumable(resources: Resources, stored: Manifest, folder: Path) -> None:
     before, wanted = stored.plan.model_dump(), resources.secrets.hide_in_plan(resources.plan).model_dump()
-    changed = [key for key in wanted if key != "name" and before[key] != wanted[key]]
+    if before["precision"] and wanted["repeats"] <= before["repeats"]:  # it has added repeats since
+        wanted["repeats"] = before["repeats"]
+    changed = [key for key in wanted if key not in ("name", "precision", "time_budget") and before[key] != wanted[key]]
+    if not changed and any(stored.in_turns(name) and now.reason for name, now in choose_methods(resources).items()):
+        raise UsageError(f"cannot resume {folder}, since its variants no longer fit in memory together; free some")
     versions = environment.program_versions(resources)
     changed += [name for name, version in versions.items() if stored.environment.programs.get(name) != version]
     digests = environment.digests(resources).items()
@@ -64,34 +78,6 @@ def _check_resumable(resources: Resources, stored: Manifest, folder: Path) -> No
         )
 
 
-class _Starts:
-    """A variant that fails to start the first time is not tried again. One that has started once always is."""
-
-    def __init__(self) -> None:
-        self._first: dict[tuple[str, str], str | None] = {}
-
-    def attempt(self, run: PlannedRun, make: Callable[[], Outcome]) -> Outcome:
-        if failure := self._first.get((run.server, run.setup)):
-            return Outcome(RunRecord(**asdict(run), failure=failure), {}, [])
-        outcome = make()
-        self._first.setdefault((run.server, run.setup), None if outcome.started else outcome.record.failure)
-        return outcome
-
-
-def _make_run(
-    resources: Resources, run: PlannedRun, forecaster: Forecaster, perf: Program | None, starts: _Starts
-) -> Outcome:
-    flags = forecaster.rate_flags(run.workload)
-    if flags is not None:
-        return starts.attempt(
-            run, lambda: profiler.profile(resources, perf, run, flags) if perf else measure(resources, run, flags)
-        )
-    failure = (
-        f"its rate comes from the first repeat of {resources.plan.workloads[run.workload].rate_from}, which gave none"
-    )
-    return Outcome(RunRecord(**asdict(run), failure=failure), {}, [])
-
-
 @dataclass(frozen=True)
 class StudyRequest:
     file: ScenarioFile
@@ -110,6 +96,7 @@ class Forecast:
     disk_bytes: float
     cores: dict[str, list[int]]
     programs: dict[str, str]
+    methods: dict[str, Method]  # by workload
 
 
 @contextmanager
@@ -132,6 +119,7 @@ def forecast(request: StudyRequest) -> Forecast:
             disk_bytes=max((footprint.disk_bytes for footprint in resources.footprints), default=0),
             cores=resources.cores,
             programs=environment.program_versions(resources),
+            methods=choose_methods(resources),
         )
 
 
@@ -143,6 +131,7 @@ def _begin(resources: Resources, request: StudyRequest, store: writer.Writer) ->
         flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
         plan=resources.secrets.hide_in_plan(resources.plan),
         environment=environment.describe(resources),
+        methods=choose_methods(resources),
     )
     store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
     return Study(store.folder, manifest)
@@ -155,35 +144,112 @@ def _profile_runs(plan: Plan, study: Study) -> list[PlannedRun]:
     return [run for run in runs if run.number not in stored]
 
 
-def run_study(request: StudyRequest, folder: Path, resume: bool, notify: Callable[[StudyProgress], None]) -> None:
+def _resume(resources: Resources, request: StudyRequest, store: writer.Writer) -> Study:
+    """A new precision replaces the stored one, so a finished study can be sharpened."""
+    study = read_study(store.folder)
+    _check_resumable(resources, stored := study.manifest, store.folder)
+    if request.labels and resources.secrets.hide_within(dict(request.labels)) != stored.labels:
+        raise UsageError(f"cannot resume {store.folder} under other labels; give the same ones, or none")
+    if request.plan.precision in (None, stored.plan.precision):
+        return study
+    plan = stored.plan.model_copy(update={"precision": request.plan.precision})
+    flags = resources.secrets.hide_in_flags(request.flags, request.file.table)
+    store.revise(manifest := stored.model_copy(update={"plan": plan, "flags": flags}))
+    return replace(study, manifest=manifest)
+
+
+class _Conductor:
+    def __init__(
+        self, resources: Resources, study: Study, store: writer.Writer, notify: Callable[[StudyProgress], None]
+    ) -> None:
+        self._resources = resources
+        self._store = store
+        self._notify = notify
+        self._manifest = study.manifest
+        self._measurements = list(study.measurements)  # kept up only where a precision is aimed at
+        self._stored = {run.number for run in study.runs if not run.failure}
+        self._done = len(self._stored)
+        self._finished: RunRecord | None = None
+        self._forecaster = Forecaster(resources)
+        self._forecaster.recall(study)
+        self._runner = BlockRunner(resources, study.manifest.methods, self._forecaster)
+
+    def _seconds(self, blocks: Sequence[Sequence[PlannedRun]]) -> float:
+        expected = {name: self._forecaster.expected_seconds(name) for name in self._resources.loads}
+        return sum(len(block) * expected[block[0].workload] for block in blocks)
+
+    def _keep(self, outcome: Outcome, under: str) -> None:
+        folder = self._store.add_run(record := outcome.record, outcome.files, under)
+        self._finished = record
+        if record.failure:
+            self._resources.hosts.check_present()
+        elif under == writer.RUNS:
+            self._forecaster.add(record, outcome.summaries)
+            if self._manifest.plan.precision:
+                others = [one for one in self._measurements if one.run.number != record.number]
+                self._measurements = others + read_measurements(record, folder / writer.RECORDS)
+
+    def _missing(self, blocks: Sequence[Sequence[PlannedRun]]) -> int:
+        return sum(run.number not in self._stored for block in blocks for run in block)
+
+    def _make(self, blocks: Sequence[Sequence[PlannedRun]], deadline: float, profiles: int) -> bool:
+        """Returns whether there was time for them all. The first repeat always has it, and none is cut short."""
+        total = self._done + self._missing(blocks) + profiles
+        for index, block in enumerate(blocks):
+            repeat = block[0].repeat
+            if index and repeat != blocks[index - 1][0].repeat:
+                upcoming = [later for later in blocks[index:] if later[0].repeat == repeat]
+                if time.monotonic() + self._seconds(upcoming) > deadline:
+                    return False
+            left = max(min(self._seconds(blocks[index:]), deadline - time.monotonic()), 0) + profiles * PROFILE_SECONDS
+            progress = StudyProgress(self._done, total, left, block[0], self._finished, together=len(block))
+            self._notify(progress)
+            self._finished = None
+            for outcome in self._runner.make(block, self._stored):
+                if self._finished:
+                    self._notify(replace(progress, upcoming=None, finished=self._finished))
+                self._keep(outcome, writer.RUNS)
+            self._done += self._missing([block])
+        return True
+
+    def measure(self, budget: float | None, needs_more: RepeatRule, profiles: int) -> None:
+        """The scenario's own repeats, and then one at a time while the precision needs it."""
+        began, plan = time.monotonic(), self._manifest.plan
+        in_time = self._make(self._runner.pending(plan.runs(), self._stored), began + (budget or math.inf), profiles)
+        per_repeat = len(plan.runs()) // plan.repeats
+        most = min(MOST_REPEATS, MOST_RUNS // per_repeat)
+        while in_time and plan.repeats < most and needs_more(plan, self._measurements):
+            plan = plan.model_copy(update={"repeats": plan.repeats + 1})
+            blocks = self._runner.pending(plan.runs()[-per_repeat:], ())
+            if time.monotonic() + self._seconds(blocks) > began + (budget or PRECISION_BUDGET):
+                return
+            self._manifest = self._manifest.model_copy(update={"plan": plan})
+            self._store.revise(self._manifest)
+            self._make(blocks, math.inf, profiles)
+            if all(one.run.repeat < plan.repeats for one in self._measurements):
+                return  # every run failed
+
+    def profile(self, runs: Sequence[PlannedRun], perf: Program | None) -> None:
+        total = self._done + len(runs)
+        for done, run in enumerate(runs, self._done):
+            self._notify(StudyProgress(done, total, (total - done) * PROFILE_SECONDS, run, self._finished, True))
+            for outcome in self._runner.make([run], perf=perf):
+                self._keep(outcome, writer.PROFILES)
+        self._notify(StudyProgress(total, total, 0, None, self._finished))
+
+
+def run_study(
+    request: StudyRequest, folder: Path, resume: bool, notify: Callable[[StudyProgress], None], needs_more: RepeatRule
+) -> None:
     """With `resume`, makes only the runs that the folder lacks, or that failed."""
-    plan = request.plan
     resume = resume and (folder / writer.MANIFEST).exists()
     if not resume:
         writer.refuse_if_used(folder)
     with open_resources(request) as resources:
         perf = profiler.locate(resources) if request.profile else None
-        forecaster = Forecaster(resources)
         with writer.claim(folder) as store:
-            study = read_study(folder) if resume else _begin(resources, request, store)
-            _check_resumable(resources, study.manifest, folder)
-            if request.labels and resources.secrets.hide_within(dict(request.labels)) != study.manifest.labels:
-                raise UsageError(f"cannot resume {folder} under other labels; give the same ones, or none")
-            forecaster.recall(study)
-            stored = {run.number for run in study.runs if not run.failure}
-            pending = [(run, None) for run in plan.runs() if run.number not in stored]
-            queue = [*pending, *((run, perf) for run in (_profile_runs(plan, study) if perf else ()))]
-            total = len(stored) + len(queue)
-
-            finished, starts = None, _Starts()
-            for index, (run, recorder) in enumerate(queue):
-                expected = {name: forecaster.expected_seconds(name) for name in plan.workloads}
-                left = sum(PROFILE_SECONDS if later[1] else expected[later[0].workload] for later in queue[index:])
-                notify(StudyProgress(len(stored) + index, total, left, run, finished, recorder is not None))
-                outcome = _make_run(resources, run, forecaster, recorder, starts)
-                store.add_run(finished := outcome.record, outcome.files, writer.PROFILES if recorder else writer.RUNS)
-                if not recorder:
-                    forecaster.add(outcome.record, outcome.summaries)
-                if finished.failure:
-                    resources.hosts.check_present()
-            notify(StudyProgress(total, total, 0, None, finished))
+            study = (_resume if resume else _begin)(resources, request, store)
+            profiles = _profile_runs(request.plan, study) if perf else []
+            conductor = _Conductor(resources, study, store, notify)
+            conductor.measure(request.plan.time_budget, needs_more, len(profiles))
+            conductor.profile(profiles, perf)

@@ -8,6 +8,7 @@ import yaml
 
 from respmeter.errors import UsageError
 
+MOST_REPEATS = 1000
 MOST_RUNS = 100_000
 MOST_COPIES = 1000  # of one server or workload
 MOST_CHARACTERS = 64 << 20

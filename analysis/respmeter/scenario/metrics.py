@@ -1,6 +1,7 @@
 """Metrics, tolerances and limits as people type them."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
@@ -30,6 +31,14 @@ def parse_tolerance(value: Any) -> float:
     if match and float(match[1]) < 100 and (match[2] or not 0 < float(match[1]) < 1):
         return float(match[1]) / 100
     raise ValueError(f'expected a percentage under 100, such as "5%", not {value!r}')
+
+
+def parse_precision(value: Any) -> float:
+    """To a fraction."""
+    with suppress(ValueError):
+        if share := parse_tolerance(value):
+            return share
+    raise ValueError(f'expected a percentage above 0 and under 100, such as "2%", not {value!r}')
 
 
 def parse_limit(metric: str, value: Any) -> float:

@@ -1,7 +1,7 @@
 """A scenario resolved to one size, and the order of its runs."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from respmeter.errors import UsageError
 from respmeter.scenario.actions import Capacity, Step
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.limits import MOST_RUNS
-from respmeter.scenario.schema import CorePlan, Repeats, Report, Scenario, Tls, Workload
+from respmeter.scenario.metrics import parse_precision
+from respmeter.scenario.schema import CorePlan, Repeats, Report, Scenario, Tls, Turns, Workload
 from respmeter.scenario.servers import Server, is_tls
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.topology import arranged
-from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
+from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, parse_seconds
 from respmeter.scenario.variants import Variants
 
 QUICK_REPEATS = 3
@@ -61,6 +62,7 @@ class Load(BaseModel):
     events: list[Step] = []
     probes: list[str] = []
     capacity: Capacity | None = None
+    whole_runs: bool | None = None  # in a study that asks for turns; None leaves it to the rig
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,9 @@ class Plan(BaseModel):
     cores: CorePlan
     workloads: dict[str, Load]
     report: Report = Report()
+    turns: Turns = False  # True leaves their length to the rig
+    precision: float | None = None  # with it, `repeats` grows as the study goes on
+    time_budget: float | None = None  # seconds
 
     @property
     def variants(self) -> Variants:
@@ -133,6 +138,9 @@ class Overrides:
     cacert: str | None = None
     baseline: str | None = None
     cores_for: float | None = None
+    turns: bool | None = None
+    precision: str | None = None
+    time_budget: str | float | None = None
 
     def as_flags(self) -> list[str]:
         single = _given(
@@ -144,6 +152,8 @@ class Overrides:
             cacert=self.cacert,
             baseline=self.baseline,
             cores_for=self.cores_for,
+            precision=self.precision,
+            time_budget=self.time_budget,
         )
         pairs = [
             *single.items(),
@@ -153,9 +163,8 @@ class Overrides:
             *(("setup", name) for name in self.setups),
             *(("workload", name) for name in self.workloads),
         ]
-        return ["--quick"] * self.quick + [
-            word for key, value in pairs for word in (f"--{key.replace('_', '-')}", str(value))
-        ]
+        switches = ["--quick"] * self.quick + ["--turns" if self.turns else "--whole-runs"] * (self.turns is not None)
+        return switches + [word for key, value in pairs for word in (f"--{key.replace('_', '-')}", str(value))]
 
 
 def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) -> tuple[str, ...]:
@@ -178,7 +187,7 @@ def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) ->
     return tuple(word for word in words if word != "--csv")
 
 
-def _resolve(workload: Workload, quick: bool, place: str) -> Load:
+def _resolve(workload: Workload, quick: bool, turns: bool, place: str) -> Load:
     in_memtier_flags = workload.memtier is not None
     key = "quick" if quick and workload.quick is not None else "memtier" if in_memtier_flags else "bench"
     prefill = workload.quick_prefill if quick and workload.quick_prefill is not None else workload.prefill
@@ -196,6 +205,7 @@ def _resolve(workload: Workload, quick: bool, place: str) -> Load:
         arguments=arguments,
         beside=[_native_flags(words, in_memtier_flags, f"{place}.{others}") for words in getattr(workload, others)],
         prefill=prefill,
+        whole_runs=workload.whole_runs if turns else None,
         init=[*workload.init_commands, *(("EVAL", script, "0") for script in workload.init_lua)],
         **{key: getattr(workload, key) for key in kept},
     )
@@ -217,7 +227,7 @@ def _choose_workloads(file: ScenarioFile, scenario: Scenario, overrides: Overrid
     if runs > MOST_RUNS:
         raise UsageError(f"{file.path}: that is {runs:,} runs and the limit is {MOST_RUNS:,}; lower repeats")
     return {
-        name: _resolve(workload, overrides.quick, f"{file.path}: workloads.{name}")
+        name: _resolve(workload, overrides.quick, bool(scenario.turns), f"{file.path}: workloads.{name}")
         for name, workload in workloads.items()
         if name in chosen
     }
@@ -225,6 +235,13 @@ def _choose_workloads(file: ScenarioFile, scenario: Scenario, overrides: Overrid
 
 def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
+
+
+def _parse_flag(flag: str, parse: Callable[[Any], float], value: str | float | None) -> float | None:
+    try:
+        return None if value is None else parse(value)
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}") from error
 
 
 def given_server(overrides: Overrides) -> dict[str, Any]:
@@ -255,6 +272,9 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
     table = written.model_dump(exclude_none=True)
     if overrides.quick:
         table["repeats"] = written.quick_repeats or min(written.repeats, QUICK_REPEATS)
+        table["turns"] = table.get("quick_turns", written.turns)
+    if overrides.turns is not None:
+        table["turns"] = overrides.turns and (table["turns"] or True)
     for name, server in table["servers"].items():
         for key in ("cacert", *(["program"] if "/" in server["program"] else [])):
             if key in server and not server[key].startswith("~"):
@@ -317,9 +337,11 @@ def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
         name=file.path.stem,
         title=scenario.title or file.path.stem,
         quick=overrides.quick,
+        precision=_parse_flag("--precision", parse_precision, overrides.precision),
+        time_budget=_parse_flag("--time-budget", parse_seconds, overrides.time_budget),
         workloads=workloads,
         **{
             key: getattr(scenario, key)
-            for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores", "report")
+            for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores", "report", "turns")
         },
     )

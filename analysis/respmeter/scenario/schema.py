@@ -1,11 +1,13 @@
 """The scenario file's keys. docs/scenarios.md describes them."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from respmeter.metrics import CPU, METRICS, THROUGHPUT
 from respmeter.scenario.actions import Capacity, InitCommand, Probe, Step
+from respmeter.scenario.limits import MOST_REPEATS
 from respmeter.scenario.metrics import MetricName
 from respmeter.scenario.section import Section
 from respmeter.scenario.servers import Server
@@ -21,10 +23,11 @@ from respmeter.scenario.values import (
     Size,
     Words,
     as_list,
+    parse_seconds,
     parse_words,
 )
 
-Repeats = Annotated[int, Field(ge=1, le=1000)]
+Repeats = Annotated[int, Field(ge=1, le=MOST_REPEATS)]
 
 
 class SetupMatrix(Section):
@@ -121,11 +124,25 @@ class Report(Section):
     cores_for: Annotated[float, Field(gt=0, le=1e12)] | None = None  # operations per second
 
 
+def _parse_turns(value: Any) -> bool | float:
+    if isinstance(value, bool):
+        return value
+    with suppress(ValueError):
+        if 0.001 <= (seconds := parse_seconds(value)) <= 60:
+            return seconds
+    raise ValueError(f'expected true or false, without quotes, or a turn from "1ms" to "60s", not {value!r}')
+
+
+Turns = Annotated[bool | float, BeforeValidator(_parse_turns)]
+
+
 class Scenario(Section):
     title: str | None = None
     description: str = ""
     repeats: Repeats = 5
     quick_repeats: Repeats | None = None
+    turns: Turns = False
+    quick_turns: Turns | None = None
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     servers: dict[str, Server] = Field(default={"redis": Server()}, min_length=1)
     setups: list[str] = [f"{PLAIN}-{PLAIN}"]

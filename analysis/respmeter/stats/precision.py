@@ -4,11 +4,11 @@ import math
 
 from scipy.special import stdtrit
 
+from respmeter.scenario.limits import MOST_REPEATS
 from respmeter.stats.figure import Change, Estimate
 from respmeter.stats.intervals import CONFIDENCE
 
 USEFUL = 0.1  # the precision that advice about repeats aims at
-MOST_REPEATS = 1000  # that a scenario may ask for
 _NOISY_FIGURE = 1.0  # its interval reaches from half of it to twice it
 _NOISY_CHANGE = 0.25
 

@@ -48,6 +48,17 @@ def run(
     label: LabelOption = None,
     resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
     repeats: Annotated[int | None, Option(metavar="N", help="Repeat everything this often.")] = None,
+    precision: Annotated[
+        str | None,
+        Option(metavar="PERCENT", help="Add repeats until the comparisons are this sharp, as in 2%."),
+    ] = None,
+    time_budget: Annotated[
+        str | None, Option(metavar="TIME", help="Start no repeat that would end later. Default with --precision: 10m.")
+    ] = None,
+    turns: Annotated[
+        bool | None,
+        Option("--turns/--whole-runs", help="Let variants take short turns, or run each alone.", show_default=False),
+    ] = None,
     server: Annotated[
         list[str] | None,
         Option(metavar="PROGRAM", help="Use this server: a path, valkey, or redis@7.4. Repeat it to compare several."),
@@ -70,6 +81,9 @@ def run(
     overrides = replace(
         options.overrides(),
         repeats=repeats,
+        precision=precision,
+        time_budget=time_budget,
+        turns=turns,
         programs=server or (),
         terminator_workers=terminator_workers,
         uris=running.uri or (),

@@ -9,6 +9,7 @@ from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number, percent, span
 from respmeter.report.render.document import Block, Bullets, Contents, Heading, Paragraph
 from respmeter.report.study import answer, capacity, profiles, steps
+from respmeter.report.study.method import how_measured, shortfall
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, SERVER
 from respmeter.stats.figure import Estimate
@@ -150,6 +151,7 @@ def caveats(grid: Grid) -> Iterator[str]:
         yield f"{phrases.count(len(study.damaged), 'stored run')} could not be read: {'; '.join(study.damaged[:3])}."
     if (absent := planned - len(study.runs) - len(study.damaged)) > 0:
         yield f"This report is partial: {absent} of {planned} runs have not been made. The flag --resume makes them."
+    yield from shortfall(study)
     if max((len(grid.sample(variant, name)) for variant in grid.variants for name in grid.tests), default=0) == 2:
         yield (
             "Two repeats say little about the noise: an interval is either very wide, or narrow by luck. Use five or "
@@ -191,7 +193,7 @@ def findings(grid: Grid, first_screen: Sequence[Block] = ()) -> list[Block]:
     if doubts := list(caveats(grid)):
         blocks.append(Bullets(doubts, alarming=True))
     blocks += [Contents(), *answer.opening(grid), *capacity.opening(grid), *steps.opening(grid)]
-    if probed := list(conditions(grid)):
+    if probed := [*how_measured(grid.study, grid.short), *conditions(grid)]:
         blocks.append(Bullets(probed))
     # Where the workloads are what is compared, the answer has said it all.
     for workload in grid.steady if grid.plan.report.across == "variants" else ():

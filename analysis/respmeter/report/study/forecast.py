@@ -6,14 +6,22 @@ from shlex import join
 from respmeter.metrics import METRICS
 from respmeter.report import phrases
 from respmeter.report.render.document import Block, Bullets, Document, Paragraph, text_table
+from respmeter.report.study.method import how_made
+from respmeter.results.model import Method
 from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import title_of
+from respmeter.stats.stopping import LEAST_REPEATS
 from respmeter.text import clock_time
 
 
 def describe(
-    plan: Plan, seconds: Mapping[str, float], memory: float, disk: float, facts: Mapping[str, str]
+    plan: Plan,
+    seconds: Mapping[str, float],
+    memory: float,
+    disk: float,
+    facts: Mapping[str, str],
+    methods: Mapping[str, Method],
 ) -> Document:
     """`seconds` are per run, by workload."""
     per_workload = plan.repeats * len(plan.servers) * len(plan.setups)
@@ -35,6 +43,15 @@ def describe(
             f"{phrases.size(memory)} of memory and {phrases.size(disk)} of disk."
         ),
     ]
+    notes = how_made(methods)
+    if plan.precision:
+        notes.append(
+            f"More repeats follow, to at least {LEAST_REPEATS}, until the leading figures are within "
+            f"±{100 * plan.precision:g}% or the time budget ends."
+        )
+    if plan.time_budget:
+        notes.append(f"After the first, no repeat starts that would end later than {clock_time(plan.time_budget)}.")
+    blocks += [Bullets(notes)] if notes else []
     return Document(plan.title, blocks)
 
 

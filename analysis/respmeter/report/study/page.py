@@ -44,6 +44,7 @@ _PLOTS: Sequence[tuple[str, str, Callable[[Grid, str], Figure], str]] = (
      "The p99 of each time slice, from the merged histograms of all repeats."),
     ("Latency heatmap", "latency-heatmap", _heatmap, heatmap.EXPLANATION),
 )  # fmt: skip
+_OVER_TIME = ("throughput", "latency-time", "latency-heatmap")
 _FORK_NOTE = " Bars along the top mark the first repeat's snapshots and AOF rewrites."
 
 
@@ -69,8 +70,11 @@ def _results(grid: Grid) -> Iterator[Block]:
 def _plots(grid: Grid) -> Iterator[Block]:
     forks = any(run.window.forks for run in grid.study.measurements)
     for heading, kind, draw, explanation in _PLOTS:
+        workloads = [name for name in grid.steady if not (kind in _OVER_TIME and grid.study.manifest.in_turns(name))]
+        if not workloads:
+            continue
         yield from (Heading(heading), Paragraph(explanation + _FORK_NOTE * (forks and "time" in heading), minor=True))
-        for workload in grid.steady:
+        for workload in workloads:
             yield Heading(grid.load_title(workload), 3)
             caption = f"{heading}: {grid.short(workload)}"
             yield canvas.draw(partial(draw, grid, workload), f"{kind}-{grid.slugs[workload]}", caption)

@@ -22,6 +22,7 @@ def _first_runs(grid: Grid, workload: str) -> list[tuple[Variant, Measurement]]:
         for variant in grid.variants
         for test in grid.tests[workload]
         for run in grid.sample(variant, workload, test).runs[:1]
+        if not run.run.turns
     ]
     return [(variant, run) for variant, run in runs if run.window.steps or run.window.forks or run.window.memory]
 

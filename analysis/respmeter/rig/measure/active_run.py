@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 from respmeter.errors import RunError
-from respmeter.results.model import RunRecord, Window
+from respmeter.results.model import RunRecord, Turns, Window
 from respmeter.results.records import Summary
 from respmeter.results.writer import RECORDS
 from respmeter.rig.deploy import diagnostics
@@ -38,6 +38,7 @@ class ActiveRun:
         self.windows: list[Window] = []
         self.summaries: list[Summary] = []
         self.tls_libraries: dict[str, str] = {}
+        self.turns: Turns | None = None
         self.failure: str | None = None
         self._planned = planned
         self._started = False
@@ -82,6 +83,7 @@ class ActiveRun:
             round_trip_ms=self.deployment.round_trip_ms,
             prefill_seconds=round(self._prefill_seconds, 4),
             wall_seconds=round(time.monotonic() - self._began, 4),
+            turns=self.turns,
             windows=self.windows,
         )
         records = {RECORDS: self.generators.records} if self.generators.members else {}
