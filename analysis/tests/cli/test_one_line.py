@@ -79,25 +79,25 @@ def test_a_get_line_measures_hits_and_keeps_its_labels(in_process, tmp_path):
     study = read_study(tmp_path / "r")
     assert study.measurements[0].counts["hits"] == 900
     assert study.manifest.labels == {"commit": "a=1"}
-    assert "commit=a=1" in done.stdout
+    assert "commit=a=1" in done.out
     assert "measures hits" in (tmp_path / "r/report.md").read_text()
 
 
 def test_the_dry_run_of_a_gate_shows_its_rules_and_writes_nothing(in_process, tmp_path):
     done = in_process(*shlex.split("gate --candidate-config hz=11 --tolerance 7% --dry-run --out g -- HMSET h f v"))
-    assert "hz=11" in done.stdout
-    assert "7%" in done.stdout
+    assert "hz=11" in done.out
+    assert "7%" in done.out
     assert not (tmp_path / "g").exists()
 
 
 def test_two_dashes_may_still_stand_before_a_scenario(in_process):
-    assert "Regression gate" in in_process("run", "--dry-run", "--setup", "plain", "--", "gate").stdout
-    assert "either" in in_process("run", "gate", "--", "-t", "get", status=2).stderr
-    assert "give a scenario" in in_process("run", status=2).stderr
+    assert "Regression gate" in in_process("run", "--dry-run", "--setup", "plain", "--", "gate").out
+    assert "either" in in_process("run", "gate", "--", "-t", "get", status=2).err
+    assert "give a scenario" in in_process("run", status=2).err
 
 
 def test_an_import_keeps_its_labels(in_process, tmp_path):
     (tmp_path / "a.csv").write_text('"test","rps"\n"GET","1000.0"\n')
-    assert "NAME=VALUE" in in_process("import", "a.csv", "--label", "x", status=2).stderr
-    assert "x=1" in in_process("import", "a.csv", "--label", "x=1", "--out", "i").stdout
+    assert "NAME=VALUE" in in_process("import", "a.csv", "--label", "x", status=2).err
+    assert "x=1" in in_process("import", "a.csv", "--label", "x=1", "--out", "i").out
     assert json.loads((tmp_path / "i/manifest.json").read_text())["labels"] == {"x": "1"}
