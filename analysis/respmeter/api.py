@@ -92,10 +92,14 @@ def run(
     turns: bool | None = None,
     precision: str | None = None,
     time_budget: str | float | None = None,
+    build: str | None = None,
+    program: str | None = None,
+    repo: StrPath | None = None,
 ) -> Result:
     """Does what `respmeter run` does with the flags of these names, but prints nothing and writes no report."""
     from respmeter.rig.study import StudyRequest, run_study
     from respmeter.scenario import files
+    from respmeter.scenario.build import parse_build
     from respmeter.scenario.plan import Overrides, make_plan
     from respmeter.stats.stopping import needs_more_repeats
 
@@ -112,6 +116,7 @@ def run(
         turns=turns,
         precision=precision,
         time_budget=time_budget,
+        build=parse_build(build, program, None if repo is None else os.fspath(repo)),
     )
     file = files.load(str(user_path(scenario)))
     flags = [*overrides.as_flags(), *["--profile"] * profile]

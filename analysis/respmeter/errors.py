@@ -11,6 +11,10 @@ class UsageError(RespmeterError):
     exit_status = 2
 
 
+class BuildError(RespmeterError):
+    """A revision gave no program."""
+
+
 class RunError(RespmeterError):
     """One run failed; the others can go on."""
 

@@ -79,6 +79,7 @@ def environment(found: Environment, runs: Sequence[RunRecord], measurements: Seq
         ["Memory", phrases.size(machine.memory_bytes)],
         ["System", f"{machine.system}, kernel {machine.kernel}"],
         *([name, version] for name, version in found.programs.items()),
+        *([f"Commit of {name}", f"{one.commit.title}, {one.commit.date}"] for name, one in found.revisions.items()),
     ]
     if negotiated := sorted({f"{run.tls_version}, {run.tls_cipher}" for run in runs if run.tls_version}):
         rows.append(["TLS negotiated", "; ".join(negotiated)])

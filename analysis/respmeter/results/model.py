@@ -67,11 +67,34 @@ class HostRecord(Record):
     cores: dict[str, list[int]]  # by role
 
 
+class Commit(Record):
+    hash: str  # in full
+    parents: list[str] = []
+    date: str  # the committer's, in ISO 8601 with its offset
+    subject: str = ""
+
+    @property
+    def short(self) -> str:
+        return self.hash[:10]
+
+    @property
+    def title(self) -> str:
+        return f"{self.short} ({''.join(filter(str.isprintable, self.subject))})"
+
+
+class Revision(Record):
+    """A server that was given as git:REF. The plan's `build` says how it was built."""
+
+    ref: str
+    commit: Commit
+
+
 class Environment(Record):
     machine: Machine  # the server's
     programs: dict[str, str]  # name to version
     digests: dict[str, str] = {}  # SHA-256 of the programs, and of the files that workloads name
     inputs: dict[str, dict[str, str]] = {}  # by workload: SHA-256 of the files that it reads, by role, as "script 1"
+    revisions: dict[str, Revision] = {}  # by server
     openssl_speed: CipherSpeed | None = None
     stations: list[HostRecord] = []
 

@@ -112,6 +112,7 @@ def describe(resources: Resources, time_cipher: bool = True) -> Environment:
         programs=programs,
         digests=digests(resources),
         inputs={name: _inputs(resources, name) for name in resources.loads},
+        revisions=resources.revisions,
         openssl_speed=speed,
         stations=describe_hosts(resources),
     )

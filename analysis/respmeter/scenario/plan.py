@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from respmeter import memtier
 from respmeter.errors import UsageError
 from respmeter.scenario.actions import Capacity, Step
+from respmeter.scenario.build import Build, is_path
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.limits import MOST_RUNS
 from respmeter.scenario.metrics import parse_precision
@@ -92,6 +93,7 @@ class Plan(BaseModel):
     turns: Turns = False  # True leaves their length to the rig
     precision: float | None = None  # with it, `repeats` grows as the study goes on
     time_budget: float | None = None  # seconds
+    build: Build | None = None
 
     @property
     def variants(self) -> Variants:
@@ -141,6 +143,7 @@ class Overrides:
     turns: bool | None = None
     precision: str | None = None
     time_budget: str | float | None = None
+    build: Build | None = None
 
     def as_flags(self) -> list[str]:
         single = _given(
@@ -157,6 +160,7 @@ class Overrides:
         )
         pairs = [
             *single.items(),
+            *(self.build.flags.items() if self.build else ()),
             *(("server", program) for program in self.programs),
             *(("axis", values) for values in self.axes),
             *(("uri", uri) for uri in self.uris),
@@ -276,7 +280,7 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
     if overrides.turns is not None:
         table["turns"] = overrides.turns and (table["turns"] or True)
     for name, server in table["servers"].items():
-        for key in ("cacert", *(["program"] if "/" in server["program"] else [])):
+        for key in ("cacert", *(["program"] if is_path(server["program"]) else [])):
             if key in server and not server[key].startswith("~"):
                 server[key] = str(file.path.parent.absolute() / server[key])
         if (topology := overrides.topology or server.get("topology")) and not overrides.uris:
@@ -340,6 +344,7 @@ def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
         precision=_parse_flag("--precision", parse_precision, overrides.precision),
         time_budget=_parse_flag("--time-budget", parse_seconds, overrides.time_budget),
         workloads=workloads,
+        build=overrides.build,
         **{
             key: getattr(scenario, key)
             for key in ("description", "repeats", "seed", "servers", "setups", "tls", "cores", "report", "turns")

@@ -69,7 +69,7 @@ class Secrets:
 
     def hide_in_plan(self, plan: Plan) -> Plan:
         table = plan.model_dump()
-        table |= self.hide_within({key: table[key] for key in ("title", "description")})
+        table |= self.hide_within({key: table[key] for key in ("title", "description", "build")})
         for server in table["servers"].values():
             server |= self.hide_within({key: server[key] for key in ("config", "command", "tls_command")})
             server |= {key: bare_uri(server[key]) for key in ("uri", "tls_uri") if server[key]}

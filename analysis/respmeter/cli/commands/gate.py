@@ -23,7 +23,8 @@ app = typer.Typer()
 
 
 ProgramOption = Annotated[
-    str | None, Option(metavar="PROGRAM", help="A path, a version such as redis@7.4, or a running server's URI.")
+    str | None,
+    Option(metavar="PROGRAM", help="A path, a version such as redis@7.4, git:REF, or a running server's URI."),
 ]
 ConfigOption = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="A directive for this side. May be repeated.")

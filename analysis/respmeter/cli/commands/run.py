@@ -61,7 +61,7 @@ def run(
     ] = None,
     server: Annotated[
         list[str] | None,
-        Option(metavar="PROGRAM", help="Use this server: a path, valkey, or redis@7.4. Repeat it to compare several."),
+        Option(metavar="PROGRAM", help="Use this server: a path, valkey, redis@7.4 or git:REF. Repeat it to compare."),
     ] = None,
     terminator_workers: Annotated[
         int | None, Option(metavar="N", help="Workers, and cores, for each terminator.")

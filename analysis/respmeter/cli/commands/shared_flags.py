@@ -94,8 +94,16 @@ class ScenarioOptions:
     workload: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this workload. May be repeated.")] = (
         None
     )
+    build: Annotated[
+        str | None, Option(metavar="COMMAND", help="For git:REF: the shell command that builds it, such as 'make -j4'.")
+    ] = None
+    program: Annotated[
+        str | None, Option(metavar="PATH", help="For git:REF: the server that it builds, such as src/redis-server.")
+    ] = None
+    repo: Annotated[str | None, Option(metavar="DIR", help="For git:REF: the repository. Default: this folder.")] = None
 
     def overrides(self) -> "Overrides":
+        from respmeter.scenario.build import parse_build
         from respmeter.scenario.plan import Overrides
 
         return Overrides(
@@ -106,6 +114,7 @@ class ScenarioOptions:
             axes=self.axis or (),
             cores=self.cores,
             topology=self.topology,
+            build=parse_build(self.build, self.program, self.repo),
         )
 
 

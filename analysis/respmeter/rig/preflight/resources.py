@@ -6,7 +6,7 @@ from itertools import product
 from secrets import token_hex
 
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
-from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR
+from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR, Revision
 from respmeter.rig.deploy.servers import config
 from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.host.hosts import Hosts
@@ -17,6 +17,7 @@ from respmeter.rig.preflight.command_line import Checker
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.workloads import CheckedLoad
+from respmeter.rig.revisions import builds
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.scenario.setups import Setup
@@ -36,6 +37,7 @@ class Resources:
     footprints: list[footprint.Footprint]
     secrets: Secrets
     folder: str  # on this machine: what the workloads' file names are relative to
+    revisions: dict[str, Revision]  # by server
 
     @property
     def host(self) -> Host:
@@ -74,14 +76,19 @@ def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, thread
 
 
 def _find_server(
-    provisioned: ProvisionedHost, plan: Plan, name: str, loads: dict[str, CheckedLoad], allowed: Permissions
+    provisioned: ProvisionedHost,
+    plan: Plan,
+    name: str,
+    loads: dict[str, CheckedLoad],
+    allowed: Permissions,
+    built: Program | None,
 ) -> Program:
     server = plan.servers[name]
     commands = [words for load in loads.values() for test in load.all_tests for words in test.sends]
     commands += [list(command) for load in plan.workloads.values() for command in load.init]
     if not server.uris:
         confinement.check(f"servers.{name}.config", server.config)
-        return server_selection.find_server(provisioned.host, f"servers.{name}", server, commands)
+        return built or server_selection.find_server(provisioned.host, f"servers.{name}", server, commands)
     # The plan of a gate lists the setups of both sides.
     used = {Setup.parse(setup).ends[0] == NATIVE for setup in plan.setups}
     given = [tls for tls, uri in ((False, server.uri), (True, server.tls_uri)) if uri]
@@ -126,14 +133,24 @@ def gather(
             needs[role] = max(count, needs.get(role, 0))
     files = {file.path for load in loads.values() for line in load.lines for file in line.files.values()}
     provisioned = provisioning.provision(hosts, plan, generator, folder, files, needs)
+    revisions = builds.find_revisions(plan)
+    built = {
+        name: builds.built_server(home, hosts.server, plan.build, revision.commit)
+        for name, revision in revisions.items()
+        if plan.build
+    }
     return Resources(
         plan=plan,
         hosts=hosts,
         server=provisioned[hosts.server],
         load_hosts=[provisioned[named] for named in hosts.load_hosts],
-        servers={name: _find_server(provisioned[hosts.server], plan, name, loads, allowed) for name in plan.servers},
+        servers={
+            name: _find_server(provisioned[hosts.server], plan, name, loads, allowed, built.get(name))
+            for name in plan.servers
+        },
         loads=loads,
         footprints=footprints,
         secrets=Secrets(plan),
         folder=folder,
+        revisions=revisions,
     )
