@@ -78,6 +78,7 @@ def test_a_get_line_measures_hits_and_keeps_its_labels(in_process, tmp_path):
     done = in_process(*shlex.split("run --repeats 1 --label commit=a=1 --out r -- -t get -r 500 -n 900"))
     study = read_study(tmp_path / "r")
     assert study.measurements[0].counts["hits"] == 900
+    assert study.manifest.plan.turns
     assert study.manifest.labels == {"commit": "a=1"}
     assert "commit=a=1" in done.out
     assert "measures hits" in (tmp_path / "r/report.md").read_text()

@@ -116,7 +116,7 @@ class Reader:
 
     def _prepare(self, name, *arguments):
         """A study or a gate is long, so it goes as far as its first run. For other machines it is only parsed."""
-        scenario = Path(_parse(name, arguments)["scenario"])
+        scenario = Path(_parse(name, arguments)["scenario"] or "")
         if any(map(OTHER_MACHINES.fullmatch, arguments)):
             return
         if scenario.suffix == ".toml" and not scenario.exists():

@@ -161,5 +161,6 @@ def scenario_of(words: Sequence[str]) -> OneLine:
             # A count, a capture or a pop would have its data used up by the warm-up.
             line = line.after("--warmup", WARMUP if checked.tests[0].duration and not _uses_up_data(tests) else "0")
         workload = {"bench": shlex.join(line.words)} | ({"prefill": True} if _fills(checker, checked, notes) else {})
-    table = {"title": title, "description": " ".join(notes), **table, "workloads": {_name(tests): workload}}
+    table = {"title": title, "description": " ".join(notes), "turns": True, **table}
+    table["workloads"] = {_name(tests): workload}
     return OneLine(ScenarioFile(Path(NAME), tomli_w.dumps(table), table), notes)
