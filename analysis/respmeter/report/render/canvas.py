@@ -37,7 +37,9 @@ _STYLE = {
     "font.size": 9,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
+    "svg.fonttype": "none",  # text stays text, which is smaller and quicker than outlines
     "svg.hashsalt": "respmeter",
+    "text.hinting": "no_hinting",
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "xtick.bottom": False,  # the grid shows the same, and marks are dear to draw
     "ytick.left": False,
