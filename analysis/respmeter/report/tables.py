@@ -34,6 +34,13 @@ def _info_field(sample: Sample, name: str) -> Cell:
     return phrases.cell(found) if texts else Cell("missing")
 
 
+def _added_cell(grid: Grid, variant: Variant, workload: str, test: str | None, metric: Metric) -> Cell:
+    """A difference has no scale by which to judge its noise, so its ratio is asked."""
+    cell = change_cell(grid.added(variant, workload, test, metric), phrases.signed)
+    noisy = cell.faint and phrases.too_noisy(grid.change(variant, workload, test, metric))
+    return replace(cell, detail=noisy) if noisy else cell
+
+
 def _columns(grid: Grid, workload: str, test: str | None, metric: Metric) -> dict[str, list[Cell]]:
     """The metric's figures, and their changes where the load lets those mean something."""
     suits = metric.suits(grid.offered[workload].paced)
@@ -43,7 +50,7 @@ def _columns(grid: Grid, workload: str, test: str | None, metric: Metric) -> dic
     columns = {metric.header: [figure_cell(sample, metric, bare and metric is not JOBS) for sample in samples]}
     if suits and metric.change_header:
         columns[metric.change_header] = [
-            change_cell(grid.added(variant, workload, test, metric), phrases.signed)
+            _added_cell(grid, variant, workload, test, metric)
             if metric.percentile
             else change_cell(grid.change(variant, workload, test, metric))
             for variant in grid.variants

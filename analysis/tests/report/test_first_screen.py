@@ -11,12 +11,14 @@ from benchmark.synthetic import Truth
 from respmeter.errors import UsageError
 from respmeter.report import phrases
 from respmeter.report.exports import FORMATS
+from respmeter.report.gate.verdict import TONES
 from respmeter.report.grid import Grid
 from respmeter.report.publish import with_settings
-from respmeter.report.render import markdown, terminal
-from respmeter.report.render.document import Paragraph, Plot, Table
+from respmeter.report.render import html, markdown, terminal
+from respmeter.report.render.document import Cell, Document, Paragraph, Plot, Table
 from respmeter.report.study import capacity, page
 from respmeter.results.model import Trial
+from respmeter.stats.figure import Verdict
 from respmeter.stats.sample import BAND_EDGES_MS
 
 RATES = {"plain-plain": 100_000, "native-native": 50_000, "native-hitch": 25_000}
@@ -116,6 +118,13 @@ def test_capacity_leads_and_has_a_table_and_a_place_in_the_exports(study_of):
     row = capacity.table(Grid(study), "w").rows[1]
     assert [cell.text for cell in row] == ["native-native", "25,000", "−50%", "50,000", "50%"]
     assert {row["capacity_rps"] for row in json.loads(FORMATS["json"](study.measurements))} == {50_000, 25_000, 12_500}
+
+
+def test_a_failed_gate_looks_different_from_an_undecided_one():
+    rows = [[Cell(verdict, tone=TONES[verdict])] for verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE)]
+    document = Document("", [Table(["Verdict"], rows)])
+    assert "| **FAIL** |\n| INCONCLUSIVE |" in markdown.render(document)
+    assert re.findall(r'<td class="(\w+)"', html.render(document)) == ["bad", "unsure"]
 
 
 def test_long_commands_get_short_names_that_differ_and_lists_can_be_read():

@@ -13,7 +13,7 @@ from respmeter.report.study.method import how_measured, shortfall
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, SERVER
 from respmeter.stats.figure import Estimate
-from respmeter.stats.precision import USEFUL
+from respmeter.stats.precision import USEFUL, is_too_noisy
 from respmeter.stats.sample import Sample
 
 MOST_SENTENCES = 5
@@ -81,7 +81,12 @@ def _comparison(grid: Grid, variant: Variant, workload: str) -> str:
             return (
                 f"{name}: {phrases.reasons(added[P99.name])} in every run, so nothing is claimed about added latency."
             )
-        clauses = [latency_clause(found, percentile) for percentile, found in added.items()]
+        clauses = [
+            _unclear(ratio, metric.name)
+            if is_too_noisy(ratio := grid.change(variant, workload, None, metric)) and not found.excludes(0)
+            else latency_clause(found, metric.name)
+            for metric, found in zip((P50, P99), added.values(), strict=True)
+        ]
     if (cpu := grid.change(variant, workload, None, CPU)).known:
         clauses.append(cpu_clause(cpu))
     claims = f"{'. It '.join(clauses)}.{_warnings(grid, variant, workload)}"

@@ -45,10 +45,8 @@ def _figure_of(contest: Contest, entry: Entry, with_interval: bool = False) -> s
 
 
 def _clause(found: Change, name: str = "") -> str:
-    if noisy := phrases.too_noisy(found):
-        size, interval = "unknown", noisy
-    elif found.bounded and not found.excludes(0):
-        size, interval = "not clearly different", phrases.span(found, phrases.change)
+    if found.bounded and not found.excludes(0):
+        size, interval = "not clearly different", phrases.interval(found, phrases.change)
     elif found.value >= LARGEST_PERCENTAGE:
         times = found.map(lambda fraction: fraction + 1)
         size, interval = f"{phrases.number(times.value)} times as high", phrases.span(times, phrases.number)
@@ -117,7 +115,7 @@ def _picture(grid: Grid, contest: Contest) -> Figure:
     figure = canvas.new_figure(0.25 * len(entries) + 0.9, compact=True)
     axes = figure.add_subplot()
     estimates = [entry.sample.estimate(metric) for entry in entries]
-    notes = ["  ".join([_figure_of(contest, entry), _note(contest, entry)]) for entry in entries]
+    notes = [", ".join(filter(None, [_figure_of(contest, entry), _note(contest, entry)])) for entry in entries]
     for row, (entry, found, note) in enumerate(zip(entries, estimates, notes, strict=True)):
         colour = grid.variant(entry.server, entry.setup).colour
         axes.barh(row, found.value, height=0.68, color=colour, alpha=0.75, hatch="//" * found.void)
