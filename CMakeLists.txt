@@ -26,7 +26,8 @@ add_subdirectory(bench)
 if(NOT SKBUILD)
   add_subdirectory(scripts/benchmark)
   # The calibration and a test compile these themselves; they are here for the linter.
-  add_library(preloads OBJECT EXCLUDE_FROM_ALL scripts/calibration/slowdown.c analysis/tests/support/clock_ahead.c)
+  add_library(preloads OBJECT EXCLUDE_FROM_ALL scripts/calibration/slowdown.c scripts/calibration/planted.c
+              analysis/tests/support/clock_ahead.c)
 endif()
 
 if(SKBUILD)

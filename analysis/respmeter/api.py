@@ -89,6 +89,7 @@ def run(
     cores: str | None = None,
     resume: bool = False,
     profile: bool = False,
+    explain: bool = False,
     turns: bool | None = None,
     precision: str | None = None,
     time_budget: str | float | None = None,
@@ -121,5 +122,6 @@ def run(
     file = files.load(str(user_path(scenario)))
     flags = [*overrides.as_flags(), *["--profile"] * profile]
     request = StudyRequest(file, make_plan(file, overrides).reporting(), flags, profile=profile)
+    request = request.explained() if explain else request
     run_study(request, folder := user_path(out), resume, lambda _progress: None, needs_more_repeats)
     return load(folder)

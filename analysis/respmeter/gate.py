@@ -9,19 +9,22 @@ from pathlib import Path
 
 from respmeter.errors import RespmeterError
 from respmeter.results import writer
+from respmeter.results.explanation import Pair
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import read_measurements
 from respmeter.rig import environment
 from respmeter.rig.forecaster import Forecaster
+from respmeter.rig.measure import explanation
 from respmeter.rig.measure.active_run import Outcome
+from respmeter.rig.measure.explanation import Explaining
 from respmeter.rig.measure.rounds import play_in_turns
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.resources import Resources
 from respmeter.rig.preflight.turns import LEAST_ORDERED_TURN
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.study import StudyRequest, now, open_resources
-from respmeter.scenario.gate import SIDES, Case, GatePlan
+from respmeter.scenario.gate import BASELINE, CANDIDATE, SIDES, Case, GatePlan
 from respmeter.scenario.plan import PlannedRun
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Judgement, judge
@@ -34,6 +37,7 @@ class Progress:
     rounds: int
     seconds: float
     judgement: Judgement
+    explaining: Explaining | None = None  # once the verdict is in
 
 
 class _Conductor:
@@ -91,6 +95,26 @@ class _Conductor:
                 took[case.name] = time.monotonic() - started
         return True
 
+    def explain(self, ending: Ending, notify: Callable[[Progress], None]) -> None:
+        judgement = judge(self._manifest, self._runs, self._measurements, ending.time_is_up)
+        steady = [case for case in self._manifest.gate.cases if not self._resources.plan.workloads[case.workload].steps]
+        pairs = [
+            Pair(
+                name=case.name,
+                workload=case.workload,
+                baseline=(BASELINE, case.setups[BASELINE]),
+                candidate=(CANDIDATE, case.setups[CANDIDATE]),
+            )
+            for case in judgement.worst_of(steady)
+        ]
+        explanation.explain(
+            self._resources,
+            self._store,
+            pairs,
+            self._forecaster.rate_flags,
+            lambda state: notify(Progress(0, ending.seconds, judgement, state)),
+        )
+
 
 def _test_names(load: CheckedLoad) -> list[str]:
     """As the records name them, once those of the loads beside it are merged in."""
@@ -116,5 +140,8 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
         with writer.claim(folder) as store:
             writer.refuse_if_used(folder)
             store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
-            time_is_up = _Conductor(resources, manifest, store).conduct(began, notify)
-            store.end(Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))
+            conductor = _Conductor(resources, manifest, store)
+            time_is_up = conductor.conduct(began, notify)
+            store.end(ending := Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))
+            if request.explain:
+                conductor.explain(ending, notify)

@@ -36,6 +36,9 @@ class Outputs:
 
 
 def _show(meter: progress.Meter, state: Progress, budget: float) -> None:
+    if extra := state.explaining:
+        meter.show(extra.done, extra.total, extra.seconds_left, f"explaining {extra.pair.name}")
+        return
     undecided = sum(comparison.verdict == Verdict.INCONCLUSIVE for comparison in state.judgement.comparisons)
     look = next((look for look in state.judgement.design.looks if look > state.rounds), state.rounds + 1)
     meter.show(state.rounds, look, budget - state.seconds, f"rounds until the next look; {undecided} undecided")

@@ -30,6 +30,8 @@ def _show(meter: progress.Meter, state: StudyProgress, first_failed: dict[str, i
         first = first_failed.setdefault(done.cause, done.number)
         cause = done.failure if first == done.number else f"the same cause as run {first}"
         meter.say(f"Run {done.number} ({done.workload}, {done.server}, {done.setup}) failed: {cause}")
+    if state.explaining:
+        meter.show(state.done, state.total, state.seconds_left, f"explaining {state.explaining}")
     if run := state.upcoming:
         variant = f"{state.together} variants in turns" if state.together > 1 else f"{run.server}, {run.setup}"
         meter.show(
@@ -95,4 +97,5 @@ def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
         terminal.show(study_report.summary(study))
     print(f"\nReport: {page}")
     failed = any(run.failure for run in (*study.runs, *(profile.run for profile in study.profiles)))
+    failed |= any(stored.pair.failure for stored in study.explanations)
     return 1 if stopped or failed or study.damaged else 0

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from respmeter.errors import UsageError
 from respmeter.results.consistency import check_manifest, check_range, check_run
+from respmeter.results.explanation import EXPLANATIONS, PAIR, SAMPLES, Pair, RunSamples, SampledPair, SampledTest
 from respmeter.results.histogram import check
 from respmeter.results.imported import ImportedRun, ImportManifest
 from respmeter.results.measurement import Measurement
@@ -54,6 +55,7 @@ class Stored(Generic[M]):
 @dataclass(frozen=True)
 class Study(Stored[Manifest]):
     profiles: list[Profile] = field(default_factory=list)
+    explanations: list[SampledPair] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Gate(Stored[GateManifest]):
     """A run is a side of a round: `server` is the side, and `repeat` the round."""
 
     ending: Ending | None = None
+    explanations: list[SampledPair] = field(default_factory=list)
 
 
 class Imported(Stored[ImportManifest]):
@@ -162,6 +165,30 @@ def _read_folded(path: Path) -> dict[str, int]:
     return stacks
 
 
+def _read_sampled(folder: Path) -> list[SampledTest]:
+    check_run(run := RunRecord.model_validate_json((folder / RUN).read_bytes()))
+    if run.failure:
+        return []
+    samples = RunSamples.model_validate_json((folder / SAMPLES).read_bytes()).tests
+    return [SampledTest(*test) for test in zip(read_measurements(run, folder / RECORDS), samples, strict=True)]
+
+
+def _read_explanations(folder: Path, damaged: list[str]) -> list[SampledPair]:
+    found = []
+    for path in sorted((folder / EXPLANATIONS).glob(f"[0-9]*/{PAIR}")):
+        try:
+            found.append(SampledPair(Pair.model_validate_json(path.read_bytes()), []))
+        except _DAMAGE as error:
+            damaged.append(f"{path.relative_to(folder)}: {_cause(error)}")
+            continue
+        for run_folder in sorted(path.parent.glob("[0-9]*")):
+            try:
+                found[-1].tests.extend(_read_sampled(run_folder))
+            except _DAMAGE as error:
+                damaged.append(f"{run_folder.relative_to(folder)}: {_cause(error)}")
+    return found
+
+
 def read_study(folder: Path) -> Study:
     manifest = read_manifest(folder, Manifest)
     study = Study(folder, manifest, *read_runs(folder, manifest))
@@ -171,6 +198,7 @@ def read_study(folder: Path) -> Study:
             study.profiles.append(Profile(RunRecord.model_validate_json(path.read_bytes()), stacks))
         except _DAMAGE as error:
             study.damaged.append(f"{path.parent.relative_to(folder)}: {_cause(error)}")
+    study.explanations.extend(_read_explanations(folder, study.damaged))
     return study
 
 
@@ -185,7 +213,7 @@ def read_gate(folder: Path) -> Gate:
             ending = found
     except _DAMAGE as error:
         damaged.append(f"{ENDING}: {_cause(error)}")
-    return Gate(folder, manifest, runs, measurements, damaged, ending)
+    return Gate(folder, manifest, runs, measurements, damaged, ending, _read_explanations(folder, damaged))
 
 
 def _imported(folder: Path, number: int, found: ImportedRun) -> Measurement:

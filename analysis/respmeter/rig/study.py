@@ -10,6 +10,7 @@ from pathlib import Path
 
 from respmeter.errors import UsageError
 from respmeter.results import writer
+from respmeter.results.explanation import Pair
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import Manifest, Method, RunRecord
 from respmeter.results.reader import Study, read_measurements, read_study
@@ -20,8 +21,9 @@ from respmeter.rig.host.local import local_host
 from respmeter.rig.host.programs import Program
 from respmeter.rig.host.remote.access import open_hosts
 from respmeter.rig.host.remote.flags import HERE, MachineFlags
-from respmeter.rig.measure import profiler
+from respmeter.rig.measure import explanation, profiler
 from respmeter.rig.measure.active_run import Outcome
+from respmeter.rig.measure.explanation import Explaining
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import NO_PERMISSIONS, Resources, gather
 from respmeter.rig.preflight.turns import choose_methods
@@ -45,6 +47,7 @@ class StudyProgress:
     finished: RunRecord | None
     profiling: bool = False
     together: int = 1  # the runs that take turns with `upcoming`, itself included
+    explaining: str = ""  # the pair whose extra rounds are being played
 
 
 def now() -> str:
@@ -87,6 +90,12 @@ class StudyRequest:
     profile: bool = False
     machines: MachineFlags = HERE
     labels: Mapping[str, str] = field(default_factory=dict)
+    explain: bool = False
+
+    def explained(self) -> "StudyRequest":
+        """As with --explain. The result then has `explanations`."""
+        explanation.check(self.plan)
+        return replace(self, explain=True, flags=[*self.flags, "--explain"])
 
 
 @dataclass(frozen=True)
@@ -237,11 +246,19 @@ class _Conductor:
                 self._keep(outcome, writer.PROFILES)
         self._notify(StudyProgress(total, total, 0, None, self._finished))
 
+    def explain(self, pairs: Sequence[Pair], done: Sequence[Pair]) -> None:
+        def notify(state: Explaining) -> None:
+            name = state.pair.name
+            self._notify(StudyProgress(state.done, state.total, state.seconds_left, None, None, explaining=name))
+
+        explanation.explain(self._resources, self._store, pairs, self._forecaster.rate_flags, notify, done)
+
 
 def run_study(
     request: StudyRequest, folder: Path, resume: bool, notify: Callable[[StudyProgress], None], needs_more: RepeatRule
 ) -> None:
     """With `resume`, makes only the runs that the folder lacks, or that failed."""
+    pairs = explanation.pairs_of_study(request.plan) if request.explain else []
     resume = resume and (folder / writer.MANIFEST).exists()
     if not resume:
         writer.refuse_if_used(folder)
@@ -253,3 +270,5 @@ def run_study(
             conductor = _Conductor(resources, study, store, notify)
             conductor.measure(request.plan.time_budget, needs_more, len(profiles))
             conductor.profile(profiles, perf)
+            if pairs:
+                conductor.explain(pairs, [stored.pair for stored in study.explanations])

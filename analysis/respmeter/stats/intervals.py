@@ -21,8 +21,8 @@ def _logs(values: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(np.log(np.asarray(values, dtype=float)))
 
 
-def _around(value: float, error: float, degrees: float) -> Estimate:
-    margin = float(stdtrit(degrees, (1 + CONFIDENCE) / 2)) * error
+def _around(value: float, error: float, degrees: float, among: int = 1) -> Estimate:
+    margin = float(stdtrit(degrees, 1 - (1 - CONFIDENCE) / among / 2)) * error
     return Estimate(value, value - margin, value + margin)
 
 
@@ -30,12 +30,12 @@ def _change(log_ratio: float) -> float:
     return math.expm1(min(log_ratio, 700))
 
 
-def mean(values: ArrayLike) -> Estimate:
-    """Missing values are left out."""
+def mean(values: ArrayLike, among: int = 1) -> Estimate:
+    """Missing values are left out. The intervals of `among` such means all hold together, by Bonferroni."""
     sample = _finite(values)
     if len(sample) < 2:
         return Estimate(float(sample[0]) if len(sample) else math.nan)
-    return _around(float(sample.mean()), float(sample.std(ddof=1)) / math.sqrt(len(sample)), len(sample) - 1)
+    return _around(float(sample.mean()), float(sample.std(ddof=1)) / math.sqrt(len(sample)), len(sample) - 1, among)
 
 
 def positive_mean(values: ArrayLike) -> Estimate:

@@ -73,6 +73,15 @@ class Judgement:
         """Where the gate could not measure, none of its parts counts as passed."""
         return Verdict.UNMEASURED if self.obstacles else comparison.verdict
 
+    def worst_of(self, cases: Sequence[Case]) -> list[Case]:
+        """Those that failed, or else the one that came out worst. None if the gate could not measure."""
+        by_name = {case.name: case for case in cases}
+        found = [one for one in self.comparisons if one.case in by_name and not self.obstacles]
+        failed = [one for one in found if one.verdict == Verdict.FAIL]
+        known = [one for one in found if one.change.known]
+        worst = sorted(known, key=lambda one: one.change.value * (1 if one.less_is_worse else -1))[:1]
+        return [by_name[name] for name in dict.fromkeys(one.case for one in failed or worst)]
+
     def open_cases(self) -> set[str]:
         return {comparison.case for comparison in self.comparisons if comparison.verdict == Verdict.INCONCLUSIVE}
 

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from respmeter.cli.commands import completion
 from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
 from respmeter.cli.commands.shared_flags import (
+    ExplainOption,
     LabelOption,
     MachineOptions,
     OutOption,
@@ -74,6 +75,7 @@ def gate(
     strict: Annotated[bool, Option("--strict", help="Exit with 3 when inconclusive.")] = False,
     options: ScenarioOptions,
     running: RunningServerOptions,
+    explain: ExplainOption = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check everything, show the plan, and stop.")] = False,
     out: OutOption = None,
     label: LabelOption = None,
@@ -100,6 +102,7 @@ def gate(
         machines.flags(),
     )
     request = replace(request, labels=parse_labels(label))
+    request = request.explained() if explain else request
     if dry_run:
         study.dry_run(request, plan)
     else:

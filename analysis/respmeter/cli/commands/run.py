@@ -11,6 +11,7 @@ from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
 from respmeter.cli.commands.shared_flags import (
     BaselineOption,
     CoresForOption,
+    ExplainOption,
     LabelOption,
     MachineOptions,
     OutOption,
@@ -70,6 +71,7 @@ def run(
     baseline: BaselineOption = None,
     cores_for: CoresForOption = None,
     profile: Annotated[bool, Option("--profile", help="Add runs under perf, and flame graphs.")] = False,
+    explain: ExplainOption = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
     ] = False,
@@ -94,6 +96,7 @@ def run(
     file = scenario_file(context, scenario)
     request = study.make_request(file, overrides, running.permissions(), profile, machines.flags())
     request = replace(request, labels=parse_labels(label))
+    request = request.explained() if explain else request
     if dry_run:
         study.dry_run(request)
     else:

@@ -37,6 +37,9 @@ CoresForOption = Annotated[
 ]
 
 
+ExplainOption = Annotated[
+    bool, Option("--explain", help="Add rounds under perf, and say which functions the difference is in.")
+]
 LabelOption = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="Store this with the result, and show it. May be repeated.")
 ]

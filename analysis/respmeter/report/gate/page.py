@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from respmeter.report import phrases, provenance
+from respmeter.report.explanation import section as explanation
 from respmeter.report.gate.verdict import comparison_name, summary
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Code, Contents, Document, Heading, Paragraph, Table
@@ -80,12 +81,17 @@ def _method(gate: Gate, judgement: Judgement) -> Iterator[str]:
 
 
 def report(gate: Gate, judgement: Judgement) -> Document:
-    short, manifest = summary(gate, judgement), gate.manifest
+    short, manifest = summary(gate, judgement, explained=False), gate.manifest
     blocks: list[Block] = list(short.blocks)
     if any(math.isfinite(comparison.change.value) for comparison in judgement.comparisons):
         plot = canvas.draw(lambda: intervals_plot(judgement), "intervals", "Each change, with its bounds")
         blocks.insert(next((at for at, block in enumerate(blocks) if isinstance(block, Table)), len(blocks)), plot)
-    blocks += [Contents(), Heading("Method"), Bullets(list(_method(gate, judgement)))]
+    blocks += [
+        Contents(),
+        *explanation.details(gate.explanations),
+        Heading("Method"),
+        Bullets(list(_method(gate, judgement))),
+    ]
     blocks += provenance.troubles(
         gate.runs, gate.measurements, gate.damaged, lambda run: f"{run.workload}, {run.server}"
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from respmeter.report import phrases, provenance
+from respmeter.report.explanation import section as explanation
 from respmeter.report.phrases import change, number, percent
 from respmeter.report.render.document import Block, Bullets, Cell, Code, Document, Paragraph, Table, Tone
 from respmeter.results.model import SATURATED
@@ -119,7 +120,7 @@ def warnings(gate: Gate, judgement: Judgement) -> list[str]:
     return lines + [f"Damaged and left out: {text}" for text in gate.damaged]
 
 
-def summary(gate: Gate, judgement: Judgement) -> Document:
+def summary(gate: Gate, judgement: Judgement, explained: bool = True) -> Document:
     blocks: list[Block] = [
         Paragraph(headline(gate, judgement), tone=TONES[judgement.verdict]),
         *map(Code, judgement.obstacles),
@@ -139,4 +140,5 @@ def summary(gate: Gate, judgement: Judgement) -> Document:
     blocks += provenance.labels(gate.manifest.labels)
     if lines := warnings(gate, judgement):
         blocks.append(Bullets(lines, alarming=True))
+    blocks += explanation.summary(gate.explanations) if explained else ()
     return Document(f"{gate.manifest.plan.title}: {judgement.verdict}", blocks)

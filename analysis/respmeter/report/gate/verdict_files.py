@@ -5,6 +5,7 @@ import math
 import re
 from xml.etree import ElementTree
 
+from respmeter.report.explanation import section as explanation
 from respmeter.report.gate import verdict
 from respmeter.results.reader import Gate
 from respmeter.stats.figure import Verdict
@@ -41,6 +42,7 @@ def as_json(gate: Gate, judgement: Judgement) -> str:
         "labels": gate.manifest.labels,
         "seconds": gate.ending.seconds if gate.ending else None,
         "comparisons": [_comparison(judgement, comparison) for comparison in judgement.comparisons],
+        "functions": explanation.functions(gate.explanations),
         "repeated_rounds": judgement.repeated,
         "disturbed_rounds": judgement.disturbed,
         "obstacles": judgement.obstacles,

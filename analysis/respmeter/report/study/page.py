@@ -8,6 +8,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from respmeter.report import heatmap, phrases, plots, provenance, tables
+from respmeter.report.explanation import section as explanation
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Code, Document, Heading, Paragraph, text_table
@@ -69,11 +70,11 @@ def _results(grid: Grid) -> Iterator[Block]:
 
 def _plots(grid: Grid) -> Iterator[Block]:
     forks = any(run.window.forks for run in grid.study.measurements)
-    for heading, kind, draw, explanation in _PLOTS:
+    for heading, kind, draw, legend in _PLOTS:
         workloads = [name for name in grid.steady if not (kind in _OVER_TIME and grid.study.manifest.in_turns(name))]
         if not workloads:
             continue
-        yield from (Heading(heading), Paragraph(explanation + _FORK_NOTE * (forks and "time" in heading), minor=True))
+        yield from (Heading(heading), Paragraph(legend + _FORK_NOTE * (forks and "time" in heading), minor=True))
         for workload in workloads:
             yield Heading(grid.load_title(workload), 3)
             caption = f"{heading}: {grid.short(workload)}"
@@ -126,6 +127,7 @@ def report(study: Study) -> Document:
     blocks = [_byline(study), *provenance.labels(study.manifest.labels), *findings(grid, headline.first_screen(grid))]
     if description := grid.plan.description:
         blocks += [Heading("The experiment"), Paragraph(description)]
+    blocks += explanation.details(study.explanations)
     for section in (cores, answer, capacity, timeline):
         blocks += section.details(grid)
     blocks += _plots(grid) if grid.steady else ()
@@ -153,4 +155,5 @@ def summary(study: Study) -> Document:
     if doubts := [*caveats(grid), *warnings]:
         blocks.append(Bullets(doubts, alarming=True))
     blocks += provenance.labels(study.manifest.labels)
+    blocks += explanation.summary(study.explanations)
     return Document(grid.plan.title, blocks)

@@ -4,13 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from respmeter.report import phrases
+from respmeter.report import flames, phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Cell, Code, Heading, Paragraph, Table
@@ -24,9 +22,6 @@ COLOURS = {TLS: "#f4a259", NETWORK: "#8fc1e3", REST: "#d5d9cf"}
 
 _TLS_FRAME = re.compile(r"lib(ssl|crypto)\b|.*`(SSL|EVP|CRYPTO|OPENSSL|ERR)_")
 _NETWORK_FRAME = re.compile(r"_*(tcp|ip|inet|sock|net_rx|netif|skb|dev_queue|sys_(send|recv|accept|connect))\w*_\[k\]")
-NARROWEST = 0.004
-DEEPEST = 44
-CHARACTERS_ACROSS = 205
 
 
 def kind_of(frames: Sequence[str]) -> str:
@@ -72,31 +67,16 @@ def opening(grid: Grid) -> list[Block]:
     return [Heading("Profiles", 3), Bullets(sentences)] if sentences else []
 
 
-def _draw_frames(axes: Axes, stacks: Sequence[tuple[list[str], float]], depth: int, left: float) -> int:
-    """`stacks` are sorted, share their first `depth` frames, and have their widths. Returns the height drawn."""
-    height = depth
-    for name, grouped in groupby(stacks, lambda stack: stack[0][depth] if depth < len(stack[0]) else None):
-        group = list(grouped)
-        width = sum(share for _, share in group)
-        if name and width >= NARROWEST and depth < DEEPEST:
-            colour = COLOURS[kind_of(group[0][0][: depth + 1])]
-            axes.broken_barh([(left, width)], (depth, 1), facecolor=colour, edgecolor="white", linewidth=0.4)
-            if (room := int(width * CHARACTERS_ACROSS) - 1) >= 4:
-                text = name.removesuffix("`?").rpartition("`")[2].removesuffix("_[k]")
-                axes.text(left + 0.002, depth + 0.45, canvas.label(text, room), va="center", fontsize=6)
-            height = max(height, _draw_frames(axes, group, depth + 1, left))
-        left += width
-    return height
+def _label(frame: str) -> str:
+    return frame.removesuffix("`?").rpartition("`")[2].removesuffix("_[k]")
 
 
 def flame_graph(stacks: Mapping[str, int]) -> Figure:
     total = sum(stacks.values())
+    widths = {tuple(stack.split(";")): count / total for stack, count in stacks.items()}
     figure = canvas.new_figure(1)
-    axes = figure.add_subplot()
-    height = _draw_frames(axes, sorted((stack.split(";"), count / total) for stack, count in stacks.items()), 0, 0)
-    figure.set_figheight(0.125 * height + 0.5)
-    axes.set(xlim=(0, 1), ylim=(0, max(height, 1)))
-    axes.set_axis_off()
+    height = flames.draw(figure.add_subplot(), widths, lambda frames: COLOURS[kind_of(frames)], _label)
+    figure.set_figheight(flames.INCHES_PER_FRAME * height + 0.5)
     canvas.legend(figure, [(Patch(color=colour), kind) for kind, colour in COLOURS.items()])
     return figure
 

@@ -9,6 +9,7 @@ from respmeter.errors import RunError, UsageError
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host import sampling
 from respmeter.rig.host.child import Launch
+from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
 from respmeter.rig.measure import stacks
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
@@ -21,57 +22,45 @@ SECONDS_PER_RUN = 4
 _RECORD = ("record", "--event", "cpu-clock", "--freq", "397", "--call-graph", "dwarf,16384", "--no-buildid")
 
 
+def refusal(host: Host, perf: Program, event: str) -> str | None:
+    """Why perf may not sample this event, and the remedy."""
+    output = f"{host.make_folder()}/test"
+    done = host.run(
+        [perf.path, "record", "--event", event, "--no-buildid", "--no-bpf-event", "--output", output, "true"]
+    )
+    if not done.returncode:
+        return None
+    return (
+        f"perf may not sample here ({' '.join(done.stderr.split())[:160]}); run as root, or allow it with: sudo sysctl "
+        "kernel.perf_event_paranoid=1 kernel.kptr_restrict=0"
+    )
+
+
 def locate(resources: Resources) -> Program:
     if any(server.uris for server in resources.plan.servers.values()):
         raise UsageError("--profile needs a server that respmeter starts; drop it, or the URI")
     perf = resources.host.locate("perf")
     # Asked for by name, kernel samples are refused where they would otherwise be dropped in silence.
-    done = resources.host.run(
-        [
-            perf.path,
-            "record",
-            "--event",
-            "cpu-clock:k",
-            "--no-buildid",
-            "--output",
-            f"{resources.host.make_folder()}/test",
-            "true",
-        ]
-    )
-    if done.returncode:
-        cause = " ".join(done.stderr.split())[:160]
-        raise UsageError(
-            f"perf may not sample here ({cause}); run as root, or allow it with: sudo sysctl "
-            "kernel.perf_event_paranoid=1 kernel.kptr_restrict=0"
-        )
+    if cause := refusal(resources.host, perf, "cpu-clock:k"):
+        raise UsageError(cause)
     return perf
 
 
-def _attach(perf: Program, deployment: Deployment, role: str) -> int:
-    host, stem = deployment.backend.host, f"{deployment.folder}/{role}.perf"
-    pids = {
-        pid
-        for daemon in deployment.daemons_beside_server
-        if daemon.role == role
-        for pid in host.call(sampling.read_cpu, daemon.pid).pids
-    }
+def pids_of(deployment: Deployment, roles: Sequence[str]) -> set[int]:
+    daemons = [daemon for daemon in deployment.daemons_beside_server if daemon.role in roles]
+    return {pid for daemon in daemons for pid in daemon.host.call(sampling.read_cpu, daemon.pid).pids}
+
+
+def attach(deployment: Deployment, command: Sequence[str], pids: set[int], output: str) -> int:
+    """Starts a command of perf on these processes, and returns its id once it is at work."""
+    host = deployment.backend.host
     # With its control on standard input and output, perf says when it is sampling.
-    argv = [
-        perf.path,
-        *_RECORD,
-        "--pid",
-        ",".join(map(str, pids)),
-        "--output",
-        stem,
-        "--delay=-1",
-        "--control",
-        "fd:0,1",
-    ]
-    pid = host.spawn(Launch(argv, deployment.folder, f"{stem}.log", converses=True))
+    argv = [*command, "--pid", ",".join(map(str, pids)), "--output", output, "--delay=-1", "--control", "fd:0,1"]
+    pid = host.spawn(Launch(argv, deployment.folder, f"{output}.log", converses=True))
     host.send(pid, "enable")
     if not host.receive_until(pid, "", 30)[0]:
         host.kill(pid)
-        raise RunError(f"perf did not start: {host.read_tail(f'{stem}.log').strip()[-300:]}")
+        raise RunError(f"perf did not start: {host.read_tail(f'{output}.log').strip()[-300:]}")
     return pid
 
 
@@ -82,7 +71,8 @@ def _sample_test(run: ActiveRun, perf: Program) -> Iterator[tuple[str, str]]:
     with ExitStack() as stack:
         recorders = {}
         for role in dict.fromkeys(daemon.role for daemon in deployment.daemons_beside_server):
-            recorders[role] = _attach(perf, deployment, role)
+            output = f"{deployment.folder}/{role}.perf"
+            recorders[role] = attach(deployment, [perf.path, *_RECORD], pids_of(deployment, [role]), output)
             stack.callback(host.kill, recorders[role])
         run.generators.go(SECONDS_PER_RUN / len(run.load.tests))
         for pid in recorders.values():

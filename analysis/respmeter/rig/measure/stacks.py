@@ -3,7 +3,7 @@
 import re
 import subprocess
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 
 from respmeter.errors import RunError
@@ -11,18 +11,20 @@ from respmeter.errors import RunError
 _FRAME = re.compile(r"\s*[0-9a-f]+ (.*) \((.*)\)$")
 
 
-def _frame_name(symbol: str, binary: str) -> str:
+def _frame_name(symbol: str, binary: str, aliases: Mapping[str, str]) -> str:
     """LIBRARY`function, or function_[k] in the kernel, as flame graph viewers know them."""
     symbol = "?" if symbol == "[unknown]" else symbol.replace(";", ":")
-    return f"{symbol}_[k]" if "kernel" in binary or binary.endswith(".ko") else f"{PurePath(binary).name}`{symbol}"
+    name = PurePath(binary).name
+    in_kernel = name.startswith(("[kernel", "vmlinux")) or ".ko" in PurePath(binary).suffixes
+    return f"{symbol}_[k]" if in_kernel else f"{aliases.get(name, name)}`{symbol}"
 
 
-def fold_lines(lines: Iterable[str]) -> str:
+def fold_lines(lines: Iterable[str], aliases: Mapping[str, str] | None = None) -> str:
     stacks: Counter[str] = Counter()
     frames: list[str] = []
     for line in (*lines, ""):
         if match := _FRAME.match(line):
-            name = _frame_name(*match.groups())
+            name = _frame_name(match[1], match[2], aliases or {})
             # A stripped library's nameless frames tell no more than one of them does.
             if not frames or name != frames[-1] or not name.endswith("?"):
                 frames.append(name)
@@ -32,7 +34,8 @@ def fold_lines(lines: Iterable[str]) -> str:
     return "".join(f"{stack} {count}\n" for stack, count in sorted(stacks.items()))
 
 
-def fold(perf: str, recording: str) -> str:
+def fold(perf: str, recording: str, unwound: bool = True, aliases: Mapping[str, str] | None = None) -> str:
+    """`aliases` are other names for binaries."""
     argv = [perf, "script", "--input", recording, "--no-inline", "--fields", "ip,sym,dso"]
     try:
         done = subprocess.run(
@@ -42,4 +45,5 @@ def fold(perf: str, recording: str) -> str:
         raise RunError("perf script did not finish in ten minutes") from error
     if done.returncode:
         raise RunError(f"perf script failed: {done.stderr.strip()[-300:]}")
-    return fold_lines(done.stdout.splitlines())
+    # Only a sample with a stack ends in an empty line.
+    return fold_lines((done.stdout if unwound else done.stdout.replace("\n", "\n\n")).splitlines(), aliases)

@@ -1,0 +1,1 @@
+"""What `--explain` adds to the page of a gate or a study."""
