@@ -13,7 +13,7 @@ from respmeter.results.explanation import Pair
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import read_measurements
-from respmeter.rig import environment
+from respmeter.rig import environment, inputs
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.measure import explanation
 from respmeter.rig.measure.active_run import Outcome
@@ -134,12 +134,14 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
             flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
             plan=resources.secrets.hide_in_plan(resources.plan),
             environment=environment.describe(resources, time_cipher=False),
+            files=inputs.describe(resources, request.keep_data),
             gate=gate,
             tests={name: _test_names(load) for name, load in resources.loads.items()},
         )
         with writer.claim(folder) as store:
             writer.refuse_if_used(folder)
             store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
+            store.keep(manifest.files)
             conductor = _Conductor(resources, manifest, store)
             time_is_up = conductor.conduct(began, notify)
             store.end(ending := Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))

@@ -6,7 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from respmeter.report import cautions, machines, phrases
 from respmeter.report.render.document import Block, Bullets, Code, Heading, Paragraph, text_table
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import CLIENT_TERMINATOR, SERVER, SERVER_TERMINATOR, Environment, ResultWarning, RunRecord
+from respmeter.results.model import (
+    CLIENT_TERMINATOR,
+    SERVER,
+    SERVER_TERMINATOR,
+    Environment,
+    GateManifest,
+    Manifest,
+    ResultWarning,
+    RunRecord,
+)
 from respmeter.scenario.setups import Setup
 
 MOST_FAILURES_SHOWN = 10
@@ -103,6 +112,22 @@ def environment(found: Environment, runs: Sequence[RunRecord], measurements: Seq
         )
     rows.append(["Settings", "; ".join(f"{name} {value}" for name, value in machine.settings.items())])
     return [*machines.details(found, measurements), Heading("Environment"), text_table(["Item", "Value"], rows)]
+
+
+def rerun(manifest: Manifest | GateManifest, *also: str) -> list[Block]:
+    """The command that measures again, with what the folder does not hold. `also` are more commands to show."""
+    words = ["respmeter", "rerun", ".", "--out", "../again"]
+    running = {name: server.uris for name, server in manifest.plan.servers.items() if server.uris}
+    words += [word for name, uris in running.items() for uri in uris for word in ("--server", f"{name}={uri}")]
+    needs = [
+        f"The {file.role} {file.path} is not in the folder. If it has moved, add --input FILE."
+        for file in manifest.files
+        if not file.kept
+    ]
+    needs += ["Add the running server's password to its URI, and any flag that allowed writes."] * bool(running)
+    needs += ["Add the flags that name the machines."] * bool(manifest.environment.stations)
+    flags = [f"The scenario was run with {shlex.join(manifest.flags)}."] * bool(manifest.flags)
+    return [Code("\n".join([shlex.join(words), *also])), *[Paragraph(" ".join(needs + flags))] * bool(needs + flags)]
 
 
 def commands(runs: Sequence[RunRecord], workloads: Sequence[str]) -> list[Block]:

@@ -99,6 +99,16 @@ class Environment(Record):
     stations: list[HostRecord] = []
 
 
+class Input(Record):
+    """A file that the plan names."""
+
+    role: str  # such as script or capture
+    path: str  # as the plan has it
+    origin: str  # where it was
+    digest: str  # SHA-256
+    kept: str | None = None  # its copy, within the result folder
+
+
 class _Header(Record):
     format: int = FORMAT
     created: str
@@ -106,6 +116,7 @@ class _Header(Record):
     flags: list[str]  # that changed the scenario
     plan: Plan
     environment: Environment
+    files: list[Input] = []
 
 
 class Method(Record):

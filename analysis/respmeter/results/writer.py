@@ -4,16 +4,17 @@ import errno
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from respmeter.errors import RespmeterError, UsageError
-from respmeter.results.model import Ending, Record, RunRecord
+from respmeter.results.model import Ending, Input, Record, RunRecord
 
 MANIFEST = "manifest.json"
 ENDING = "ending.json"
 SCENARIO = "scenario.toml"
+INPUTS = "inputs"
 RUNS = "runs"
 PROFILES = "profiles"
 RUN = "run.json"
@@ -69,6 +70,13 @@ class Writer:
 
     def revise(self, manifest: Record) -> None:
         write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+
+    def keep(self, files: Iterable[Input]) -> None:
+        for file in files:
+            if file.kept:
+                with writing(copy := self.folder / file.kept):
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file.origin, _draft_of(copy)).replace(copy)
 
     def add_run(self, record: RunRecord, files: Mapping[str, str], under: str = RUNS) -> Path:
         final = self.folder / under / f"{record.number:04}"

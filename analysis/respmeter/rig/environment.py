@@ -27,6 +27,23 @@ def program_versions(resources: Resources) -> dict[str, str]:
     return servers | tools | {"respmeter": version("respmeter")}
 
 
+def named_files(resources: Resources) -> dict[str, str]:
+    """The role of each file that the plan names, by its path there."""
+    # The scripts of `lua` come first. They are in the plan, and their files are temporary.
+    inline = {
+        file.path
+        for name, load in resources.loads.items()
+        for file in list(load.files.values())[: len(resources.plan.workloads[name].lua)]
+    }
+    return {
+        file.path: file.role
+        for load in resources.loads.values()
+        for line in load.lines
+        for file in line.files.values()
+        if file.path not in inline
+    }
+
+
 def digests(resources: Resources) -> dict[str, str]:
     programs = {f"server {name}": program for name, program in resources.servers.items()}
     for provisioned in resources.provisioned_hosts:
@@ -34,19 +51,7 @@ def digests(resources: Resources) -> dict[str, str]:
             f"{name} on {provisioned.name}" if provisioned.name else name: tool
             for name, tool in provisioned.tools.items()
         }
-    # The scripts of `lua` come first. They are in the plan, and their files are temporary.
-    inline = {
-        file.path
-        for name, load in resources.loads.items()
-        for file in list(load.files.values())[: len(resources.plan.workloads[name].lua)]
-    }
-    found = {
-        file.path: file_digest(str(Path(resources.folder, file.path)))
-        for load in resources.loads.values()
-        for line in load.lines
-        for file in line.files.values()
-        if file.path not in inline
-    }
+    found = {path: file_digest(str(Path(resources.folder, path))) for path in named_files(resources)}
     return found | {name: program.digest for name, program in programs.items()}
 
 

@@ -14,7 +14,7 @@ from respmeter.results.explanation import Pair
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import Manifest, Method, RunRecord
 from respmeter.results.reader import Study, read_measurements, read_study
-from respmeter.rig import environment
+from respmeter.rig import environment, inputs
 from respmeter.rig.blocks import BlockRunner
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.host.local import local_host
@@ -90,6 +90,7 @@ class StudyRequest:
     profile: bool = False
     machines: MachineFlags = HERE
     labels: Mapping[str, str] = field(default_factory=dict)
+    keep_data: bool = False  # copy captures into the result folder too
     explain: bool = False
 
     def explained(self) -> "StudyRequest":
@@ -140,9 +141,11 @@ def _begin(resources: Resources, request: StudyRequest, store: writer.Writer) ->
         flags=resources.secrets.hide_in_flags(request.flags, request.file.table),
         plan=resources.secrets.hide_in_plan(resources.plan),
         environment=environment.describe(resources),
+        files=inputs.describe(resources, request.keep_data),
         methods=choose_methods(resources),
     )
     store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
+    store.keep(manifest.files)
     return Study(store.folder, manifest)
 
 

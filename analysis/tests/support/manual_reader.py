@@ -58,7 +58,7 @@ class Reader:
             | dict.fromkeys(("report", "export", "compare"), self._on_results)
             | dict.fromkeys(GENERATORS, self._load)
             | dict.fromkeys(("run", "gate"), self._prepare)
-            | {"import": self._import}
+            | {"import": self._import, "rerun": self._rerun}
         )
 
     def follow(self, shown):
@@ -78,6 +78,9 @@ class Reader:
             if not Path(folder).exists():
                 shutil.copytree(SAMPLE, folder)
         return self._respmeter(name, *arguments)
+
+    def _rerun(self, name, *arguments):
+        return self._on_results(name, "--dry-run", *arguments)
 
     def _import(self, name, *arguments):
         for file in (Path(file) for file in _parse(name, arguments)["files"]):
@@ -128,4 +131,4 @@ class Reader:
                 self._respmeter(name, *words)
         else:
             trust = ["--cacert", self._server.certificates.ca] if "--uri" in words else []
-            self._respmeter(name, *words, *trust, "--dry-run")
+            self._respmeter(name, *trust, "--dry-run", *words)

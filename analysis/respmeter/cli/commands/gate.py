@@ -11,6 +11,7 @@ from respmeter.cli.commands import completion
 from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
 from respmeter.cli.commands.shared_flags import (
     ExplainOption,
+    KeepDataOption,
     LabelOption,
     MachineOptions,
     OutOption,
@@ -79,6 +80,7 @@ def gate(
     dry_run: Annotated[bool, Option("--dry-run", help="Check everything, show the plan, and stop.")] = False,
     out: OutOption = None,
     label: LabelOption = None,
+    keep_data: KeepDataOption = False,
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as Markdown.")] = None,
@@ -101,7 +103,7 @@ def gate(
         running.permissions(),
         machines.flags(),
     )
-    request = replace(request, labels=parse_labels(label))
+    request = replace(request, labels=parse_labels(label), keep_data=keep_data)
     request = request.explained() if explain else request
     if dry_run:
         study.dry_run(request, plan)

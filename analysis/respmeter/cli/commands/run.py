@@ -12,6 +12,7 @@ from respmeter.cli.commands.shared_flags import (
     BaselineOption,
     CoresForOption,
     ExplainOption,
+    KeepDataOption,
     LabelOption,
     MachineOptions,
     OutOption,
@@ -47,6 +48,7 @@ def run(
     options: ScenarioOptions,
     out: OutOption = None,
     label: LabelOption = None,
+    keep_data: KeepDataOption = False,
     resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
     repeats: Annotated[int | None, Option(metavar="N", help="Repeat everything this often.")] = None,
     precision: Annotated[
@@ -95,7 +97,7 @@ def run(
     )
     file = scenario_file(context, scenario)
     request = study.make_request(file, overrides, running.permissions(), profile, machines.flags())
-    request = replace(request, labels=parse_labels(label))
+    request = replace(request, labels=parse_labels(label), keep_data=keep_data)
     request = request.explained() if explain else request
     if dry_run:
         study.dry_run(request)

@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Iterator, Mapping
 
 from respmeter.report import cautions, phrases
-from respmeter.results.reader import Study
+from respmeter.results.reader import Gate, Study
 
 # Paths and addresses say where something was, not what it was. The programs' versions and digests say that.
 _PLACES = {"program", "folder", "uri", "tls_uri", "cacert"}
 
 
-def _environment(study: Study) -> dict[str, str]:
+def _environment(study: Study | Gate) -> dict[str, str]:
     found, plan = study.manifest.environment, study.manifest.plan
     facts = {name: str(getattr(found.machine, name)) for name in ("cpu", "cores", "usable_cores", "system", "kernel")}
     facts |= found.machine.settings | found.programs
@@ -27,7 +27,7 @@ def _environment(study: Study) -> dict[str, str]:
     return facts | {"memory": phrases.size(found.machine.memory_bytes), "TLS": str(plan.tls)}
 
 
-def _workload(study: Study, name: str) -> dict[str, str]:
+def _workload(study: Study | Gate, name: str) -> dict[str, str]:
     """Every key of the workload counts, so a new one cannot be overlooked."""
     load, found = study.manifest.plan.workloads[name], study.manifest.environment
     facts = {key: str(value) for key, value in load.model_dump(exclude={"arguments", "lua", "memory"}).items()}
@@ -47,7 +47,7 @@ def _changed(ours: Mapping[str, str], theirs: Mapping[str, str]) -> Iterator[str
             yield f"{key}: {value:.200} in A, {theirs[key]:.200} in B."
 
 
-def between(a: Study, b: Study) -> Iterator[str]:
+def between(a: Study | Gate, b: Study | Gate) -> Iterator[str]:
     yield from (f"The environments differ in {text}" for text in _changed(_environment(a), _environment(b)))
     for name in a.manifest.plan.workloads:
         if name in b.manifest.plan.workloads:

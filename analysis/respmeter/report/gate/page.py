@@ -1,7 +1,6 @@
 """Puts a gate's report together."""
 
 import math
-import shlex
 from collections.abc import Iterator
 
 from matplotlib.figure import Figure
@@ -10,9 +9,8 @@ from respmeter.report import phrases, provenance
 from respmeter.report.explanation import section as explanation
 from respmeter.report.gate.verdict import comparison_name, summary
 from respmeter.report.render import canvas
-from respmeter.report.render.document import Block, Bullets, Code, Contents, Document, Heading, Paragraph, Table
+from respmeter.report.render.document import Block, Bullets, Contents, Document, Heading, Paragraph, Table
 from respmeter.results.reader import Gate
-from respmeter.results.writer import SCENARIO
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Judgement
 
@@ -98,8 +96,8 @@ def report(gate: Gate, judgement: Judgement) -> Document:
     blocks += provenance.environment(manifest.environment, gate.runs, gate.measurements)
     blocks += [
         Heading("How to repeat this"),
-        Paragraph(f"{SCENARIO} is in the folder of this report."),
-        Code(shlex.join(["respmeter", "gate", SCENARIO, *manifest.flags])),
+        Paragraph("In the folder of this report, this measures again and says whether the verdict held."),
+        *provenance.rerun(manifest),
         *provenance.commands(gate.runs, list(manifest.plan.workloads)),
     ]
     return Document(short.title, blocks)

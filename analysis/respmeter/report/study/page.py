@@ -11,11 +11,10 @@ from respmeter.report import heatmap, phrases, plots, provenance, tables
 from respmeter.report.explanation import section as explanation
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
-from respmeter.report.render.document import Block, Bullets, Code, Document, Heading, Paragraph, text_table
+from respmeter.report.render.document import Block, Bullets, Document, Heading, Paragraph, text_table
 from respmeter.report.study import answer, capacity, cores, headline, profiles, steps, timeline
 from respmeter.report.study.findings import caveats, conditions, findings
 from respmeter.results.reader import Study
-from respmeter.results.writer import SCENARIO
 
 SPARE_LINES = 12  # of a terminal's screen, for the table and the warnings
 LINES_PER_WARNING = 3
@@ -92,14 +91,14 @@ def _repeating(study: Study) -> list[Block]:
     manifest, settings = study.manifest, study.manifest.plan.report
     rebuild = ["respmeter", "report", ".", *["--baseline", settings.baseline] * bool(settings.baseline)]
     rebuild += ["--cores-for", f"{settings.cores_for:.12g}"] if settings.cores_for else []
-    again = ["respmeter", "run", SCENARIO, *manifest.flags, "--out", "../again"]
     return [
         Heading("How to repeat this"),
         Paragraph(
             "The folder of this report holds the scenario, and all the data. In it, the first command measures again "
-            f"and the second rebuilds this report. Seed {manifest.plan.seed} gave the order of the runs and the keys."
+            "and says whether the findings held, and the second rebuilds this report. "
+            f"Seed {manifest.plan.seed} gave the order of the runs and the keys."
         ),
-        Code(f"{shlex.join(again)}\n{shlex.join(rebuild)}"),
+        *provenance.rerun(manifest, shlex.join(rebuild)),
         *provenance.commands(study.runs, list(manifest.plan.workloads)),
     ]
 

@@ -1,0 +1,68 @@
+"""The flags of `respmeter rerun`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from respmeter.cli.commands.shared_flags import (
+    KeepDataOption,
+    LabelOption,
+    MachineOptions,
+    OutOption,
+    RunningServerOptions,
+    parse_labels,
+    with_flag_groups,
+)
+from respmeter.errors import UsageError
+
+app = typer.Typer()
+
+
+@app.command(epilog="\b\nExample:\n  respmeter rerun my-result --out again")
+@with_flag_groups
+def rerun(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The result folder of a study or a gate.")],
+    *,
+    out: OutOption = None,
+    inputs: Annotated[
+        list[Path] | None, Option("--input", metavar="FILE", help="A file that the folder lacks. May be repeated.")
+    ] = None,
+    server: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]PROGRAM", help="Use this program, or URI, for that server. May be repeated."),
+    ] = None,
+    cores: Annotated[str | None, Option(metavar="LIST", help="Use only these cores, as in 0-3,8.")] = None,
+    running: RunningServerOptions,
+    label: LabelOption = None,
+    keep_data: KeepDataOption = False,
+    resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check everything, show the plan, and stop.")] = False,
+    machines: MachineOptions,
+) -> None:
+    """Repeat a stored study or gate from its folder, and say whether its findings held."""
+    from respmeter.cli import rerun as command
+    from respmeter.cli import study
+    from respmeter.rerun import Replacements, request_to_repeat
+    from respmeter.results.reader import Gate, Imported, read_result
+
+    if isinstance(stored := read_result(folder), Imported):
+        raise UsageError(
+            f"{folder} holds imported results, which have no scenario; give the tool's line to `respmeter run --`"
+        )
+    given = Replacements(inputs or (), server or (), running.uri or (), running.cacert, cores)
+    with request_to_repeat(stored, given) as plain:
+        request = replace(
+            plain,
+            permissions=running.permissions(),
+            flags=[*plain.flags, *machines.flags().as_flags()],
+            machines=machines.flags(),
+            labels=parse_labels(label),
+            keep_data=keep_data,
+        )
+        if dry_run:
+            study.dry_run(request, stored.manifest.gate if isinstance(stored, Gate) else None)
+        else:
+            raise typer.Exit(command.run(stored, request, out, resume))
