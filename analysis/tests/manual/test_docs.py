@@ -10,8 +10,7 @@ import pytest
 import manual
 from bench_servers import Certificates, Server
 from manual import PAGES
-from manual_reader import INPUTS, AboutToMeasureError, Reader, check_flags
-from respmeter.cli import gate as gate_command
+from manual_reader import INPUTS, Reader, check_flags
 from respmeter.rig.host import probes, programs
 from respmeter.rig.host.local import local_host
 from respmeter.rig.preflight import footprint
@@ -29,9 +28,6 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def reader(server, in_process, monkeypatch):
-    def stop(*_arguments, **_named):
-        raise AboutToMeasureError
-
     own_ports = [server.port, server.tls_port]
 
     def free_port(*where, find=probes.free_port):
@@ -45,7 +41,6 @@ def reader(server, in_process, monkeypatch):
     installed = programs.locate_server("redis")
     monkeypatch.setattr(programs, "locate_server", lambda _wanted: installed)  # nothing is fetched or built
     monkeypatch.setattr(footprint, "check", lambda *_: None)  # a full size need not fit on this machine
-    monkeypatch.setattr(gate_command, "run_gate", stop)
     monkeypatch.setattr(probes, "free_port", free_port)
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     for name, text in INPUTS.items():

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import pytest
 import typer.main
 
 from paths import ROOT
@@ -29,10 +28,6 @@ SHORTER = {"--duration": "0.2", "--test-time": "0.2"}
 # Flags that lead to another kind of server than ours, or to other machines.
 ELSEWHERE = re.compile(r"-[hsSu].*|-p.+|--(host|server|port|uri|unix-socket|tls|ssl|cluster.*)(=.*)?")
 OTHER_MACHINES = re.compile(r"--(server-on|load-from|scheduler|ssh)(=.*)?")
-
-
-class AboutToMeasureError(Exception):
-    """Raised in the place of a gate's first round."""
 
 
 def check_flags(shown):
@@ -118,7 +113,7 @@ class Reader:
         return f"{uri[1]}://127.0.0.1:{self._server.tls_port if uri[2] else self._server.port}"
 
     def _prepare(self, name, *arguments):
-        """A study or a gate is long, so it goes as far as its first run. For other machines it is only parsed."""
+        """A study or a gate is long, so it gets a dry run. For other machines it is only parsed."""
         scenario = Path(_parse(name, arguments)["scenario"] or "")
         if any(map(OTHER_MACHINES.fullmatch, arguments)):
             return
@@ -126,9 +121,5 @@ class Reader:
             scenario.write_text(OWN_SCENARIO)
         words = [re.sub(r"((?:redis|valkey)(s?))://.*", self._own_address, word) for word in arguments]
         words = [re.sub(r"^folder=.*", "folder=.", word) for word in words]
-        if name == "gate":
-            with pytest.raises(AboutToMeasureError):
-                self._respmeter(name, *words)
-        else:
-            trust = ["--cacert", self._server.certificates.ca] if "--uri" in words else []
-            self._respmeter(name, *trust, "--dry-run", *words)
+        trust = ["--cacert", self._server.certificates.ca] if "--uri" in words else []
+        self._respmeter(name, *trust, "--dry-run", *words)
