@@ -10,15 +10,15 @@ from respmeter.cli import progress
 from respmeter.cli.exits import UNMEASURED, each_attempted
 from respmeter.cli.study import new_folder
 from respmeter.gate import Progress, run_gate
-from respmeter.report.gate import verdict, verdict_files
+from respmeter.report.gate import recipe, verdict, verdict_files
 from respmeter.report.render import markdown, terminal
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import write_whole, writing
 from respmeter.rig.host.remote.flags import MachineFlags
-from respmeter.rig.preflight import workloads
+from respmeter.rig.preflight import one_line, workloads
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.study import StudyRequest
-from respmeter.scenario.files import ScenarioFile
+from respmeter.scenario.files import ScenarioFile, shipped
 from respmeter.scenario.gate import GateFlags, GatePlan, make_gate_plan
 from respmeter.scenario.plan import Overrides
 from respmeter.stats.figure import Verdict
@@ -50,6 +50,14 @@ def _append_to_job_summary(text: str) -> None:
             file.write(f"\n{text}")
 
 
+def _scenario_name(file: ScenarioFile) -> str | None:
+    if file.path == Path(one_line.NAME):
+        return None
+    if shipped().get(file.path.stem) == file.path:
+        return file.path.stem
+    return str(file.path.relative_to(Path.cwd()) if file.path.is_relative_to(Path.cwd()) else file.path)
+
+
 def make_request(
     file: ScenarioFile,
     overrides: Overrides,
@@ -74,7 +82,8 @@ def run(request: StudyRequest, gate_plan: GatePlan, outputs: Outputs, strict: bo
     gate = read_gate(folder)
     judgement = judge_stored(gate)
     summary = verdict.summary(gate, judgement)
-    texts = (verdict_files.as_json(gate, judgement), verdict_files.as_junit(gate, judgement), markdown.render(summary))
+    comment = markdown.render(recipe.with_recipe(gate, judgement, _scenario_name(request.file)))
+    texts = (verdict_files.as_json(gate, judgement), verdict_files.as_junit(gate, judgement), comment)
     with each_attempted() as attempt:
         for path, text in zip((outputs.json, outputs.junit, outputs.markdown), texts, strict=True):
             if path:

@@ -12,6 +12,7 @@ from respmeter.stats.sample import Sample
 
 MISSING = "–"
 LONGEST_NAME = 32
+MOST_DECIMALS = 6  # of a percentage; less is an error of rounding
 
 
 def number(value: float) -> str:
@@ -28,9 +29,21 @@ def signed(value: float) -> str:
 
 
 def percent(fraction: float) -> str:
+    """A small one gets the decimals that it needs to differ from zero."""
     if not math.isfinite(fraction):
         return MISSING
-    return f"{100 * fraction:,.{1 if abs(fraction) < 0.0995 else 0}f}%".replace("-", "−")
+    size = float(f"{100 * abs(fraction):.1g}")
+    if size < 10**-MOST_DECIMALS:
+        return "0.0%"
+    decimals = max(-math.floor(math.log10(size)), 1) if abs(fraction) < 0.0995 else 0
+    return f"{100 * fraction:,.{decimals}f}%".replace("-", "−")
+
+
+def tolerance(fraction: float) -> str:
+    """A change that the user chose, with all the digits that they gave."""
+    digits = f"{100 * abs(fraction):.8f}".rstrip("0")
+    digits = digits.rstrip(".") if abs(fraction) >= 0.1 else digits + "0" * digits.endswith(".")
+    return f"{'+' if fraction > 0 else '−' if fraction else ''}{digits}%"
 
 
 def ratio(fraction: float) -> str:

@@ -49,8 +49,17 @@ class Comparison:
         return self.reference * (1 + self.change.value)
 
     @property
+    def ratio(self) -> Estimate:
+        return self.change.map(lambda change: 1 + change)
+
+    @property
     def less_is_worse(self) -> bool:
         return self.metric.more_is_better
+
+    @property
+    def measurably_worse(self) -> bool:
+        """Than the baseline, whatever the tolerance. It takes as much evidence as a FAIL does."""
+        return not self.is_limit and (self.change.high < 0 if self.less_is_worse else self.change.low > 0)
 
     @property
     def detectable(self) -> float:

@@ -26,6 +26,10 @@ class Design:
     comparisons: int
 
     @property
+    def confidence(self) -> float:
+        return 1 - ERROR_RATE
+
+    @property
     def pass_level(self) -> float:
         return ERROR_RATE / (len(PLANNED_LOOKS) + 1)
 

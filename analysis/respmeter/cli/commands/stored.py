@@ -113,9 +113,12 @@ def export(
     workload: Annotated[str | None, Option(metavar="NAME", help="Only this workload.")] = None,
     test: Annotated[str | None, Option(metavar="NAME", help="Only this test.")] = None,
     repeat: Annotated[str | None, Option(metavar="N", help="Only this repeat.")] = None,
+    ratio: Annotated[
+        bool, Option("--ratio", help="Of a gate: candidate over baseline, for github, github-smaller or bencher.")
+    ] = False,
 ) -> None:
     """Write stored results in another format."""
-    from respmeter.report.exports import FORMATS, WITH_WARNINGS, hgrm
+    from respmeter.report.exports import FORMATS, WITH_WARNINGS, hgrm, render_ratios
     from respmeter.results.selection import select
     from respmeter.results.writer import write_whole
 
@@ -128,15 +131,17 @@ def export(
     measurements = select(result.measurements, wanted)
     if name not in WITH_WARNINGS and (warnings := {warning.name for each in measurements for warning in each.warnings}):
         _warn(f"these results carry warnings, which their report explains: {', '.join(sorted(warnings))}")
-    if not out:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(FORMATS[name](measurements).encode(errors="replace"))  # UTF-8 in any locale
-    elif name == "hgrm" and (out.is_dir() or not (out.suffix or out.exists())):
+    if out and name == "hgrm" and not ratio and (out.is_dir() or not (out.suffix or out.exists())):
         for file, text in hgrm.files(measurements).items():
             write_whole(out / file, text)
             print(out / file)
+        return
+    text = render_ratios(name, result, wanted) if ratio else FORMATS[name](measurements)
+    if out:
+        write_whole(out, text)
     else:
-        write_whole(out, FORMATS[name](measurements))
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8 in any locale
 
 
 @app.command(epilog="\b\nExample:\n  respmeter compare last-week today")

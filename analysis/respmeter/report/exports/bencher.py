@@ -4,9 +4,10 @@ import json
 from collections.abc import Sequence
 
 from respmeter.metrics import MEAN_LATENCY
-from respmeter.report.exports.cases import in_nanoseconds, name_of, named, tracked
+from respmeter.report.exports.cases import in_nanoseconds, name_of, named, named_ratios, tracked
 from respmeter.results.measurement import Measurement
 from respmeter.stats.figure import Estimate
+from respmeter.stats.judgement import Comparison
 from respmeter.stats.sample import Sample
 
 _LONGEST_NAME = 1000  # in bytes; Bencher takes 1024, and twins get a number
@@ -28,10 +29,21 @@ def _measures(case: Sample) -> dict[str, dict[str, float]]:
     return found
 
 
-def _name(case: Sample) -> str:
-    return name_of(case).encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
+def _spell(name: str) -> str:
+    return name.encode(errors="replace")[:_LONGEST_NAME].decode(errors="ignore")
 
 
 def render(measurements: Sequence[Measurement]) -> str:
-    found = {name: measures for name, case in named(measurements, _name).items() if (measures := _measures(case))}
+    found = {
+        name: measures
+        for name, case in named(measurements, lambda case: _spell(name_of(case))).items()
+        if (measures := _measures(case))
+    }
+    return json.dumps(found, indent=1, allow_nan=False) + "\n"
+
+
+def render_ratios(comparisons: Sequence[Comparison]) -> str:
+    found: dict[str, dict[str, dict[str, float]]] = {}
+    for name, one in named_ratios(comparisons, _spell):
+        found.setdefault(name, {})[f"{one.metric.name.replace('_', '-')}-ratio"] = _metric(one.ratio, 1)
     return json.dumps(found, indent=1, allow_nan=False) + "\n"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from respmeter.report import phrases, provenance
 from respmeter.report.explanation import section as explanation
-from respmeter.report.phrases import change, number, percent
+from respmeter.report.phrases import change, number, percent, tolerance
 from respmeter.report.render.document import Block, Bullets, Cell, Code, Document, Paragraph, Table, Tone
 from respmeter.results.model import SATURATED
 from respmeter.results.reader import Gate
@@ -37,7 +37,8 @@ def explain(comparison: Comparison, first_look: int) -> str:
             f"({bounds})."
         )
     else:
-        found = f"{subject} changed by {change(estimate.value)} ({bounds}); {change(comparison.allowed)} is tolerated."
+        allowed = tolerance(comparison.allowed)
+        found = f"{subject} changed by {change(estimate.value)} ({bounds}); {allowed} is tolerated."
     if comparison.verdict != Verdict.INCONCLUSIVE:
         return found
     return (
@@ -46,11 +47,26 @@ def explain(comparison: Comparison, first_look: int) -> str:
     )
 
 
+def finding(judgement: Judgement, comparison: Comparison) -> str:
+    """Of a real loss that does not fail the gate; else empty. Several of those add up to one that would."""
+    found = judgement.verdict_of(comparison)
+    if not comparison.measurably_worse or found not in (Verdict.PASS, Verdict.INCONCLUSIVE):
+        return ""
+    worse = "worse" if comparison.metric.unit in ("MB", "%", "instructions/op") else "slower"
+    extent = "within the tolerance" if found == Verdict.PASS else "and perhaps beyond the tolerance"
+    return f"Measurably {worse}, {extent}. {explain(comparison, judgement.design.looks[0])}"
+
+
+def findings(judgement: Judgement) -> list[str]:
+    return [text for comparison in judgement.comparisons if (text := finding(judgement, comparison))]
+
+
 def headline(gate: Gate, judgement: Judgement) -> str:
     took = f" It took {gate.ending.seconds:.0f} s." if gate.ending else ""
     match judgement.verdict:
         case Verdict.PASS:
-            return f"PASS: every metric is within its tolerance.{took}"
+            worse = ", but the candidate is measurably worse" * bool(findings(judgement))
+            return f"PASS: every metric is within its tolerance{worse}.{took}"
         case Verdict.FAIL:
             return f"FAIL: the candidate is worse than is tolerated.{took}"
         case Verdict.UNMEASURED:
@@ -72,7 +88,7 @@ def _table(judgement: Judgement) -> Table:
             Cell(("limit " if comparison.is_limit else "") + number(comparison.reference)),
             Cell(number(comparison.candidate)),
             phrases.cell(comparison.change, change),
-            Cell(change(comparison.allowed)),
+            Cell(tolerance(comparison.allowed)),
             Cell(str(comparison.rounds)),
             Cell(
                 judgement.verdict_of(comparison)
@@ -129,11 +145,13 @@ def summary(gate: Gate, judgement: Judgement, explained: bool = True) -> Documen
     if deciding:
         blocks.append(
             Bullets(
-                [explain(comparison, judgement.design.looks[0]) for comparison in deciding],
+                [finding(judgement, one) or explain(one, judgement.design.looks[0]) for one in deciding],
                 alarming=True,
                 tone=TONES[judgement.verdict],
             )
         )
+    if lesser := [text for one in judgement.comparisons if one not in deciding and (text := finding(judgement, one))]:
+        blocks.append(Bullets(lesser, alarming=True, tone=Tone.UNSURE))
     if gate.measurements:
         blocks.append(_table(judgement))
     blocks += [Paragraph(side, minor=True) for side in _sides(gate)]

@@ -31,6 +31,7 @@ def _comparison(judgement: Judgement, comparison: Comparison) -> dict[str, objec
         "unit": comparison.metric.unit,
         **{name: value if math.isfinite(value) else None for name, value in numbers.items()},
         "rounds": comparison.rounds,
+        "measurably_worse": comparison.measurably_worse and not judgement.obstacles,
         "verdict": judgement.verdict_of(comparison),
     }
 
@@ -43,6 +44,7 @@ def as_json(gate: Gate, judgement: Judgement) -> str:
         "seconds": gate.ending.seconds if gate.ending else None,
         "comparisons": [_comparison(judgement, comparison) for comparison in judgement.comparisons],
         "functions": explanation.functions(gate.explanations),
+        "findings": verdict.findings(judgement),
         "repeated_rounds": judgement.repeated,
         "disturbed_rounds": judgement.disturbed,
         "obstacles": judgement.obstacles,
@@ -83,6 +85,8 @@ def as_junit(gate: Gate, judgement: Judgement) -> str:
                 tags[found],
                 message="\n".join(judgement.obstacles) or verdict.explain(comparison, judgement.design.looks[0]),
             )
+        elif finding := verdict.finding(judgement, comparison):
+            _element(case, "system-out").text = _NOT_IN_XML.sub("?", finding)
     _element(suite, "system-err").text = _NOT_IN_XML.sub("?", "\n".join(verdict.warnings(gate, judgement)))
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
