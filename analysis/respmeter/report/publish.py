@@ -7,6 +7,7 @@ from respmeter.errors import UsageError
 from respmeter.report import imported as imported_report
 from respmeter.report.gate import page as gate_report
 from respmeter.report.gate import verdict_files
+from respmeter.report.history import points
 from respmeter.report.render import html, markdown
 from respmeter.report.render.document import Document, Plot
 from respmeter.report.study import page as study_report
@@ -27,6 +28,7 @@ def _publish(document: Document, folder: Path) -> Path:
 
 def publish_study(study: Study) -> Path:
     """Returns the path of the HTML page."""
+    points.store(study)
     return _publish(study_report.report(study), study.folder)
 
 
@@ -34,6 +36,7 @@ def publish_gate(gate: Gate) -> Path:
     judgement = judge_stored(gate)
     write_whole(gate.folder / "verdict.json", verdict_files.as_json(gate, judgement))
     write_whole(gate.folder / "junit.xml", verdict_files.as_junit(gate, judgement))
+    points.store(gate)
     return _publish(gate_report.report(gate, judgement), gate.folder)
 
 
@@ -56,4 +59,6 @@ def document_of(result: Study | Gate | Imported) -> Document:
 
 
 def publish(result: Study | Gate | Imported) -> Path:
-    return publish_gate(result) if isinstance(result, Gate) else _publish(document_of(result), result.folder)
+    if isinstance(result, Imported):
+        return _publish(document_of(result), result.folder)
+    return publish_gate(result) if isinstance(result, Gate) else publish_study(result)

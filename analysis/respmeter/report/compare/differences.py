@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 
 from respmeter.report import cautions, phrases
+from respmeter.results.model import GateManifest, Manifest
 from respmeter.results.reader import Gate, Study
 
 # Paths and addresses say where something was, not what it was. The programs' versions and digests say that.
@@ -27,16 +28,21 @@ def _environment(study: Study | Gate) -> dict[str, str]:
     return facts | {"memory": phrases.size(found.machine.memory_bytes), "TLS": str(plan.tls)}
 
 
-def _workload(study: Study | Gate, name: str) -> dict[str, str]:
+def workload_facts(manifest: Manifest | GateManifest, name: str) -> dict[str, str]:
     """Every key of the workload counts, so a new one cannot be overlooked."""
-    load, found = study.manifest.plan.workloads[name], study.manifest.environment
+    load, found = manifest.plan.workloads[name], manifest.environment
     facts = {key: str(value) for key, value in load.model_dump(exclude={"arguments", "lua", "memory"}).items()}
     # Format 1 gave a load with steps this duration.
     facts["flags"] = " ".join(load.arguments).removeprefix("--duration 24h ")
     facts["lua"] = " ".join(hashlib.sha256(text.encode()).hexdigest()[:12] for text in load.lua) or "none"
     # Format 1 has the digests of files by their names alone.
     files = {path: digest for path, digest in found.digests.items() if any(path in word for word in load.arguments)}
-    facts |= {f"the content of {key}": digest[:12] for key, digest in (files | found.inputs.get(name, {})).items()}
+    inputs = files | found.inputs.get(name, {})
+    return facts | {f"the content of {key}": digest[:12] for key, digest in inputs.items()}
+
+
+def _workload(study: Study | Gate, name: str) -> dict[str, str]:
+    facts = workload_facts(study.manifest, name)
     rates = {f"{run.offered.rps:g} requests/s" for run in study.measurements if run.run.workload == name}
     return facts | ({"rate": phrases.listing(sorted(rates))} if rates else {})
 
