@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 15
 TEST_WORKERS ?= 2
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration fuzz lint format clean
+.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration calibration-turns fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -79,6 +79,9 @@ fuzz: tools
 benchmark: all
 	@$(BUILD) benchmark-programs
 	PYTHONPATH=scripts $(BIN)/python -m benchmark $(ARGS)
+
+calibration-turns: all
+	PYTHONPATH=scripts $(BIN)/python -m calibration.turns $(ARGS)
 
 calibration: all
 	PYTHONPATH=scripts $(BIN)/python -m calibration $(ARGS)

@@ -6,22 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 from respmeter.report import phrases
 from respmeter.results.model import Method
 from respmeter.results.reader import Study
-from respmeter.scenario.setups import Setup
 from respmeter.stats.stopping import LEAST_REPEATS, needs_more_repeats, precision_reached
 
 
 def _lengths(turns: Mapping[str, float]) -> str:
-    """The commonest length goes last, without its list of setups."""
-    setups: dict[float, list[str]] = {}
-    for setup, seconds in turns.items():
-        setups.setdefault(seconds, []).append(Setup.parse(setup).label)
-    *others, usual = sorted(setups, key=lambda seconds: len(setups[seconds]))
-    named = [f"{1000 * seconds:g} ms for {phrases.listing(setups[seconds])}, and " for seconds in others]
-    return f"{''.join(named)}{1000 * usual:g} ms{' for the rest' * bool(others)}"
+    lengths = [f"{1000 * seconds:g}" for seconds in sorted(set(turns.values()))]
+    return f"{lengths[0]} ms" if len(lengths) == 1 else f"{lengths[0]} to {lengths[-1]} ms, by their setup"
 
 
 def how_made(methods: Mapping[str, Method], short: Callable[[str], str] = str) -> list[str]:
-    """A sentence for each method. None for a scenario that does not ask for turns."""
+    """A sentence for each method. None where turns were never in question."""
     workloads: dict[str, list[str]] = {}
     for name, method in methods.items():
         if method.turns:

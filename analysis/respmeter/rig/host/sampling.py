@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -24,6 +25,7 @@ class CpuReading:
     source: tuple[str, ...] = ()
 
 
+_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()  # an option of the kernel
 NOTHING = CpuReading(0, 0, 0)
 MOST_ERROR = 0.1  # at the very worst, as a share of the figure
 
@@ -39,10 +41,22 @@ def _cpu_clock(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def _children(pid: int) -> list[int]:
+    found: list[int] = []
+    with suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                found += map(int, (task / "children").read_bytes().split())
+    return found
+
+
 def family(pid: int) -> list[psutil.Process]:
+    """The process first. psutil reads every process of the machine to find children, which is slow."""
     with suppress(psutil.Error):
         root = psutil.Process(pid)
-        return [root, *root.children(recursive=True)]
+        if not _LISTS_CHILDREN:
+            return [root, *root.children(recursive=True)]
+        return [root, *(process for child in dict.fromkeys(_children(pid)) for process in family(child))]
     return []
 
 

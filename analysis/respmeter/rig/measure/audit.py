@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from respmeter.results.model import ResultWarning
+from respmeter.results.model import ResultWarning, Turns
 from respmeter.results.records import Summary
 
 _SCRIPTS = {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO"}
@@ -16,6 +16,20 @@ OTHER_STUDY = ResultWarning(
     message="Another respmeter was running on this machine, perhaps on the same cores.",
     remedy="Run one at a time, or give each its own --cores.",
 )
+
+
+# A turn begins with no request under way and ends by waiting for the last, so it must be long beside one.
+LEAST_LATENCIES_PER_TURN = 4
+
+
+def check_turn(summary: Summary, turns: Turns | None) -> Iterator[ResultWarning]:
+    if turns and summary.ops and LEAST_LATENCIES_PER_TURN * (p50 := summary.latency_ms["p50"]) > 1000 * turns.seconds:
+        yield ResultWarning(
+            name="short_turns",
+            message=f"A request took {p50:.3g} ms and a turn only {1000 * turns.seconds:g} ms, so the load was never "
+            "steady.",
+            remedy=f'Use whole runs, or longer turns: turns = "{20 * p50:.0f}ms" (in a gate, burst).',
+        )
 
 
 def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, int]:

@@ -48,6 +48,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     machines = meter.machines(summary.seconds + seen.others_seconds)
     warnings = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
+    warnings += audit.check_turn(summary, run.turns)
     warnings += claims.check(run, start, summary, usage, seen.steps)
     server_cpu = usage[SERVER].cpu_seconds if SERVER in usage else 0
     found = cores.assess(run, summary.seconds, summary.generator.busy, server_cpu)

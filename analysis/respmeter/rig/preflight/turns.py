@@ -7,10 +7,9 @@ from respmeter.rig.deploy.servers import config, kvrocks
 from respmeter.rig.host import machine
 from respmeter.rig.preflight import footprint
 from respmeter.rig.preflight.resources import Resources, terminators_of
+from respmeter.scenario.values import TERMINATORS
 
-# Seconds. docs/method.md has the calibration. A terminator needs longer to get into its stride after a pause.
-DIRECT_TURN = 0.01
-TERMINATOR_TURN = 0.1
+DIRECT_TURN = 0.01  # seconds; each kind of terminator has its own
 # Ordering a turn from another machine, or from several generators at once, takes tens of milliseconds.
 LEAST_ORDERED_TURN = 0.1
 # A server's timers tick while the others have their turns, and that CPU counts as its own.
@@ -28,8 +27,6 @@ def _memory_of_block(resources: Resources, name: str) -> float:
 
 def _obstacles(resources: Resources, name: str) -> Iterator[str]:
     plan, load = resources.plan, resources.plan.workloads[name]
-    if len(plan.variants.keys) == 1:
-        yield "there is only one variant"
     if load.whole_runs:
         yield "the scenario says whole_runs = true"
     if load.steps or load.events or load.probes:
@@ -61,16 +58,19 @@ def _drawbacks(resources: Resources, name: str) -> Iterator[str]:
         yield f"with over {MOST_VARIANTS} variants, each server would be idle for too long"
 
 
+def usual_turn(setup: str) -> float:
+    return max((TERMINATORS[name].turn for name in terminators_of(setup).values()), default=DIRECT_TURN)
+
+
 def _turn(resources: Resources, setup: str) -> float:
     chosen = resources.plan.turns
-    usual = TERMINATOR_TURN if terminators_of(setup) else DIRECT_TURN
     is_remote = any(named.name for named in resources.hosts.load_hosts)
-    return max(usual if chosen is True else chosen, LEAST_ORDERED_TURN * is_remote)
+    return max(usual_turn(setup) if chosen is True else chosen, LEAST_ORDERED_TURN * is_remote)
 
 
 def _choose(resources: Resources, name: str) -> Method:
     plan = resources.plan
-    if not plan.turns:
+    if not plan.turns or len(plan.variants.keys) == 1:
         return Method()
     reasons = list(_obstacles(resources, name))
     reasons += _drawbacks(resources, name) if plan.workloads[name].whole_runs is None else ()
