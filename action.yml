@@ -3,11 +3,20 @@ description: Fails when a candidate Redis-protocol server is slower than a basel
 
 inputs:
   baseline:
-    description: The server to compare with, as a path or a version such as redis@7.4.
+    description: The server to compare with, as a path, a version such as redis@7.4, or a revision such as git:HEAD^.
     required: true
   candidate:
     description: The server under test.
     required: true
+  build:
+    description: For revisions, the shell command that builds one, such as `make -j4`.
+    default: ""
+  program:
+    description: For revisions, the server that the build makes, such as src/redis-server.
+    default: ""
+  repo:
+    description: For revisions, the folder of the repository, if it is not the workspace.
+    default: ""
   scenario:
     description: A scenario file, or the name of a shipped one.
     default: gate
@@ -46,6 +55,9 @@ runs:
       env:
         BASELINE: ${{ inputs.baseline }}
         CANDIDATE: ${{ inputs.candidate }}
+        BUILD: ${{ inputs.build }}
+        PROGRAM: ${{ inputs.program }}
+        REPO: ${{ inputs.repo }}
         SCENARIO: ${{ inputs.scenario }}
         TOLERANCE: ${{ inputs.tolerance }}
         TIME_BUDGET: ${{ inputs.time-budget }}

@@ -10,30 +10,14 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: old
-      - uses: actions/checkout@v5
-        with:
-          path: new
-      - uses: actions/checkout@v5
-        with:
-          # A public copy of respmeter. It is written out, since a pull request from a fork gets no variables.
-          repository: OWNER/respmeter
-          path: respmeter
+          fetch-depth: 2 # the pull request merged into its base, and that base
 
-      - id: build
-        run: |
-          for side in old new; do
-            make -C "$side" -j4 BUILD_TLS=yes
-            server=$side/src/valkey-server
-            [ -x "$server" ] || server=$side/src/redis-server
-            echo "$side=$server" >> "$GITHUB_OUTPUT"
-          done
-
-      - uses: ./respmeter
+      - uses: OWNER/respmeter@main
         with:
-          baseline: ${{ steps.build.outputs.old }}
-          candidate: ${{ steps.build.outputs.new }}
+          baseline: git:HEAD^
+          candidate: git:HEAD
+          build: make -j4 BUILD_TLS=yes
+          program: src/redis-server # or src/valkey-server
 
       - uses: actions/upload-artifact@v4
         if: always()

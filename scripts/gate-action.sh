@@ -4,9 +4,15 @@ set -u
 bin=$(dirname "$0")/../.venv/bin
 
 read -r -d '' -a flags <<<"$ARGUMENTS"
+[ -z "${BUILD-}" ] || flags+=(--build "$BUILD")
+[ -z "${PROGRAM-}" ] || flags+=(--program "$PROGRAM")
+[ -z "${REPO-}" ] || flags+=(--repo "$REPO")
 [ -z "$TOLERANCE" ] || flags+=(--tolerance "$TOLERANCE")
 [ -z "$TIME_BUDGET" ] || flags+=(--time-budget "$TIME_BUDGET")
 [ "$STRICT" != true ] || flags+=(--strict)
+
+# make would take these for its own variables.
+export -n BUILD PROGRAM REPO OUT
 
 "$bin/respmeter" gate "$SCENARIO" --baseline "$BASELINE" --candidate "$CANDIDATE" --out "$OUT" "${flags[@]}"
 status=$?

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 UNMEASURED = 4
-# For these 1 means a regression, so a failure of ours is UNMEASURED.
-COMMANDS_WITH_VERDICT = ("gate",)
+# The status of these is an answer, as 1 is a regression, so a failure of ours is UNMEASURED.
+COMMANDS_WITH_VERDICT = ("gate", "bisect")
 DEBUG = "RESPMETER_DEBUG"
 
 _REMEDIES = {

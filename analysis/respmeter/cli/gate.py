@@ -35,7 +35,7 @@ class Outputs:
     markdown: Path | None
 
 
-def _show(meter: progress.Meter, state: Progress, budget: float) -> None:
+def show_progress(meter: progress.Meter, state: Progress, budget: float) -> None:
     if extra := state.explaining:
         meter.show(extra.done, extra.total, extra.seconds_left, f"explaining {extra.pair.name}")
         return
@@ -77,7 +77,7 @@ def make_request(
 def run(request: StudyRequest, gate_plan: GatePlan, outputs: Outputs, strict: bool) -> int:
     folder = outputs.folder or new_folder("gate")
     with progress.meter() as meter:
-        run_gate(request, gate_plan, folder, lambda state: _show(meter, state, gate_plan.time_budget))
+        run_gate(request, gate_plan, folder, lambda state: show_progress(meter, state, gate_plan.time_budget))
 
     gate = read_gate(folder)
     judgement = judge_stored(gate)

@@ -43,12 +43,23 @@ class Case(BaseModel):
     limits: dict[str, float]  # by metric, in its unit
 
 
+class BisectionStep(BaseModel):
+    """How a gate differs when it only asks on which side of its tolerance one test lies."""
+
+    model_config = ConfigDict(frozen=True)
+
+    test: str
+    error_rate: float
+    indifference: float  # the share of the tolerance by which a bound may reach across it
+
+
 class GatePlan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     cases: list[Case]
     time_budget: float
     burst: float
+    step: BisectionStep | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,7 @@ class GateFlags:
     metrics: Sequence[str] = ()
     limits: Sequence[str] = ()  # each METRIC=VALUE
     time_budget: str | None = None
+    default_tolerance: float = DEFAULT_TOLERANCE
 
     def as_flags(self) -> list[str]:
         values: dict[str, Sequence[str | None]] = {}
@@ -130,7 +142,7 @@ def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict
     for text in flags.limits:
         metric = _parse("--limit", parse_metric, text.partition("=")[0])
         limits[metric] = _parse("--limit", parse_limit, metric, text.partition("=")[2])
-    return {name: tolerances.get(name, DEFAULT_TOLERANCE) for name in (*table.metrics, *added, *named)}, limits
+    return {name: tolerances.get(name, flags.default_tolerance) for name in (*table.metrics, *added, *named)}, limits
 
 
 def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> dict[str, float]:

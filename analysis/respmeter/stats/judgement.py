@@ -44,6 +44,12 @@ class Comparison:
     one_of_several_tests: bool
 
     @property
+    def worsening(self) -> Estimate:
+        """The logarithm of the ratio, turned so that higher is worse."""
+        logs = self.change.map(math.log1p)
+        return Estimate(-logs.value, -logs.high, -logs.low) if self.less_is_worse else logs
+
+    @property
     def candidate(self) -> float:
         """An estimate of its own would carry the drift between rounds, which the change does not."""
         return self.reference * (1 + self.change.value)
@@ -90,6 +96,14 @@ class Judgement:
         known = [one for one in found if one.change.known]
         worst = sorted(known, key=lambda one: one.change.value * (1 if one.less_is_worse else -1))[:1]
         return [by_name[name] for name in dict.fromkeys(one.case for one in failed or worst)]
+
+    @property
+    def clearest_regression(self) -> Comparison | None:
+        """Of those that failed, or else that are undecided but surely worse, the one with the sharpest size."""
+        worse = [
+            one for one in self.comparisons if one.verdict == self.verdict != Verdict.PASS and one.measurably_worse
+        ]
+        return max(worse, key=lambda one: one.worsening.low / one.worsening.value, default=None)
 
     def open_cases(self) -> set[str]:
         return {comparison.case for comparison in self.comparisons if comparison.verdict == Verdict.INCONCLUSIVE}
@@ -200,6 +214,8 @@ def judge(
     design = Design(
         sum(len(manifest.tests[case.workload]) * (len(case.tolerances) + len(case.limits)) for case in cases)
     )
+    if step := manifest.gate.step:
+        design = Design(1, step.error_rate, step.indifference)
     obstacles = [f"The {run.server} failed on {run.workload}: {run.failure}" for run in runs if run.failure]
     comparisons, left_out, repeated, disturbed = [], 0, 0, 0
     for case in cases:
@@ -219,7 +235,9 @@ def judge(
             (METRICS[name], limit) for name, limit in (*dict.fromkeys(case.tolerances).items(), *case.limits.items())
         ]
         comparisons += [
-            _compare(case, tests, test, *rule, usable, design, time_is_up) for test in tests for rule in rules
+            _compare(case, tests, test, *rule, usable, design, time_is_up)
+            for test in ([step.test] if step else tests)
+            for rule in rules
         ]
 
     verdicts = {comparison.verdict for comparison in comparisons}

@@ -24,6 +24,9 @@ class Design:
     may use the whole of that one."""
 
     comparisons: int
+    error_rate: float = ERROR_RATE
+    # A change that is within this share of the threshold may be decided either way, by its estimate.
+    indifference: float = 0
 
     @property
     def confidence(self) -> float:
@@ -31,7 +34,7 @@ class Design:
 
     @property
     def pass_level(self) -> float:
-        return ERROR_RATE / (len(PLANNED_LOOKS) + 1)
+        return self.error_rate / (len(PLANNED_LOOKS) + 1)
 
     @property
     def fail_level(self) -> float:
@@ -41,6 +44,12 @@ class Design:
     def looks(self) -> list[int]:
         return [multiple * fewest_values(self.fail_level) for multiple in PLANNED_LOOKS]
 
+    def fails(self, estimate: Estimate, threshold: float) -> bool:
+        return estimate.value > threshold and estimate.low > threshold * (1 - self.indifference)
+
+    def passes(self, estimate: Estimate, threshold: float) -> bool:
+        return estimate.value <= threshold and estimate.high <= threshold * (1 + self.indifference)
+
     def decide(self, values: Sequence[float], threshold: float, time_is_up: bool) -> Decision:
         """Higher is worse. The first look that decides is final."""
         looks = [look for look in self.looks if look <= len(values)]
@@ -48,9 +57,9 @@ class Design:
             looks.append(len(values))
         for look in looks:
             estimate = hodges_lehmann(values[:look], self.fail_level, self.pass_level)
-            if estimate.low > threshold:
+            if self.fails(estimate, threshold):
                 return Decision(Verdict.FAIL, estimate, look)
-            if estimate.high <= threshold:
+            if self.passes(estimate, threshold):
                 return Decision(Verdict.PASS, estimate, look)
         estimate = hodges_lehmann(values, self.fail_level, self.pass_level)
         return Decision(Verdict.INCONCLUSIVE, estimate if looks else Estimate(estimate.value), len(values))

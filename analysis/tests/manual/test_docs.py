@@ -41,6 +41,7 @@ def reader(server, in_process, monkeypatch):
     installed = programs.locate_server("redis")
     monkeypatch.setattr(programs, "locate_server", lambda _wanted: installed)  # nothing is fetched or built
     monkeypatch.setattr(footprint, "check", lambda *_: None)  # a full size need not fit on this machine
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
     monkeypatch.setattr(probes, "free_port", free_port)
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     for name, text in INPUTS.items():

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from calibration.repository import make_repository
 from calibration.slowed import slowed_server
 from paths import ROOT
 from respmeter.results.reader import read_gate
@@ -106,7 +107,7 @@ def test_the_example_workflow_uses_the_action_rightly(tmp_path):
     (workflows := tmp_path / ".github/workflows").mkdir(parents=True)
     (tmp_path / "respmeter").mkdir()
     shutil.copy(ROOT / "action.yml", tmp_path / "respmeter")
-    example = (ROOT / "docs/gate-workflow.yml").read_text()
+    example = (ROOT / "docs/gate-workflow.yml").read_text().replace("OWNER/respmeter@main", "./respmeter")
 
     def lint(text):
         (workflows / "gate.yml").write_text(text)
@@ -119,7 +120,10 @@ def test_the_example_workflow_uses_the_action_rightly(tmp_path):
 
 
 def test_the_actions_step_passes_on_its_inputs_and_the_verdict(respmeter):
-    inputs = {"BASELINE": "redis", "CANDIDATE": "redis", "SCENARIO": str(respmeter.scenario(HEAVY)), "OUT": "a result"}
+    _, hashes = make_repository(respmeter.folder, [0, 0])
+    inputs = {"BASELINE": "git:HEAD^", "CANDIDATE": "git:HEAD", "SCENARIO": str(respmeter.scenario(HEAVY))}
+    inputs |= {"BUILD": 'sh build.sh && test -z "$OUT"', "PROGRAM": "server", "REPO": "repository", "OUT": "a result"}
+    inputs |= {"XDG_CACHE_HOME": str(respmeter.folder / "cache")}
     inputs |= {"TOLERANCE": "7%", "TIME_BUDGET": "0.5", "STRICT": "true", "ARGUMENTS": "--metric memory\n--seed 5"}
     environment = respmeter.environment | inputs | {"GITHUB_OUTPUT": "outputs"}
     done = subprocess.run([ROOT / "scripts/gate-action.sh"], cwd=respmeter.folder, env=environment, check=False)
@@ -127,3 +131,4 @@ def test_the_actions_step_passes_on_its_inputs_and_the_verdict(respmeter):
     assert (respmeter.folder / "outputs").read_text() == "verdict=INCONCLUSIVE\n"
     manifest = read_gate(respmeter.folder / "a result").manifest
     assert (manifest.plan.seed, manifest.gate.cases[0].tolerances["memory"]) == (5, 0.07)
+    assert [revision.commit.hash for revision in manifest.environment.revisions.values()] == hashes

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer.main
 
+from calibration.repository import make_repository
 from paths import ROOT
 from processes import RESPMETER
 from respmeter.cli.commands import app
@@ -53,7 +54,7 @@ class Reader:
             | dict.fromkeys(("report", "export", "compare"), self._on_results)
             | dict.fromkeys(GENERATORS, self._load)
             | dict.fromkeys(("run", "gate"), self._prepare)
-            | {"import": self._import, "rerun": self._rerun}
+            | {"bisect": self._bisect, "import": self._import, "rerun": self._rerun}
         )
 
     def follow(self, shown):
@@ -109,6 +110,16 @@ class Reader:
             assert self._server.client.info("stats")["total_commands_processed"] > 2, argv
         return done
 
+    def _bisect(self, name, *arguments):
+        """In a repository that does not build, so it goes as far as its first build."""
+        given = _parse(name, arguments)
+        repository, hashes = make_repository(Path(tempfile.mkdtemp(dir=".")).absolute(), [None, None])
+        changes = {given["good"]: hashes[0], given["bad"]: hashes[1], given["build"]: "sh build.sh"}
+        if given["scenario"] and not Path(given["scenario"]).exists():
+            Path(given["scenario"]).write_text(OWN_SCENARIO)
+        done = self._respmeter(name, "--repo", repository, *(changes.get(word, word) for word in arguments), status=4)
+        assert "a planted fault" in done.err
+
     def _own_address(self, uri):
         return f"{uri[1]}://127.0.0.1:{self._server.tls_port if uri[2] else self._server.port}"
 
@@ -120,6 +131,11 @@ class Reader:
         if scenario.suffix == ".toml" and not scenario.exists():
             scenario.write_text(OWN_SCENARIO)
         words = [re.sub(r"((?:redis|valkey)(s?))://.*", self._own_address, word) for word in arguments]
+        if build := _parse(name, arguments)["build"]:
+            repository, _ = make_repository(Path(tempfile.mkdtemp(dir=".")).absolute(), [0])
+            stand_in = f"install -D /bin/true {_parse(name, arguments)['program']}"
+            words = [stand_in if word == build else re.sub(r"^git:.*", "git:main", word) for word in words]
+            words = ["--repo", str(repository), *words]
         words = [re.sub(r"^folder=.*", "folder=.", word) for word in words]
         trust = ["--cacert", self._server.certificates.ca] if "--uri" in words else []
         self._respmeter(name, *trust, "--dry-run", *words)

@@ -155,6 +155,9 @@ def summary(gate: Gate, judgement: Judgement, explained: bool = True) -> Documen
     if gate.measurements:
         blocks.append(_table(judgement))
     blocks += [Paragraph(side, minor=True) for side in _sides(gate)]
+    if gate.manifest.gate.step:
+        note = "As a step of a bisection, this asks only for a side of the tolerance, so its bounds may cross it."
+        blocks.append(Paragraph(note, minor=True))
     blocks += provenance.labels(gate.manifest.labels)
     if lines := warnings(gate, judgement):
         blocks.append(Bullets(lines, alarming=True))

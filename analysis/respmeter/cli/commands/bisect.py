@@ -1,0 +1,84 @@
+"""The flags of `respmeter bisect`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from respmeter.cli.commands import completion
+from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
+from respmeter.cli.commands.shared_flags import MachineOptions, ScenarioOptions, with_flag_groups
+from respmeter.errors import UsageError
+
+app = typer.Typer()
+
+DEFAULT_TOLERANCE = "2%"
+BISECT_HELP_END = """\b
+Exit status: 0 a culprit or no regression, 2 bad usage, 3 cannot tell, 4 could not measure.
+After an interruption, repeat the command to go on.
+
+\b
+Examples:
+  respmeter bisect 7.4.0 unstable --build 'make -j4' --program src/redis-server
+  respmeter bisect HEAD~50 HEAD --build 'make -j4' --program src/redis-server -- -P 16 HMSET h f v"""
+
+
+@app.command(cls=OneLineCommand, epilog=BISECT_HELP_END)
+@with_flag_groups
+def bisect(
+    context: typer.Context,
+    good: Annotated[str, Argument(metavar="GOOD", help="A commit from before the regression.")],
+    bad: Annotated[str, Argument(metavar="BAD", help="A later commit that has it.")],
+    scenario: Annotated[
+        str | None,
+        Argument(
+            metavar="[SCENARIO]",
+            help="A TOML file, a YAML suite, or a shipped scenario. Default: gate, without TLS.",
+            autocompletion=completion.scenarios,
+        ),
+    ] = None,
+    *,
+    options: ScenarioOptions,
+    config: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A directive for the servers. May be repeated.")
+    ] = None,
+    tolerance: Annotated[
+        list[str] | None,
+        Option(metavar="[METRIC=]PERCENT", help=f"Seek only a regression beyond this. Default: {DEFAULT_TOLERANCE}."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, Option("--metric", metavar="NAME", help="Compare memory or p99, besides throughput and cpu.")
+    ] = None,
+    time_budget: Annotated[str | None, Option(metavar="TIME", help="For each comparison. Default: 10m.")] = None,
+    explain: Annotated[bool, Option(help="Say which functions the culprit made slower.")] = True,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The folder for the steps. Default: under runs/.")] = None,
+    resume: Annotated[bool, Option("--resume", hidden=True)] = False,  # it always does, but `run` teaches the flag
+    json: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer here, as JSON.")] = None,
+    machines: MachineOptions,
+) -> None:
+    """Find the commit that made the server slower."""
+    from respmeter.bisection import commits_between
+    from respmeter.cli import bisect as command
+    from respmeter.cli import gate
+    from respmeter.rig.preflight.resources import NO_PERMISSIONS
+    from respmeter.scenario import files
+    from respmeter.scenario.build import EXAMPLE, GIT
+    from respmeter.scenario.gate import SIDES, GateFlags, Side
+    from respmeter.scenario.metrics import parse_tolerance
+    from respmeter.scenario.values import PLAIN
+
+    overrides = options.overrides()
+    if not overrides.build:
+        raise UsageError(f"say how to build a commit, as in {EXAMPLE}")
+    commits = commits_between(overrides.build.repo, good, bad)
+    file = scenario_file(context, scenario, default="gate")
+    if not scenario and not overrides.setups and file.path == files.load("gate").path:  # a plain `make` has no TLS
+        overrides = replace(overrides, setups=[PLAIN])
+    sides = {
+        side: Side(GIT + end.hash, config or ()) for side, end in zip(SIDES, (commits[0], commits[-1]), strict=True)
+    }
+    flags = GateFlags(sides, tolerance or (), metric or (), (), time_budget, parse_tolerance(DEFAULT_TOLERANCE))
+    request, plan = gate.make_request(file, overrides, flags, NO_PERMISSIONS, machines.flags())
+    raise typer.Exit(command.run(replace(request, explain=explain), plan, commits, out, json))
