@@ -69,7 +69,7 @@ def _locate(wanted: Input, folder: Path, given: Mapping[Path, str]) -> Path:
             f"{present[0]} has changed since it was measured; give the earlier {wanted.role} by --input FILE, "
             "or this one to use it all the same"
         )
-    raise UsageError(f"{folder} has no copy of the {wanted.role} {wanted.path}, and it has moved; add --input FILE")
+    raise UsageError(f"cannot find the {wanted.role} {wanted.path}, and {folder} has no copy; add --input FILE")
 
 
 def _find_inputs(stored: Study | Gate, replacements: Sequence[Path]) -> dict[str, Path]:

@@ -38,8 +38,9 @@ def _tally(fates: Counter[Fate]) -> str:
         return "The findings held: each comparison points the same way, and its two intervals overlap."
     if set(fates) == {Fate.UNKNOWN}:
         return "Whether the findings held cannot be told: there are too few good repeats for the noise."
-    others = [f"{number} {fate!s}" for fate, number in fates.items() if fate != Fate.HELD]
-    return f"{fates[Fate.HELD]} of {phrases.count(fates.total(), 'finding')} held. The rest: {'; '.join(others)}."
+    others = [f'{number} "{fate}"' for fate, number in fates.items() if fate != Fate.HELD]
+    findings_in_all = phrases.count(fates.total(), "finding")
+    return f"{fates[Fate.HELD]} of {findings_in_all} held. The table has {phrases.listing(others)}."
 
 
 def of_studies(a: Study, b: Study) -> Document:

@@ -38,6 +38,7 @@ _CONNECTION = (RIG_FLAGS | _LOGIN) - _OUTPUT - _NO_WORKLOAD
 _LENGTH = {"-n", "--per-client", "--duration"}
 _RAMPS = {"--ramp", "--ramp-rps", "--ramp-clients"}
 _TOOLS = ("-benchmark", "_benchmark", "respmeter-bench")
+_WHOSE_FLAGS = "Our own flags go before --, and a line of memtier's flags starts with memtier_benchmark"
 _EXAMPLE = "as in -- -t get -r 50000 -P 5"
 
 
@@ -142,7 +143,11 @@ def scenario_of(words: Sequence[str]) -> OneLine:
     notes: list[str] = []
     with local_host() as host:
         checker = Checker(host, host.locate(GENERATOR), str(Path.cwd()))
-        line = checker.split(PLACE, _native(words, notes))
+        native = _native(words, notes)
+        try:
+            line = checker.split(PLACE, native)
+        except UsageError as error:
+            raise UsageError(f"{str(error).replace('--help', '`respmeter bench --help`')}. {_WHOSE_FLAGS}") from error
         if refused := [name for name in line.names if name in _NO_WORKLOAD]:
             raise UsageError(f"{PLACE}: remove {refused[0]}; expected the flags of a workload, {_EXAMPLE}")
         table = _connection(line)
