@@ -32,5 +32,6 @@ endif()
 
 if(SKBUILD)
   install(TARGETS respmeter-bench DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS respmeter-fixed-seed DESTINATION ${SKBUILD_DATA_DIR}/lib/respmeter)
   install(DIRECTORY scenarios DESTINATION respmeter)
 endif()

@@ -69,6 +69,7 @@ test)
     need_program redis-cli redis-tools
     need_program nutcracker nutcracker
     need_program shellcheck shellcheck
+    need_program valgrind valgrind
     need_program faketime faketime
     need_program clang clang
     need_program git git

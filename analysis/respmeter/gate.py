@@ -18,6 +18,7 @@ from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.measure import explanation
 from respmeter.rig.measure.active_run import Outcome
 from respmeter.rig.measure.explanation import Explaining
+from respmeter.rig.measure.instructions import InstructionCounter
 from respmeter.rig.measure.rounds import play_in_turns
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.resources import Resources
@@ -41,7 +42,10 @@ class Progress:
 
 
 class _Conductor:
-    def __init__(self, resources: Resources, manifest: GateManifest, store: writer.Writer) -> None:
+    def __init__(
+        self, resources: Resources, manifest: GateManifest, store: writer.Writer, counter: InstructionCounter | None
+    ) -> None:
+        self._counter = counter
         self._resources = resources
         self._manifest = manifest
         self._store = store
@@ -54,6 +58,8 @@ class _Conductor:
     def _play(self, case: Case, round_number: int) -> list[Outcome]:
         sides = self._chance.sample(SIDES, len(SIDES))
         runs = [PlannedRun(next(self._numbers), side, case.setups[side], case.workload, round_number) for side in sides]
+        if self._counter and case.counts_instructions:
+            return [self._counter.count(run) for run in runs]
         flags = self._forecaster.rate_flags(case.workload)
         if flags is None:
             raise RespmeterError(
@@ -66,7 +72,8 @@ class _Conductor:
     def _keep(self, outcome: Outcome) -> None:
         """The verdict comes from what was stored, as it does when the report is rebuilt."""
         folder = self._store.add_run(outcome.record, outcome.files)
-        self._forecaster.add(outcome.record, outcome.summaries)
+        if all(window.instructions is None for window in outcome.record.windows):
+            self._forecaster.add(outcome.record, outcome.summaries)
         self._runs.append(outcome.record)
         if not outcome.record.failure:
             self._measurements += read_measurements(outcome.record, folder / writer.RECORDS)
@@ -127,6 +134,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
     with open_resources(request) as resources:
         if request.machines.load_from or any(load.beside for load in resources.loads.values()):
             gate = gate.model_copy(update={"burst": max(gate.burst, LEAST_ORDERED_TURN)})
+        counter = InstructionCounter(resources) if any(case.counts_instructions for case in gate.cases) else None
         began = time.monotonic()
         manifest = GateManifest(
             created=now(),
@@ -142,7 +150,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
             writer.refuse_if_used(folder)
             store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
             store.keep(manifest.files)
-            conductor = _Conductor(resources, manifest, store)
+            conductor = _Conductor(resources, manifest, store, counter)
             time_is_up = conductor.conduct(began, notify)
             store.end(ending := Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))
             if request.explain:

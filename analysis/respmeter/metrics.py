@@ -147,6 +147,10 @@ CAPACITY = Metric(
     column="capacity_rps",
     tracked=True,
 )
+INSTRUCTIONS = Metric(
+    "instructions", "instructions per operation", "count/op",
+    lambda run: (run.window.instructions or nan) / (run.count("ops") or nan), voided_by=("count_mismatch",),
+)  # fmt: skip
 
 METRICS = {
     metric.name: metric
@@ -171,6 +175,7 @@ METRICS = {
             Combine.MEAN, more_is_better=True, header="Resumed handshakes",
         ),
         CAPACITY,
+        INSTRUCTIONS,
         Metric(
             "server_time", "in-server time per call", "µs/call", _server_time, voided_by=("count_mismatch",),
             header="In-server µs/call", column="server_us_per_call",

@@ -255,6 +255,7 @@ class Window(Record):
     limit: str | None = None  # the role that set the pace, where one clearly did
     contention: dict[str, Contention] = {}  # by machine; "" where there is only this one
     machine_warnings: list[ResultWarning] = []  # `warnings` are about the run itself
+    instructions: int | None = None  # of the server, which then ran under Valgrind
 
 
 class Turns(Record):

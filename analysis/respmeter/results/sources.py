@@ -80,6 +80,9 @@ def from_records(
         raise ValueError(f"the slices of {summary.test} do not add up to its total")
     for piece in test[1]:
         check(piece["histogram"])
+    if window.instructions is not None:  # a run under Valgrind has counts, and no time that means anything
+        counts = _tally(test[2])["counts"]
+        return Measurement(run, window, began=summary.began, counts=counts, warnings=window.warnings)
     # The generator knows only its own load, and the rig that of every process.
     own = [one for one in summary.warnings if one.name != SATURATED or window.limit not in SERVER_SIDE]
     shared = partial(

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from respmeter.errors import UsageError
-from respmeter.metrics import METRICS, Pace
+from respmeter.metrics import INSTRUCTIONS, METRICS, Pace
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.metrics import parse_limit, parse_metric, parse_tolerance
 from respmeter.scenario.plan import (
+    Load,
     Overrides,
     Plan,
     check_program_applies,
@@ -41,6 +42,11 @@ class Case(BaseModel):
     whole_runs: bool
     tolerances: dict[str, float]  # by metric, as fractions
     limits: dict[str, float]  # by metric, in its unit
+
+    @property
+    def counts_instructions(self) -> bool:
+        """Then it has no other metric, since its runs are under Valgrind."""
+        return INSTRUCTIONS.name in self.tolerances | self.limits
 
 
 class BisectionStep(BaseModel):
@@ -142,7 +148,9 @@ def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict
     for text in flags.limits:
         metric = _parse("--limit", parse_metric, text.partition("=")[0])
         limits[metric] = _parse("--limit", parse_limit, metric, text.partition("=")[2])
-    return {name: tolerances.get(name, flags.default_tolerance) for name in (*table.metrics, *added, *named)}, limits
+    # A count is asked for where times are too noisy to decide, so they are then compared only if they are named too.
+    usual = [] if INSTRUCTIONS.name in added else table.metrics
+    return {name: tolerances.get(name, flags.default_tolerance) for name in (*usual, *added, *named)}, limits
 
 
 def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> dict[str, float]:
@@ -159,6 +167,22 @@ def _setup_pairs(plan: Plan, flags: GateFlags) -> list[dict[str, str]]:
         name: _parse(f"--{name}-setup", parse_setup, side.setup) for name, side in flags.sides.items() if side.setup
     }
     return [dict.fromkeys(SIDES, setup) | given for setup in (plan.setups[:1] if given else plan.setups)]
+
+
+def _with_count_apart(case: Case, load: Load, paced: bool) -> list[Case]:
+    """Only a steady full load can be counted: the clock would decide what any other does under Valgrind."""
+
+    def only(counted: bool) -> dict[str, Any]:
+        return {
+            kind: {name: value for name, value in rules.items() if (name == INSTRUCTIONS.name) == counted}
+            for kind, rules in (("tolerances", case.tolerances), ("limits", case.limits))
+        }
+
+    timed = case.model_copy(update=only(counted=False))
+    if paced or load.steps or load.events or load.beside or load.capacity:
+        return [timed]
+    name = f"{case.name}, counted" if timed.tolerances or timed.limits else case.name
+    return [timed, case.model_copy(update=only(counted=True) | {"name": name, "whole_runs": True})]
 
 
 def _cases(scenario: Scenario, plan: Plan, flags: GateFlags, paced_workloads: set[str]) -> list[Case]:
@@ -180,7 +204,14 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags, paced_workloads: se
             )
             for pair in pairs
         ]
-    cases = [case for case in cases if case.tolerances or case.limits]
+    cases = [
+        part
+        for case in cases
+        for part in _with_count_apart(case, plan.workloads[case.workload], case.workload in paced_workloads)
+        if part.tolerances or part.limits
+    ]
+    if INSTRUCTIONS.name in tolerances | limits and not any(case.counts_instructions for case in cases):
+        raise UsageError("instructions are counted only at full load; add a workload without --rps, steps or events")
     for name in tolerances | limits:
         if METRICS[name].needs == Pace.FIXED_RATE and not any(name in case.tolerances | case.limits for case in cases):
             raise UsageError(f"{name} is judged only at a fixed rate; add a workload with --rps")
@@ -227,6 +258,8 @@ def make_gate_plan(
     for case in cases:
         for name, setup in case.setups.items():
             check_setup(f"the {name}", plan.servers[name], setup, plan.tls)
+    if any(case.counts_instructions for case in cases) and any(server.uris for server in plan.servers.values()):
+        raise UsageError("instructions are counted only in servers that respmeter starts; give programs, not a URI")
     if all(server.uris for server in plan.servers.values()):
         # Two URIs may lead to one server, whose CPU and counts would then hold the other side's bursts too.
         cases = [case.model_copy(update={"whole_runs": True}) for case in cases]

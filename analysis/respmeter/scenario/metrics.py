@@ -52,7 +52,7 @@ def parse_limit(metric: str, value: Any) -> float:
             return parse_seconds(f"{match[1]}{unit}") * per_second
         if wanted == "MB" and unit in _BYTES:
             return amount * float(_BYTES[unit]) / 1e6
-        if (wanted.endswith("/s") and unit in ("", "k", "m")) or wanted == unit:
+        if (wanted.endswith(("/s", "count/op")) and unit in ("", "k", "m")) or wanted == unit:
             return amount * float(_BYTES.get(unit, 1))
     example = {"ms": "2ms", "µs": "5us", "MB": "100mb", "%": "90%"}.get(wanted.partition("/")[0], "200000")
     raise ValueError(f'expected a limit for {metric} such as "{example}", not {value!r}')

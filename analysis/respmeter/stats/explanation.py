@@ -74,8 +74,7 @@ def _stacks(pair: Pair, test: SampledTest) -> dict[Stack, float]:
     stacks = attribution.by_function(test.samples.stacks)
     each = _cpu(test) / (stacks.total() or 1)
     if pair.without_kernel:
-        user = _cpu(test, "user_seconds") / (stacks.total() or 1)
-        each = user if test.samples.unwound else _per_operation(test, SAMPLE_NS)
+        each = _per_operation(test, SAMPLE_NS)
     return {stack: samples * each for stack, samples in stacks.items()}
 
 
@@ -123,6 +122,12 @@ def _functions(
     return sorted(changed, key=lambda one: -one.change.value), len(large), sums
 
 
+def _scaled(test: SampledTest, total: float) -> dict[Stack, float]:
+    """To the mean of the other rounds, which is surer than this one's own total."""
+    stacks = attribution.by_function(test.samples.stacks)
+    return {stack: total * samples / stacks.total() for stack, samples in stacks.items()}
+
+
 def _unnamed(tests: Sequence[SampledTest]) -> float:
     stacks = sum((attribution.by_function(test.samples.stacks) for test in tests), Counter())
     return stacks[(UNNAMED + SERVER_BINARY,)] / (stacks.total() or math.nan)
@@ -151,7 +156,7 @@ def _explain(pair: Pair, test: str, played: Sequence[Round], tests: int) -> Expl
         tested=tested,
         unexplained=intervals.mean(rest),
         unnamed=(_unnamed([found[0] for found in rounds]), _unnamed([found[1] for found in rounds])),
-        stacks=(_stacks(pair, unwound[0]), _stacks(pair, unwound[1])) if unwound else ({}, {}),
+        stacks=(_scaled(unwound[0], cpu.before), _scaled(unwound[1], cpu.after)) if unwound else ({}, {}),
     )
 
 

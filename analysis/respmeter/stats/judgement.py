@@ -95,7 +95,8 @@ class Judgement:
         failed = [one for one in found if one.verdict == Verdict.FAIL]
         known = [one for one in found if one.change.known]
         worst = sorted(known, key=lambda one: one.change.value * (1 if one.less_is_worse else -1))[:1]
-        return [by_name[name] for name in dict.fromkeys(one.case for one in failed or worst)]
+        chosen = [by_name[one.case] for one in failed or worst]
+        return list({(case.workload, *case.setups.values()): case for case in chosen}.values())
 
     @property
     def clearest_regression(self) -> Comparison | None:
@@ -113,7 +114,8 @@ def _rounds(case: Case, tests: Sequence[str], measurements: Sequence[Measurement
     rounds: dict[int, Round] = defaultdict(dict)
     for measurement in measurements:
         run = measurement.run
-        if run.workload == case.workload and run.setup == case.setups[run.server]:
+        alike = case.counts_instructions == (measurement.window.instructions is not None)
+        if alike and run.workload == case.workload and run.setup == case.setups[run.server]:
             rounds[run.repeat][run.server, measurement.test] = measurement
     return [found for _, found in sorted(rounds.items()) if len(found) == len(SIDES) * len(tests)]
 

@@ -67,7 +67,8 @@ def gate(
         Option(metavar="[METRIC=]PERCENT", help="How much worse is still a pass: 5%, or cpu=3%. Default: 5%."),
     ] = None,
     metric: Annotated[
-        list[str] | None, Option("--metric", metavar="NAME", help="Compare memory or p99, besides throughput and cpu.")
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Also compare memory or p99; or count instructions in place of time."),
     ] = None,
     limit: Annotated[
         list[str] | None, Option(metavar="METRIC=VALUE", help="An absolute budget for the candidate, such as p99=2ms.")

@@ -1,7 +1,6 @@
-"""Two flame graphs on one scale, coloured by how each function's own time differs between them."""
+"""Two flame graphs on one scale, coloured by the functions that changed between them."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
@@ -11,24 +10,23 @@ from matplotlib.figure import Figure
 from respmeter.report import flames
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Plot
-from respmeter.stats.attribution import KERNEL, Stack
+from respmeter.stats.attribution import KERNEL
+from respmeter.stats.explanation import Explanation
 
-LEAST_RANGE = 0.03  # of the total, so that noise stays pale
+LEAST_RANGE = 0.03  # of the total, so that a small change stays pale
 _COLOURS = ListedColormap([colormaps["coolwarm"](step / 100) for step in range(12, 89)])  # light enough to write on
 
 
-def _figure(baseline: Mapping[Stack, float], candidate: Mapping[Stack, float]) -> Figure:
-    """Both are drawn, since the candidate's alone would not show what has gone. Costs are in ns per operation."""
-    changes: dict[str, float] = defaultdict(float)
-    for sign, stacks in ((-1, baseline), (1, candidate)):
-        for stack, cost in stacks.items():
-            changes[stack[-1]] += sign * cost
+def _figure(found: Explanation) -> Figure:
+    """Both are drawn, since the candidate's alone would not show what has gone."""
+    baseline, candidate = found.stacks
+    changes = {one.name: one.change.value for one in found.functions}
     total = max(sum(baseline.values()), sum(candidate.values()))
-    reach = max(LEAST_RANGE * total, *map(abs, changes.values()))
+    reach = max([LEAST_RANGE * total, *map(abs, changes.values())])
     scale = Normalize(-reach, reach)
 
     def colour(frames: Sequence[str]) -> tuple[float, float, float, float]:
-        return _COLOURS(float(scale(changes[frames[-1]])))
+        return _COLOURS(float(scale(changes.get(frames[-1], 0))))
 
     figure = canvas.new_figure(1)
     panels, heights = figure.subplots(2), []
@@ -45,10 +43,10 @@ def _figure(baseline: Mapping[Stack, float], candidate: Mapping[Stack, float]) -
         shrink=0.5,
         aspect=40,
         pad=0.02,
-        label="change of the function's own time (ns per operation)",
+        label="change of the listed functions (ns per operation)",
     )
     return figure
 
 
-def plot(baseline: Mapping[Stack, float], candidate: Mapping[Stack, float], name: str, caption: str) -> Plot:
-    return canvas.draw(lambda: _figure(baseline, candidate), name, caption)
+def plot(found: Explanation, name: str, caption: str) -> Plot:
+    return canvas.draw(lambda: _figure(found), name, caption)

@@ -92,7 +92,7 @@ def _blocks(stored: Sequence[SampledPair], whole: bool) -> Iterator[Block]:
         if whole and all(found.stacks):
             from respmeter.report.explanation import flame  # only now, so that a verdict does not wait for matplotlib
 
-            yield flame.plot(*found.stacks, f"flame-difference-{at}", f"Differential flame graph of {title}")
+            yield flame.plot(found, f"flame-difference-{at}", f"Differential flame graph of {title}")
         limits |= dict.fromkeys(_limits(found))
     if limits:
         yield Bullets(list(limits), alarming=True)
@@ -110,7 +110,7 @@ def details(stored: Sequence[SampledPair]) -> list[Block]:
         "From extra rounds, which are in no other figure. Sampling slows both sides, so the times are higher than "
         "elsewhere. A function is listed if its interval, corrected for the number of functions, excludes zero, and it "
         f"changed by at least {phrases.percent(FLOOR)} of the baseline's CPU. A new one was never sampled in the "
-        "baseline. The flame graphs are from a single round, and have no intervals."
+        "baseline. The shapes of the flame graphs are from a single round; only the listed functions are coloured."
     )
     return [Heading("Explanation"), Paragraph(method, minor=True), *_blocks(stored, whole=True)] if stored else []
 

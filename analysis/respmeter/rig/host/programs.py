@@ -19,6 +19,7 @@ from respmeter.text import user_path
 # Name: the Debian package, and the flag that prints the version.
 _TOOLS = {
     "openssl": ("openssl", "version"),
+    "valgrind": ("valgrind", "--version"),
     "perf": ("linux-perf (on Ubuntu, linux-tools-generic)", "--version"),
 }
 # Name: its package on conda-forge, which is also the program's name.

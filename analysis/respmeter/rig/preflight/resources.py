@@ -1,6 +1,6 @@
 """Gathers what a plan needs before anything starts: programs, checked workloads, room and cores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from secrets import token_hex
@@ -38,6 +38,8 @@ class Resources:
     secrets: Secrets
     folder: str  # on this machine: what the workloads' file names are relative to
     revisions: dict[str, Revision]  # by server
+    checker: Checker
+    server_prefix: Callable[[str], Sequence[str]] = lambda _node: ()  # a program to run a node under, such as Valgrind
 
     @property
     def host(self) -> Host:
@@ -153,4 +155,5 @@ def gather(
         secrets=Secrets(plan),
         folder=folder,
         revisions=revisions,
+        checker=checker,
     )

@@ -98,7 +98,9 @@ class OwnServer(Backend):
         file = role if not self._nodes else f"{role}-{len(self._nodes)}"
         cores = self._resources.server.placement.cores[role]
         environment = openssl_environment(self._folder) if tls_port else {}
-        chosen = replace(recipe(self._config, self._folder, data), environment=environment)
+        own = recipe(self._config, self._folder, data)
+        prefix = self._resources.server_prefix(file) if role == SERVER else ()
+        chosen = replace(own, argv=lambda name: [*prefix, *own.argv(name)], environment=environment)
         self.daemons.append(daemon := Daemon(self.host, self._folder, role, chosen, cores, file))
         password = self._server.config.get("requirepass")
         address = self._address if self._server.command else LOOPBACK  # a template gives one address only
