@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 15
 TEST_WORKERS ?= 2
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration calibration-turns fuzz lint format clean
+.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration calibration-explain calibration-turns fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -85,6 +85,9 @@ calibration-turns: all
 
 calibration: all
 	PYTHONPATH=scripts $(BIN)/python -m calibration $(ARGS)
+
+calibration-explain: all
+	PYTHONPATH=scripts $(BIN)/python -m calibration.explanations $(ARGS)
 
 lint: tools
 	$(BIN)/ruff check

@@ -121,6 +121,8 @@ def open_resources(request: StudyRequest) -> Iterator[Resources]:
 def forecast(request: StudyRequest) -> Forecast:
     """Makes every check that a run would, and starts no daemon."""
     with open_resources(request) as resources:
+        if request.explain:
+            explanation.pairs_of_study(request.plan)
         if request.profile:
             profiler.locate(resources)
         return Forecast(

@@ -66,10 +66,13 @@ def _method(gate: Gate, judgement: Judgement) -> Iterator[str]:
     design, plan = judgement.design, gate.manifest.gate
     whole = [case.name for case in plan.cases if case.whole_runs]
     exception = f" For {phrases.listing(whole)}, each side runs alone and whole." if whole else ""
-    yield (
-        f"A round is a fresh pair of servers, loaded in bursts of {1000 * plan.burst:g} ms in random "
-        f"alternation.{exception}"
-    )
+    if not all(case.counts_instructions for case in plan.cases):
+        yield (
+            f"A round is a fresh pair of servers, loaded in bursts of {1000 * plan.burst:g} ms in random "
+            f"alternation.{exception}"
+        )
+    if any(case.counts_instructions for case in plan.cases):
+        yield "In a round that counts instructions, each side runs alone, with the same requests and hash seed."
     yield "Each change is the Hodges-Lehmann estimate of the rounds' log ratios, with one-sided signed-rank bounds."
     yield (
         f"The gate looks after {phrases.listing([str(look) for look in design.looks])} rounds, and when the time is "

@@ -13,6 +13,10 @@ from respmeter.scenario.servers import lines_of
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
 
+COUNT_NOTE = (
+    "Instructions are a count, made by Valgrind, and not a time. They leave out the kernel, cache misses and waiting, "
+    "so the change in time may be larger or smaller."
+)
 TONES = {
     Verdict.PASS: Tone.GOOD,
     Verdict.FAIL: Tone.BAD,
@@ -131,7 +135,7 @@ def warnings(gate: Gate, judgement: Judgement) -> list[str]:
             f"Counted though the machine was disturbed: {phrases.count(judgement.disturbed, 'round')}. "
             "That adds noise, and can hide a part of a regression."
         )
-    if any(run.shared_cores for run in gate.runs):
+    if any(one.run.shared_cores and one.window.instructions is None for one in gate.measurements):
         lines.append("Cores were shared, which adds noise and can hide a part of a regression.")
     return lines + [f"Damaged and left out: {text}" for text in gate.damaged]
 
@@ -154,6 +158,8 @@ def summary(gate: Gate, judgement: Judgement, explained: bool = True) -> Documen
         blocks.append(Bullets(lesser, alarming=True, tone=Tone.UNSURE))
     if gate.measurements:
         blocks.append(_table(judgement))
+    if any(case.counts_instructions for case in gate.manifest.gate.cases):
+        blocks.append(Paragraph(COUNT_NOTE))
     blocks += [Paragraph(side, minor=True) for side in _sides(gate)]
     if gate.manifest.gate.step:
         note = "As a step of a bisection, this asks only for a side of the tolerance, so its bounds may cross it."

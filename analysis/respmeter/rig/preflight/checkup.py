@@ -163,7 +163,8 @@ def examine() -> Checkup:
             for name, kind in terminators.discover().items()
         ),
         _tool("openssl", "the cipher's speed in a report"),
-        _tool("perf", "--profile"),
+        _tool("perf", "--profile and --explain"),
+        _tool("valgrind", "--metric instructions"),
         _library("distributed"),
         _library("asyncssh"),
     ]
