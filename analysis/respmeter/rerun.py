@@ -19,6 +19,7 @@ from respmeter.results.reader import Gate, Study
 from respmeter.results.writer import SCENARIO
 from respmeter.rig.host.programs import file_digest
 from respmeter.rig.study import StudyRequest
+from respmeter.scenario.build import GIT, is_path
 from respmeter.scenario.files import LARGEST_FILE, ScenarioFile
 from respmeter.scenario.passwords import HIDDEN
 from respmeter.scenario.plan import Overrides, Plan, check_program_applies, check_setup, given_server
@@ -143,13 +144,15 @@ def _server(name: str, server: Server, chosen: Sequence[str], cacert: str | None
         raise UsageError(f"--server: respmeter started {name} itself; give a program, not a URI")
     check_program_applies("--server", server)
     return server.model_dump() | {
-        "program": str(Path(chosen[-1]).expanduser().absolute()) if "/" in chosen[-1] else chosen[-1]
+        "program": str(Path(chosen[-1]).expanduser().absolute()) if is_path(chosen[-1]) else chosen[-1]
     }
 
 
 def _plan(stored: Study | Gate, found: Mapping[str, Path], given: Replacements) -> Plan:
     before = stored.manifest.plan
     chosen, table = _chosen_servers(before, given), before.model_dump()
+    for name, revision in stored.manifest.environment.revisions.items():
+        chosen.setdefault(name, [GIT + revision.commit.hash])  # a branch may have moved since
     table["servers"] = {
         name: _server(name, one, chosen.get(name, ()), given.cacert) for name, one in before.servers.items()
     }

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from respmeter.errors import UsageError
 from respmeter.report.compare.rerun import of_studies
 from respmeter.report.render import markdown
 from respmeter.rerun import Replacements, request_to_repeat
+from respmeter.results.model import Commit, Revision
 from respmeter.results.reader import read_study
 from respmeter.stats.figure import Change
 from respmeter.stats.replication import Fate, fate_of
@@ -78,6 +80,16 @@ def test_a_stored_address_gets_no_load_unless_it_is_given_again(study_of):
         pass
     with request_to_repeat(study, Replacements(servers=["s=redis://:pw@127.0.0.1:2"])) as request:
         assert request.plan.servers["s"].uris == ["redis://:pw@127.0.0.1:2"]
+
+
+def test_a_branch_is_repeated_at_the_commit_that_was_measured(study_of):
+    study = study_of(PAIR, lambda _: Truth(1000))
+    revisions = {"redis": Revision(ref="origin/main", commit=Commit.model_construct(hash="a" * 40))}
+    environment = study.manifest.environment.model_copy(update={"revisions": revisions})
+    study = replace(study, manifest=study.manifest.model_copy(update={"environment": environment}))
+    for given, program in (([], "git:" + "a" * 40), (["git:origin/next"], "git:origin/next")):
+        with request_to_repeat(study, Replacements(servers=given)) as request:
+            assert request.plan.servers["redis"].program == program
 
 
 @pytest.mark.parametrize(
