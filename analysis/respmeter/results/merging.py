@@ -150,6 +150,15 @@ def _warnings(summaries: Sequence[Summary], names: Sequence[str]) -> list[Result
     return warnings
 
 
+def _losses(summaries: Sequence[Summary]) -> dict[str, Any]:
+    """If one generator could not read its writes back, the whole is unknown."""
+    counts = [summary.lost for summary in summaries if summary.acknowledged is not None]
+    if None in counts:
+        return {"lost": None, "lost_periods": []}
+    return {"lost": sum(filter(None, counts))} if counts else {}
+
+
 def merge_summaries(summaries: Sequence[Summary], names: Sequence[str], timeline: Timeline) -> Summary:
     start, seconds = timeline.start, timeline.seconds
-    return merge(summaries, start, seconds, test=start.test, seconds=seconds, warnings=_warnings(summaries, names))
+    warnings = _warnings(summaries, names)
+    return merge(summaries, start, seconds, test=start.test, seconds=seconds, warnings=warnings, **_losses(summaries))

@@ -6,7 +6,7 @@ Those with a default are missing from some records.
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
@@ -116,6 +116,7 @@ class Counts(Replies):
     timed_out: Count
     connects: Count
     disconnects: Count = 0
+    short_waits: Count = 0
 
 
 class Slice(Counts, Event):
@@ -163,6 +164,36 @@ class Gap(Record):
     seconds: float
 
 
+class LossPeriod(Record):
+    """When so many of the lost writes were acknowledged."""
+
+    t: float
+    seconds: float
+    writes: int
+
+
+class Failover(Record):
+    """When the generator turned to the primary that Sentinel named."""
+
+    t: float
+    address: str
+
+
+SHORTEST_PAUSE = 0.1  # between periods of loss, as in the generator
+
+
+def _join_periods(lists: Sequence[Sequence[LossPeriod]]) -> list[LossPeriod]:
+    joined: list[LossPeriod] = []
+    for period in sorted((one for periods in lists for one in periods), key=attrgetter("t")):
+        if joined and period.t < joined[-1].t + joined[-1].seconds + SHORTEST_PAUSE:
+            last = joined[-1]
+            seconds = round(max(last.seconds, period.t + period.seconds - last.t), 9)
+            joined[-1] = LossPeriod(t=last.t, seconds=seconds, writes=last.writes + period.writes)
+        else:
+            joined.append(period)
+    return joined
+
+
 class Summary(Part, Counts, Event):
     type: Same[Literal["summary"]] = "summary"
     began: Annotated[float, min] = 0
@@ -178,6 +209,12 @@ class Summary(Part, Counts, Event):
     generator: Annotated[Cost, Merge.FIELDS] = Cost()
     errors_by_kind: Annotated[dict[str, int], Merge.BY_NAME] = Field({})
     gaps: Annotated[list[Gap], lambda lists: max(lists, key=lambda gaps: sum(gap.seconds for gap in gaps))] = Field([])
+    failovers: Annotated[list[Failover], lambda lists: max(lists, key=len)] = Field([])
+    acknowledged: Annotated[int | None, sum] = None
+    indeterminate: Annotated[int | None, sum] = None
+    refused: Annotated[int | None, sum] = None
+    lost: Computed[int | None] = None  # None beside `acknowledged` is unknown
+    lost_periods: Annotated[list[LossPeriod], _join_periods] = Field([])
     interrupted: Annotated[bool, any] = False
     failure: First[str | None] = None
     warnings: Computed[list[ResultWarning]]

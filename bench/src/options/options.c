@@ -187,6 +187,11 @@ static const struct flag flags[] = {
     {"--replay", "FILE", "Send the commands of a MONITOR capture", IS_TEXT(replay)},
     {"--replay-speed", "FACTOR", "Keep the capture's timing, this much faster", IS_REAL(replay_speed, 0.001, 1e6)},
 
+    SECTION("Lost writes, with -t durability"),
+    {"--wait-replicas", "N", "A write is acknowledged once WAIT finds it on N replicas (0)", IS_COUNT(wait_replicas, 0, LIMIT_NODES)},
+    {"--wait-timeout", "TIME", "The timeout of that WAIT (1)", IS_TIME(wait_timeout, 0.001, LIMIT_SECONDS)},
+    {"--read-back-timeout", "TIME", "Wait this long for a primary to read the writes back from (10)", IS_TIME(read_back_timeout, 0.001, LIMIT_SECONDS)},
+
     SECTION("Keys and values"),
     {"-r", "N", "Key numbers run from 0 to N-1 (one key)", IS_COUNT(keys.keyspace, 0, LIMIT_KEYS)},
     {"--key-min", "N", "First key number (0)", IS_COUNT(keys.min, 0, LIMIT_KEY_NUMBER)},
@@ -214,7 +219,7 @@ static const struct flag flags[] = {
     {"--reconnect", NULL, "Go on after a lost connection, and report the gap", IS_SWITCH(reconnect)},
     {"--reconnect-delay", "TIME", "Longest pause between attempts (0.1)", IS_TIME(reconnect_delay, 0.001, 3600)},
     {"--reconnect-for", "TIME", "Give up after this long (60)", IS_TIME(reconnect_for, 0.001, LIMIT_SECONDS)},
-    {"--allow-errors", NULL, "Exit with 0 despite error replies", IS_SWITCH(allow_errors)},
+    {"--allow-errors", NULL, "Exit with 0 despite error replies and lost writes", IS_SWITCH(allow_errors)},
 
     SECTION("Output"),
     {"-q", NULL, "One line per test", IS_SWITCH(quiet)},
@@ -247,7 +252,7 @@ static const char help_end[] =
     "  respmeter-bench -r 1000 multi ';' incr n:__rand_int__ ';' exec\n"
     "  respmeter-bench -r 1000000 --key-pattern zipf -d 100-1000 \\\n"
     "      --command 'GET __key__' --weight 9 --command 'SET __key__ __data__'\n"
-    "\nExit status: 0 fine, 1 failed or met error replies, 2 bad usage, 130 interrupted.\n";
+    "\nExit status: 0 fine, 1 failed, met error replies or lost writes, 2 bad usage, 130 interrupted.\n";
 
 void options_print_help(FILE *stream) {
     enum { COLUMN = 28 };
@@ -304,6 +309,7 @@ static void set_defaults(struct options *options) {
                  .zipf_first_rank = 1},
         .values.sizes = {.count = 1, .sizes = {{3, 3}}, .weights = {1}},
         .seed = UNSET,
+        .read_back_timeout = 10 * SECOND,
         .keep_alive = 1,
         .connect_timeout = 5 * SECOND,
         .timeout = UNSET,
@@ -366,6 +372,7 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
         {o->tests && (o->command_count || o->replay), "-t names built-in tests; drop it, or --command and --replay"},
         {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
         {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
+        {o->wait_timeout && !o->wait_replicas, "--wait-timeout needs --wait-replicas"},
         {o->in_order && !o->command_count, "--in-order needs --command"},
         {o->transaction && !o->command_count, "--transaction needs --command"},
         {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},
@@ -407,6 +414,7 @@ static bool settle(struct options *options, struct failure *failure) {
 
     if (!options->threads) options->threads = 1;
     if (options->threads > options->clients / options->parts) options->threads = options->clients / options->parts;
+    if (!options->wait_timeout) options->wait_timeout = SECOND;
     if (!options->pipeline) options->pipeline = 1;
     if (!options->ramp) options->ramp = options->duration;
     if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;

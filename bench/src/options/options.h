@@ -69,6 +69,7 @@ struct options {
     size_t script_count;
     bool last_from_stdin, in_order, transaction, cache_aside, fill;
     double replay_speed;
+    uint64_t wait_replicas, wait_timeout, read_back_timeout;
     struct key_options keys;
     struct value_options values;
     uint64_t seed;

@@ -56,6 +56,17 @@ static void print_counts(const struct result *result) {
                clock_seconds(details->gaps.list[i].start));
 }
 
+static void print_losses(FILE *stream, const char *lead, const struct losses *losses) {
+    bool known = !failure_is_set(&losses->unknown);
+    fprintf(stream, "%s%" PRIu64 " writes acknowledged, ", lead, losses->acknowledged);
+    if (known) fprintf(stream, "%" PRIu64 " of them lost", losses->lost);
+    else fputs("unknown how many lost", stream);
+    fprintf(stream, "; %" PRIu64 " indeterminate, %" PRIu64 " refused\n", losses->indeterminate, losses->refused);
+    for (const struct loss_period *at = losses->periods; known && at < losses->periods + losses->period_count; at++)
+        fprintf(stream, "  %" PRIu64 " lost writes were acknowledged from %.3f to %.3f seconds\n", at->writes,
+                clock_seconds(at->start), clock_seconds(at->end));
+}
+
 static void print_row(const struct result *result, const char *name, const struct hdr_histogram *histogram,
                       uint64_t count) {
     if (!histogram_count(histogram)) return;
@@ -92,6 +103,7 @@ static void print_full(const struct result *result, double rate, struct latency 
            clock_seconds(result->window));
     print_setup(result);
     print_counts(result);
+    if (result->test->numbers_writes) print_losses(stdout, "  ", &result->losses);
     if (histogram_count(result->total.latency)) print_breakdown(result);
     printf("\nSummary:\n  throughput summary: %.2f requests per second\n  latency summary (msec):\n", rate);
     printf("    %9s %9s %9s %9s %9s %9s\n", "avg", "min", "p50", "p95", "p99", "max");
@@ -111,6 +123,8 @@ bool display_consume(void *state, const struct event *event) {
         if (options->csv) print_csv(display, title, rate, latency);
         else if (options->quiet) printf("%s: %.2f requests per second, p50=%.3f msec\n", title, rate, latency.p50);
         else print_full(result, rate, latency);
+        if (result->test->numbers_writes && (options->csv || options->quiet))
+            print_losses(options->csv ? stderr : stdout, "DURABILITY: ", &result->losses);
         if ((fflush(stdout) != 0 || ferror(stdout)) && !display->error) display->error = errno;
     }
     for (const struct warning *warning = result->warnings; warning < result->warnings + result->warning_count;

@@ -201,6 +201,24 @@ static void add_problems(struct buffer *out, const struct result *result) {
     json_close(out, ']');
 }
 
+static void add_losses(struct buffer *out, const struct losses *losses) {
+    bool known = !failure_is_set(&losses->unknown);
+    json_count(out, "acknowledged", losses->acknowledged);
+    json_count(out, "indeterminate", losses->indeterminate);
+    json_count(out, "refused", losses->refused);
+    if (known) json_count(out, "lost", losses->lost);
+    else json_text(out, "lost", NULL);
+    json_open(out, "lost_periods", '[');
+    for (size_t i = 0; known && i < losses->period_count; i++) {
+        json_open(out, NULL, '{');
+        json_real(out, "t", clock_seconds(losses->periods[i].start));
+        json_real(out, "seconds", clock_seconds(losses->periods[i].end - losses->periods[i].start));
+        json_count(out, "writes", losses->periods[i].writes);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 static void write_summary(struct records *records, const struct result *result) {
     const struct details *details = &result->details;
     struct buffer out = begin("summary", result->test);
@@ -223,6 +241,7 @@ static void write_summary(struct records *records, const struct result *result) 
     json_real(&out, "spin_seconds", clock_seconds(details->spin));
     json_real(&out, "busy", result_busy(result));
     json_close(&out, '}');
+    if (result->test->numbers_writes) add_losses(&out, &result->losses);
     add_problems(&out, result);
     finish(records, &out);
 }

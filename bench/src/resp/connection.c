@@ -277,3 +277,11 @@ void connections_sweep(struct connections *set) {
         else connection->role->swept(connection->role->state, connection);
     }
 }
+
+void connections_poll(struct connections *set, uint64_t wake) {
+    struct epoll_event events[EVENT_BATCH];
+    for (int i = loop_wait(set->loop, clock_earlier(wake, set->next_sweep), events); i-- > 0;)
+        if (events[i].data.ptr) connection_handle(events[i].data.ptr, events[i].events);
+    set->loop->now = clock_now();
+    connections_sweep(set);
+}

@@ -74,6 +74,8 @@ void connections_init(struct connections *set, struct loop *loop, struct topolog
 void connections_add(struct connections *set, struct connection *connection, const struct role *role, uint16_t node);
 /* Acts on every deadline that has passed, and sets `next_sweep`. */
 void connections_sweep(struct connections *set);
+/* One turn of a loop that carries no load: sleeps until `wake` at most, handles what has come, and sweeps. */
+void connections_poll(struct connections *set, uint64_t wake);
 void connections_free(struct connections *set);
 
 void connection_open(struct connection *connection, const struct session_setup *setup);

@@ -38,6 +38,11 @@ static void on_failed(void *state, struct connection *connection, enum fault fau
     ask_from(discovery, connection->node + 1U);
 }
 
+static void on_answered(struct discovery *discovery) {
+    discovery->answers++;
+    connection_close(&discovery->connection);
+}
+
 static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
     struct discovery *discovery = state;
     struct failure cause;
@@ -50,7 +55,7 @@ static void on_received(void *state, struct connection *connection, const char *
                     discovery->query.names[0]);
         on_failed(state, connection, FAULT_PROTOCOL, &cause);
     } else if (reply) {
-        if (take_answer(discovery, reply, &cause)) connection_close(connection);
+        if (take_answer(discovery, reply, &cause)) on_answered(discovery);
         else on_failed(state, connection, FAULT_PROTOCOL, &cause);
         freeReplyObject(reply);
     }
@@ -72,6 +77,7 @@ void discovery_init(struct discovery *discovery, const struct inquiry *inquiry, 
     *discovery = (struct discovery){.role = {discovery, timeout, NULL, on_received, on_proceed, on_swept, on_failed}};
     discovery->inquiry = inquiry;
     inquiry->compose(set->topology->options, &discovery->login, &discovery->query);
+    failure_set(&discovery->failure, "no node is left to ask");
     connections_add(set, &discovery->connection, &discovery->role, 0);
 }
 
@@ -89,23 +95,17 @@ void discovery_start(struct discovery *discovery, size_t avoided) {
 
 bool discovery_wait(const struct inquiry *inquiry, struct topology *topology, const struct tls *tls, uint64_t timeout,
                     struct failure *failure) {
-    struct loop loop;
+    struct loop loop = {0};
     struct connections set;
     struct discovery discovery;
     connections_init(&set, &loop, topology, tls);
     discovery_init(&discovery, inquiry, &set, timeout);
     if (loop_init(&loop)) discovery_start(&discovery, SIZE_MAX);
     else failure_set(&discovery.failure, "%s; raise `ulimit -n`", strerror(errno));
-    while (discovery.connection.state != CONNECTION_CLOSED && !failure_is_set(&discovery.failure)) {
-        struct epoll_event events[EVENT_BATCH];
-        for (int i = loop_wait(&loop, set.next_sweep, events); i-- > 0;)
-            if (events[i].data.ptr) connection_handle(events[i].data.ptr, events[i].events);
-        loop.now = clock_now();
-        connections_sweep(&set);
-    }
+    while (discovery.connection.state != CONNECTION_CLOSED) connections_poll(&set, NEVER);
     connections_free(&set);
     discovery_free(&discovery);
     loop_free(&loop);
-    return !failure_is_set(&discovery.failure) ||
-           FAIL(failure, "%s: %s", topology->nodes[0].name, discovery.failure.text);
+    return discovery.answers ||
+           FAIL(failure, "%s: %s", topology->nodes[discovery.connection.node].name, discovery.failure.text);
 }

@@ -22,6 +22,7 @@ struct discovery {
     struct session_setup login, query;
     struct redisReader *reader;
     size_t avoided, received;
+    uint64_t answers;
     struct failure failure; /* of the last node that was asked */
 };
 

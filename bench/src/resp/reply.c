@@ -104,7 +104,10 @@ static enum progress take_header(struct reply_scanner *scanner, const char *line
     if (type == '_') return length == 1 ? take_null(scanner) : broken(scanner, "a null with text after it");
     int64_t number;
     if (!parse_integer(line + 1, length - 1, &number)) return broken(scanner, "a length or integer that is no number");
-    if (type == ':') return ELEMENT_DONE;
+    if (type == ':') {
+        scanner->reply.number = number;
+        return ELEMENT_DONE;
+    }
     if (type == '$' || type == '=' || type == '!') return open_string(scanner, type, number);
     return open_aggregate(scanner, type, number);
 }

@@ -22,6 +22,7 @@ struct reply {
     bool holds_error;
     uint64_t cursor;             /* the first, if it is a string that spells a 64-bit number */
     char error[REPLY_TEXT_SIZE]; /* the start of the error, or of the first error among the elements */
+    int64_t number;              /* of a reply that is an integer */
 };
 
 /* Starts zeroed. */

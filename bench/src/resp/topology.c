@@ -11,25 +11,63 @@ static void add_node(struct topology *topology, const struct node *node) {
     topology->nodes[topology->count++] = *node;
 }
 
-bool topology_node(struct topology *topology, struct span host, uint64_t port, size_t neighbour, uint16_t *index,
-                   struct failure *failure) {
-    if (host.length == 0 && neighbour < topology->count) host = span_of(topology->nodes[neighbour].endpoint.host);
+static bool name_node(struct node *node, const struct options *options, struct span host, uint64_t port,
+                      struct failure *failure) {
     if (host.length > 2 && host.bytes[0] == '[') host = (struct span){host.bytes + 1, host.length - 2};
     if (host.length >= HOST_SIZE || port == 0 || port > 65535)
         return FAIL(failure, "'%.60s' is no usable address", host.bytes);
-    const struct options *options = topology->options;
     int family = options->ipv4 ? AF_INET : options->ipv6 ? AF_INET6 : AF_UNSPEC;
-    struct node node = {.endpoint = {.port = (uint16_t)port, .family = family}};
-    memcpy(node.endpoint.host, host.bytes, host.length);
-    bool ipv6 = strchr(node.endpoint.host, ':');
-    snprintf(node.name, sizeof node.name, "%s%s%s:%u", ipv6 ? "[" : "", node.endpoint.host, ipv6 ? "]" : "",
+    *node = (struct node){.endpoint = {.port = (uint16_t)port, .family = family}};
+    memcpy(node->endpoint.host, host.bytes, host.length);
+    bool ipv6 = strchr(node->endpoint.host, ':');
+    snprintf(node->name, sizeof node->name, "%s%s%s:%u", ipv6 ? "[" : "", node->endpoint.host, ipv6 ? "]" : "",
              (unsigned)port);
+    return true;
+}
+
+static bool resolve_node(const struct topology *topology, struct node *node, struct failure *failure) {
+    if (topology->in_worker && !host_is_numeric(node->endpoint.host)) return true;
+    return resolver_wait(&node->endpoint, failure) || FAIL_IN(failure, "%s", node->name);
+}
+
+bool topology_node(struct topology *topology, struct span host, uint64_t port, size_t neighbour, uint16_t *index,
+                   struct failure *failure) {
+    if (host.length == 0 && neighbour < topology->count) host = span_of(topology->nodes[neighbour].endpoint.host);
+    struct node node;
+    if (!name_node(&node, topology->options, host, port, failure)) return false;
     for (*index = 0; *index < topology->count; ++*index)
         if (strcmp(topology->nodes[*index].name, node.name) == 0) return true;
     if (topology->count == LIMIT_NODES) return FAIL(failure, "more than %d nodes", LIMIT_NODES);
-    if ((!topology->in_worker || host_is_numeric(node.endpoint.host)) && !resolver_wait(&node.endpoint, failure))
-        return FAIL_IN(failure, "%s", node.name);
+    if (!resolve_node(topology, &node, failure)) return false;
     add_node(topology, &node);
+    return true;
+}
+
+bool topology_move_primary(struct topology *topology, struct span host, uint64_t port, struct failure *failure) {
+    struct node node;
+    if (!name_node(&node, topology->options, host, port, failure)) return false;
+    if (strcmp(topology->nodes[0].name, node.name) == 0) return true;
+    if (!resolve_node(topology, &node, failure)) return false;
+    resolver_abandon(topology->nodes[0].resolution);
+    node.serves = true;
+    topology->nodes[0] = node;
+    topology->primary_moves++;
+    return true;
+}
+
+/* "MOVED 3999 127.0.0.1:6381"; the host may be a name, an IPv6 address without brackets, or empty. */
+bool topology_take_redirect(struct topology *topology, const char *error, size_t source, uint16_t *node, bool *asking,
+                            struct failure *failure) {
+    *asking = strncmp(error, "ASK ", 4) == 0;
+    if (!*asking && strncmp(error, "MOVED ", 6) != 0) return false;
+    const char *digits = strchr(error, ' ') + 1, *host = strchr(digits, ' '), *colon = host ? strrchr(host, ':') : NULL;
+    uint64_t slot, port;
+    if (!colon || !parse_digits((struct span){digits, (size_t)(host - digits)}, &slot) || slot >= SLOT_COUNT ||
+        !parse_digits(span_of(colon + 1), &port))
+        return false;
+    if (!topology_node(topology, (struct span){host + 1, (size_t)(colon - host - 1)}, port, source, node, failure))
+        return FAIL_IN(failure, "cannot follow its redirect");
+    if (!*asking) topology->owner[slot] = *node;
     return true;
 }
 
@@ -60,7 +98,10 @@ void topology_copy(struct topology *copy, const struct topology *topology) {
     copy->nodes = NULL;
     copy->count = 0;
     copy->in_worker = true;
-    for (size_t i = 0; i < topology->count; i++) add_node(copy, &topology->nodes[i]);
+    for (size_t i = 0; i < topology->count; i++) {
+        add_node(copy, &topology->nodes[i]);
+        copy->nodes[i].resolution = NULL;
+    }
 }
 
 void topology_free(struct topology *topology) {

@@ -23,6 +23,7 @@ struct topology {
     struct node *nodes; /* moves when one is added; indexes stay */
     size_t count;
     bool in_worker; /* nothing may wait, so a new name is looked up when a connection needs it */
+    uint64_t primary_moves;
     uint16_t owner[SLOT_COUNT];
 };
 
@@ -35,5 +36,11 @@ void topology_free(struct topology *topology);
 /* Finds a node, or adds it. An empty host means that of node `neighbour`. */
 bool topology_node(struct topology *topology, struct span host, uint64_t port, size_t neighbour, uint16_t *index,
                    struct failure *failure);
+/* Outside a cluster: makes node 0 that server, and counts a move unless it already was. */
+bool topology_move_primary(struct topology *topology, struct span host, uint64_t port, struct failure *failure);
+/* Whether an error from node `source` is a MOVED or ASK to follow, and if so, where to. `failure` is set only for one
+ * whose address is unusable. */
+bool topology_take_redirect(struct topology *topology, const char *error, size_t source, uint16_t *node, bool *asking,
+                            struct failure *failure);
 
 uint16_t slot_of(struct span key);

@@ -1,6 +1,7 @@
 /* The result of one test, as it grows slice by slice. Starts zeroed but for `plan` and `test`. */
 #pragma once
 
+#include "run/losses.h"
 #include "worker/details.h"
 #include "worker/plan.h"
 
@@ -24,6 +25,7 @@ struct result {
     struct phase setup, warmup;
     struct tally total;
     struct details details;
+    struct losses losses; /* of a test that numbers its writes */
     uint64_t window;
     double began; /* in Unix time */
     bool interrupted;

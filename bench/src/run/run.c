@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "run/driver.h"
+#include "run/read_back.h"
 #include "run/warnings.h"
 #include "run/worker_pool.h"
 
@@ -21,7 +22,8 @@ struct run {
     struct result *result;
     int signals;
     bool interrupted, bad_instruction, output_broken;
-    uint64_t errors;
+    uint64_t errors, lost;
+    bool losses_unknown;
     const char *remedy; /* for the first of the errors */
 };
 
@@ -130,11 +132,23 @@ static void follow_driver(struct run *run) {
     }
 }
 
+/* A test that a signal has ended is still read back. A second signal ends that too. */
+static void count_losses(struct run *run) {
+    struct losses *losses = &run->result->losses;
+    struct signalfd_siginfo taken;
+    run->interrupted |= read(run->signals, &taken, sizeof taken) > 0;
+    read_back(&run->pool, run->signals, !run->interrupted, losses);
+    run->interrupted |= read(run->signals, &taken, sizeof taken) > 0;
+    if (failure_is_set(&losses->unknown)) run->losses_unknown = true;
+    else run->lost += losses->lost;
+}
+
 static void conclude(struct run *run) {
     struct result *result = run->result;
     const uint64_t *counts = result->total.counts;
     const char *address = run->plan->topology.nodes[0].name;
     worker_pool_take_details(&run->pool, &result->details);
+    if (result->test->numbers_writes) count_losses(run);
     result->interrupted = run->interrupted;
     if (!failure_is_set(&result->failure) && !run->interrupted) {
         if (result->details.ended_in_gap)
@@ -176,7 +190,7 @@ static int catch_signals(void) {
     struct sigaction hangup; /* under nohup it stays ignored */
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 enum exit_status run_tests(const struct plan *plan, const struct consumer *consumers, struct failure *failure) {
@@ -187,11 +201,16 @@ enum exit_status run_tests(const struct plan *plan, const struct consumer *consu
     for (uint64_t stream = 0, next = 0; fine && !must_stop(&run) && next < workload->test_count; stream++) {
         fine = run_test(&run, &workload->tests[next++], stream, failure);
         if (options->idle) break;
-        if (next == workload->test_count && options->loop && (!run.errors || options->allow_errors)) next = 0;
+        if (next == workload->test_count && options->loop && (!(run.errors || run.lost) || options->allow_errors))
+            next = 0;
     }
     close(run.signals);
     buffer_free(&run.driver.pending);
     if (run.interrupted) return EXIT_INTERRUPTED;
+    if (fine && run.losses_unknown)
+        fine = FAIL(failure, "the writes could not be read back, so the losses are unknown");
+    if (fine && run.lost && !options->allow_errors)
+        fine = FAIL(failure, "%" PRIu64 " acknowledged writes were lost; --allow-errors accepts that", run.lost);
     if (fine && run.errors && !options->allow_errors)
         fine = FAIL(failure, "the server answered %" PRIu64 " requests with errors. %s", run.errors, run.remedy);
     return fine ? EXIT_FINE : run.bad_instruction ? EXIT_USAGE : EXIT_FAILED;

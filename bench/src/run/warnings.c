@@ -122,6 +122,16 @@ static void check_replies(struct result *result) {
              samples < 100 ? "99" : "99.9");
 }
 
+static void check_writes(struct result *result) {
+    const struct losses *losses = &result->losses;
+    if (result->total.counts[COUNT_SHORT_WAITS])
+        warn(result, "short_waits", "Check the replicas with INFO replication, or give WAIT a longer timeout.",
+             "%" PRIu64 " WAITs returned fewer replicas than they asked for.", result->total.counts[COUNT_SHORT_WAITS]);
+    if (failure_is_set(&losses->unknown))
+        warn(result, "losses_unknown", "A primary must answer at the end: raise --read-back-timeout or --duration.",
+             "The writes could not be read back, so it is unknown how many were lost: %.400s.", losses->unknown.text);
+}
+
 void warnings_add(struct result *result) {
     if (is_saturated(result))
         warn(result, "generator_saturated", "Add --threads, give it cores of its own, or raise -P.",
@@ -130,6 +140,7 @@ void warnings_add(struct result *result) {
              100 * result_busy(result));
     check_rate(result);
     check_replies(result);
+    check_writes(result);
     if (result->test->names_one_key)
         warn(result, "one_key", "Add -r to spread the requests over a keyspace.",
              "Without -r, every request names one key, as in redis-benchmark.");

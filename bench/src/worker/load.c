@@ -1,5 +1,8 @@
 #include "worker/load.h"
 
+#include <unistd.h>
+
+#define WRITERS 1000000000000000ULL
 #define FIRST_BACKOFF (5 * MILLISECOND)
 #define DISCOVERY_INTERVAL (50 * MILLISECOND)
 #define DISCOVERY_TIMEOUT (250 * MILLISECOND)
@@ -34,7 +37,7 @@ static void end_gap(struct load *load) {
     /* A dying server's other connections may still deliver a reply or two. */
     uint64_t length = clock_between(load->gap_since, window->loop->now);
     if (length >= MILLISECOND)
-        details_note_gap(&window->details, (struct gap){window->elapsed + load->gap_since - window->origin, length});
+        details_note_gap(&window->details, (struct gap){window_time(window, load->gap_since), length});
     load->gap_since = 0;
 }
 
@@ -155,8 +158,13 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
                struct window *window, struct share share, uint64_t stream) {
     const struct options *options = &plan->options;
     stream = 2 * (stream * share.threads + share.thread);
-    struct source source = {&plan->workload.keys, &plan->workload.values, random_stream(options->seed, stream), share,
-                            plan->tags,           plan->tag_count};
+    struct source source = {&plan->workload.keys,
+                            &plan->workload.values,
+                            random_stream(options->seed, stream),
+                            share,
+                            plan->tags,
+                            plan->tag_count,
+                            .writer = 0};
     load->plan = plan;
     load->window = window;
     load->paced = options_paced(options);
@@ -178,13 +186,22 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
 void load_free(struct load *load) {
     clients_free(&load->clients);
     sender_free(&load->sender);
+    ledger_free(&load->receiver.ledger);
     buffer_free(&load->router.key);
     discovery_free(&load->discovery);
+}
+
+/* The seed must not decide it: a key left by an earlier run, or by the warm-up, would hide a loss. */
+static void become_new_writer(struct load *load) {
+    struct random random = random_stream(clock_read(CLOCK_REALTIME), (uint64_t)gettid());
+    load->sender.source.writer = random_below(&random, WRITERS);
+    ledger_free(&load->receiver.ledger);
 }
 
 void load_begin(struct load *load, bool warms_up, bool sends) {
     const struct window *window = load->window;
     load->sender.sending = sends;
+    if (window->elapsed == 0) become_new_writer(load);
     pacer_begin(&load->pacer);
     for (struct client *client = load->clients.first; client < load->clients.end; client++) {
         if (!client->joined && !warms_up) {

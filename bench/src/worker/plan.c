@@ -63,6 +63,7 @@ bool plan_prepare(struct plan *plan, struct failure *failure) {
         (options->fill && !fill_build(&plan->workload, &plan->options, failure)) || !check_memory(plan, failure) ||
         !tls_init(&plan->tls, options, failure))
         return false;
+    plan->options.reconnect |= workload_numbers_writes(&plan->workload); /* outliving a fault is its purpose */
     session_setup_init(&plan->first_setup, SETUP_FIRST, options, &plan->workload);
     session_setup_init(&plan->later_setup, SETUP_AGAIN, options, &plan->workload);
     return true;

@@ -1,6 +1,7 @@
 /* Matches replies to requests, and counts them. */
 #pragma once
 
+#include "worker/ledger.h"
 #include "worker/sender.h"
 
 /* Its holder fills it in. */
@@ -12,7 +13,8 @@ struct receiver {
     struct router *router;
     struct sender *sender; /* of what a reply calls for: a redirect, or a SET after a miss */
     bool paced;
-    bool detailed; /* replies are also counted by node or job, or from two starting times */
+    bool detailed;        /* replies are also counted by node or job, or from two starting times */
+    struct ledger ledger; /* of numbered writes; its holder frees it */
 };
 
 /* For bytes that were read at the loop's time. Returns whether they completed any operation. */

@@ -1,7 +1,5 @@
 #include "worker/router.h"
 
-#include <string.h>
-
 /* One read in so many goes to each node in turn, so that a node which was slow once can become the nearest again. */
 enum { PROBE_EVERY = 100 };
 
@@ -47,24 +45,12 @@ uint16_t router_choose(struct router *router, const struct client *client, const
     return router->topology->options->replica_reads && step->reads_only ? choose_reader(router, client, node) : node;
 }
 
-/* "MOVED 3999 127.0.0.1:6381"; the host may be a name, an IPv6 address without brackets, or empty. */
 bool router_take_redirect(struct router *router, struct pipeline *pipeline) {
-    struct redirect *redirect = &pipeline->redirect;
-    const char *text = pipeline->connection.scanner.reply.error;
-    redirect->asking = strncmp(text, "ASK ", 4) == 0;
-    if (!redirect->asking && strncmp(text, "MOVED ", 6) != 0) return false;
-    const char *digits = strchr(text, ' ') + 1, *host = strchr(digits, ' '), *colon = host ? strrchr(host, ':') : NULL;
-    uint64_t slot, port;
-    if (!colon || !parse_digits((struct span){digits, (size_t)(host - digits)}, &slot) || slot >= SLOT_COUNT ||
-        !parse_digits(span_of(colon + 1), &port))
-        return false;
-    struct failure cause;
-    if (!topology_node(router->topology, (struct span){host + 1, (size_t)(colon - host - 1)}, port,
-                       pipeline->connection.node, &redirect->node, &cause)) {
-        failure_locate(&cause, "cannot follow its redirect");
-        connection_fail_loop(&pipeline->connection, &cause);
-        return false;
-    }
-    if (!redirect->asking) router->topology->owner[slot] = redirect->node;
-    return true;
+    struct connection *connection = &pipeline->connection;
+    struct failure cause = {0};
+    if (topology_take_redirect(router->topology, connection->scanner.reply.error, connection->node,
+                               &pipeline->redirect.node, &pipeline->redirect.asking, &cause))
+        return true;
+    if (failure_is_set(&cause)) connection_fail_loop(connection, &cause);
+    return false;
 }

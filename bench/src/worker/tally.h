@@ -16,6 +16,7 @@
     ENTRY(COUNT_UNANSWERED, "unanswered") /* at the end, or when their connection was lost */                          \
     ENTRY(COUNT_UNSENT, "unsent")                                                                                      \
     ENTRY(COUNT_TIMED_OUT, "timed_out")                                                                                \
+    ENTRY(COUNT_SHORT_WAITS, "short_waits")                                                                            \
     ENTRY(COUNT_CONNECTS, "connects")                                                                                  \
     ENTRY(COUNT_DISCONNECTS, "disconnects") /* not planned */
 

@@ -27,6 +27,11 @@ static inline void window_note_activity(struct window *window) {
     if (window->last_activity >= window->slice_end) window_next_slice(window);
 }
 
+/* An instant of the open burst, in the window's time. */
+static inline uint64_t window_time(const struct window *window, uint64_t instant) {
+    return window->elapsed + clock_between(window->origin, instant);
+}
+
 static inline void window_count(struct window *window, enum count kind, uint64_t count) {
     window->slice->tally.counts[kind] += count;
 }

@@ -1,12 +1,16 @@
 #include "workload/builtin.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#include "base/clock.h"
 
 /* In these texts, marks stand for what depends on the flags:
  *   #  a key's prefix
  *   ^  in a cluster, a tag that spreads the test over the nodes
  *   ~  the same, unless a range of keys spreads it already
  *   $  a score
+ *   &  the WAIT of --wait-replicas
  *   %  an expiry */
 #define TEN(text) text text text text text text text text text text
 
@@ -34,6 +38,7 @@ const struct builtin builtins[] = {
     {"MSET (10 keys)", "mset", .text = "MSET" TEN(" #^__rand_int__ __data__")},
     {"MGET (10 keys)", "mget", "MGET" TEN(" #^__rand_int__"), .on_request = true},
     {"XADD", "xadd", .text = "XADD ^mystream * myfield __data__"},
+    {"DURABILITY", "durability", "SET __key__ __data__&", .on_request = true, .numbers_writes = true},
     {0},
 };
 
@@ -88,6 +93,11 @@ void builtin_write_template(const struct builtin *builtin, const struct options 
         case '~': buffer_printf(line, "%s", options->cluster && !has_range ? "{tag}:" : ""); break;
         case '$': buffer_printf(line, "%s", has_range ? "__rand_int__" : "0"); break;
         case '%': buffer_printf(line, "%s", options->values.ttl.high ? " EX __ttl__" : ""); break;
+        case '&':
+            if (options->wait_replicas)
+                buffer_printf(line, " ; WAIT %" PRIu64 " %" PRIu64, options->wait_replicas,
+                              (uint64_t)(options->wait_timeout / MILLISECOND));
+            break;
         default: buffer_append(line, at, 1);
         }
     }

@@ -8,6 +8,7 @@ struct builtin {
     const char *names; /* that select it after -t, separated by | */
     const char *text;
     bool bare, on_request;
+    bool numbers_writes; /* its __key__ is a new one each time, and is read back at the end */
 };
 
 extern const struct builtin builtins[];

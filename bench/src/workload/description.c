@@ -15,7 +15,7 @@ size_t description_replayed_words(const struct span *words, size_t count) {
 
 static int compare_texts(const void *a, const void *b) { return strcmp(a, b); }
 
-static void add_command(struct description *description, const struct span *texts, size_t count, bool cut) {
+void description_add_command(struct description *description, const struct span *texts, size_t count, bool cut) {
     size_t shown = command_public_words(texts, count);
     struct buffer array = {0};
     json_open(&array, NULL, '[');
@@ -58,7 +58,7 @@ static void add_keys(struct description *description, const struct word *words, 
 void description_add(struct description *description, const struct word *words, size_t count, bool replayed, bool cut) {
     struct span *texts = memory_new(count, sizeof *texts);
     for (size_t i = 0; i < count; i++) texts[i] = (struct span){words[i].text.bytes, words[i].text.length};
-    add_command(description, texts, count, cut);
+    description_add_command(description, texts, count, cut);
     if (!replayed && command_public_words(texts, count) == count) add_keys(description, words, texts, count);
     description->selects |= span_is(texts[0], "select");
     free(texts);

@@ -60,6 +60,8 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
             numbers[i] = draw_size(job, source, numbers, i);
         } else if (variable->kind == VARIABLE_RANGE) {
             numbers[i] = variable->range.low + random_below(random, variable->range.high - variable->range.low + 1);
+        } else if (variable->kind >= VARIABLE_WRITER) {
+            numbers[i] = variable->kind == VARIABLE_WRITER ? source->writer : thread_passes;
         } else {
             numbers[i] = variable->kind == VARIABLE_CURSOR ? position->cursor : random_next(random);
         }
@@ -172,6 +174,15 @@ void job_patch_copies(const struct job *job, struct source *source, uint64_t *th
         job_draw(job, source, (*thread_passes)++, 0, &(struct job_position){0}, numbers);
         pattern_patch(pattern, numbers, out);
     }
+}
+
+void job_name_write(const struct job *job, const struct source *source, uint64_t serial, struct buffer *key) {
+    const struct pattern *pattern = &job->steps[0].key;
+    const uint64_t numbers[] = {[NUMBER_OF_WRITER] = source->writer, [NUMBER_OF_WRITE] = serial};
+    key->length = 0;
+    char *end = pattern_write(pattern, source->values, numbers, buffer_reserve(key, pattern->max_size));
+    key->length = (size_t)(end - key->bytes);
+    *end = '\0';
 }
 
 static void pattern_free(struct pattern *pattern) {

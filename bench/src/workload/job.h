@@ -12,6 +12,8 @@
 
 enum { PADDED_DIGITS = 12, DECIMAL_DIGITS = 20, TAG_LETTERS = 3 };
 #define NO_VARIABLE UINT32_MAX
+/* The first variables of a job that numbers its writes. */
+enum { NUMBER_OF_WRITER, NUMBER_OF_WRITE };
 
 enum variable_kind {
     VARIABLE_KEY,
@@ -21,6 +23,8 @@ enum variable_kind {
     VARIABLE_NOISE, /* always right behind its value's size */
     VARIABLE_CURSOR,
     VARIABLE_TAG,
+    VARIABLE_WRITER,
+    VARIABLE_SERIAL,
     VARIABLE_KINDS
 };
 
@@ -58,14 +62,15 @@ struct pattern {
 
 struct step {
     struct pattern request;
-    struct pattern key;             /* in a cluster: the argument that decides the node */
+    struct pattern key;             /* in a cluster: the argument that decides the node. Of WAIT: the replicas */
     const struct pattern *route;    /* its own key, a neighbour's, or NULL for no key */
     uint32_t command;               /* index into the test's command names */
     uint32_t unit_first, unit_last; /* the MULTI ... EXEC around it, or just itself */
     enum lookup lookup;
     uint64_t queued_lookups; /* for EXEC: a bit for each of its first 64 commands that is a LOOKUP_ONE */
-    bool is_exec, reads_only, returns_cursor;
-    bool plain; /* its reply needs no more than counting */
+    bool is_exec, is_wait, reads_only, returns_cursor;
+    bool reply_matters; /* for a cursor, a WAIT or an acknowledgement */
+    bool plain;         /* its reply needs no more than counting */
 };
 
 struct job {
@@ -78,7 +83,7 @@ struct job {
     enum key_pattern pattern;
     int64_t database;        /* that a replayed command ran in; otherwise -1 */
     uint64_t highest_select; /* the highest database that a sequence turns to by itself */
-    bool uses_cursor, names_one_key;
+    bool uses_cursor, names_one_key, numbers_writes;
     bool enumerates, every_tag; /* for --fill: its passes count through all keys, and through the tags too */
 };
 
@@ -95,6 +100,7 @@ struct source {
     struct share share;
     const uint32_t *tags;
     size_t tag_count;
+    uint64_t writer; /* sets its numbered writes apart from those of any other thread, test or run */
 };
 
 /* `thread_passes` is how often the thread has run this job; `client` is the client's number in the run. */
@@ -110,5 +116,8 @@ void pattern_patch(const struct pattern *pattern, const uint64_t *numbers, char 
  * `numbers` is scratch. */
 void job_patch_copies(const struct job *job, struct source *source, uint64_t *thread_passes, size_t copies,
                       uint64_t *numbers, char *out);
+
+/* Sets `key` to that of a job's numbered write. */
+void job_name_write(const struct job *job, const struct source *source, uint64_t serial, struct buffer *key);
 
 void job_free(struct job *job);

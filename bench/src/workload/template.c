@@ -90,6 +90,15 @@ static bool add_padded_key(struct builder *builder, struct parts *parts, const s
     return true;
 }
 
+static void add_numbered_key(struct builder *builder, struct parts *parts) {
+    builder->job->numbers_writes = true;
+    add_text(parts, span_of(builder->context->options->keys.prefix));
+    add_text(parts, span_of("durability:"));
+    add_hole(parts, HOLE_DECIMAL, variable_for(builder, VARIABLE_WRITER, 0));
+    add_text(parts, span_of(":"));
+    add_hole(parts, HOLE_DECIMAL, variable_for(builder, VARIABLE_SERIAL, 0));
+}
+
 static bool resolve(struct builder *builder, struct parts *parts, const struct placeholder *found,
                     struct failure *failure) {
     const struct template_context *context = builder->context;
@@ -101,6 +110,10 @@ static bool resolve(struct builder *builder, struct parts *parts, const struct p
         job->names_one_key = !context->keys->given;
         return add_padded_key(builder, parts, found, failure);
     case PLACEHOLDER_KEY:
+        if (context->numbers_writes) {
+            add_numbered_key(builder, parts);
+            break;
+        }
         job->names_one_key = !context->keys->given;
         add_text(parts, span_of(options->keys.prefix));
         add_hole(parts, HOLE_DECIMAL, next_variable(builder, VARIABLE_KEY));
@@ -208,6 +221,10 @@ static void note_text(struct buffer *out, struct span text) {
 static double note_hole(struct buffer *out, const struct part *part, const struct builder *builder) {
     const struct variable *variable = &builder->job->variables[part->variable];
     const struct keys *keys = builder->context->keys;
+    if (variable->kind == VARIABLE_WRITER || variable->kind == VARIABLE_SERIAL) {
+        buffer_printf(out, "<%s>", variable->kind == VARIABLE_WRITER ? "writer" : "serial");
+        return (double)INFINITY;
+    }
     if (variable->kind > VARIABLE_RANGE) {
         bool is_tag = part->hole == HOLE_TAG;
         buffer_printf(out, "<%s>", is_tag ? "tag" : part->hole == HOLE_DATA ? "data" : "cursor");
@@ -325,11 +342,13 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
         builder->job->highest_select = database;
     step->lookup = command_lookup(name);
     step->is_exec = span_is(name, "exec");
+    step->is_wait = span_is(name, "wait") && command.count == 3;
     step->reads_only = command_reads_only(name);
 
-    size_t key = context->options->cluster ? command_first_key(command.words, command.count) : 0;
+    bool needs_key = context->options->cluster || context->numbers_writes;
+    size_t key = needs_key ? command_first_key(command.words, command.count) : 0;
     builder->saw_cursor = false;
-    if (!compile_arguments(builder, step, command, key, failure)) return false;
+    if (!compile_arguments(builder, step, command, step->is_wait ? 1 : key, failure)) return false;
     pattern_finish(&step->request);
     if (key) step->route = &step->key;
     step->returns_cursor = builder->saw_cursor;
@@ -361,6 +380,12 @@ static bool mark_units(struct job *job, const struct command_words *commands, st
     /* WAIT belongs with the write before it. */
     for (uint32_t i = 1; i < job->step_count; i++)
         if (!job->steps[i].route) job->steps[i].route = job->steps[i - 1].route;
+    /* It covers only the writes of its own connection, so a redirect must move it too. */
+    for (uint32_t i = 1; i < job->step_count; i++) {
+        if (!job->steps[i].is_wait || job->steps[i].unit_first != i || job->steps[i - 1].reads_only) continue;
+        job->steps[i].unit_first = job->steps[i - 1].unit_first;
+        for (uint32_t earlier = job->steps[i].unit_first; earlier < i; earlier++) job->steps[earlier].unit_last = i;
+    }
     return true;
 }
 
@@ -394,7 +419,8 @@ bool template_compile(struct job *job, const struct template_context *context, c
     if (refills && !compile_refill(&builder, commands[0].words[1], failure)) return false;
     for (uint32_t i = 0; i < job->step_count + job->refills_on_miss; i++) {
         struct step *step = &job->steps[i];
-        step->plain = !step->is_exec && !step->returns_cursor && step->lookup != LOOKUP_EACH && !refills;
+        step->reply_matters = step->returns_cursor || step->is_wait || job->numbers_writes;
+        step->plain = !step->is_exec && !step->reply_matters && step->lookup != LOOKUP_EACH && !refills;
     }
     return true;
 }

@@ -22,6 +22,7 @@ struct template_context {
     struct description *description; /* NULL if none is wanted */
     bool literal;                    /* placeholders are plain text */
     bool shares_key;                 /* every key of the job has the same number */
+    bool numbers_writes;             /* __key__ names a key that was never written before */
     bool bare;                       /* an inline command: the words and CRLF, with no RESP framing */
 };
 

@@ -33,7 +33,7 @@ void test_summarize(struct test *test, const struct options *options) {
         size_t size = 0;
         for (uint32_t step = 0; step < job->step_count + job->refills_on_miss; step++)
             size += job->steps[step].request.max_size;
-        requests += weight * job->step_count;
+        requests += weight * (job->numbers_writes ? 1 : job->step_count);
         jobs += weight;
         if (size > test->largest_job) test->largest_job = size;
         if (job->variable_count > test->most_variables) test->most_variables = job->variable_count;
@@ -41,6 +41,7 @@ void test_summarize(struct test *test, const struct options *options) {
         test->has_sequences |= job->step_count > 1 || job->refills_on_miss;
         test->needs_positions |= walks_alone || job->uses_cursor;
         test->needs_quotas |= walks_alone || options->per_client;
+        test->numbers_writes |= job->numbers_writes;
         test->names_one_key |= job->names_one_key;
     }
     test->requests_per_job = requests / jobs;

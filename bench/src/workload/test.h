@@ -18,9 +18,9 @@ struct test {
     double *times, period;
     uint64_t skipped_lines;
 
-    double requests_per_job; /* on average, without the SETs that follow misses */
+    double requests_per_job; /* on average, without the SETs that follow misses and the WAIT of --wait-replicas */
     size_t most_variables, largest_job;
-    bool has_sequences, needs_positions, needs_quotas, names_one_key;
+    bool has_sequences, needs_positions, needs_quotas, names_one_key, numbers_writes;
 };
 
 /* Appends a zeroed job, which moves the others. */

@@ -30,6 +30,12 @@ static bool add_line(struct test *test, const struct template_context *context, 
     return fine;
 }
 
+static void describe_read_back(struct description *description) {
+    const struct buffer *key = &description->keys[0].text;
+    description_add_command(description, (struct span[]){span_of("EXISTS"), {key->bytes, key->length}}, 2, false);
+    description_add_command(description, (struct span[]){span_of("ROLE")}, 1, false);
+}
+
 static bool add_builtins(struct workload *workload, struct template_context context, struct failure *failure) {
     const struct options *options = context.options;
     bool all_known = builtin_check_names(options->tests, &workload->ignored);
@@ -40,7 +46,9 @@ static bool add_builtins(struct workload *workload, struct template_context cont
         builtin_write_template(builtin, options, workload->keys.given, &line);
         buffer_printf(&test->title, "%s", builtin->title);
         context.bare = builtin->bare;
+        context.numbers_writes = builtin->numbers_writes;
         bool fine = add_line(test, &context, line.bytes, failure);
+        if (fine && context.numbers_writes && context.description) describe_read_back(context.description);
         buffer_free(&line);
         if (!fine) return FAIL_IN(failure, "%s", builtin->title);
     }
@@ -112,6 +120,12 @@ static bool refills_somewhere(const struct workload *workload) {
     return false;
 }
 
+bool workload_numbers_writes(const struct workload *workload) {
+    for (size_t i = 0; i < workload->test_count; i++)
+        if (workload->tests[i].numbers_writes) return true;
+    return false;
+}
+
 struct template_context workload_context(const struct workload *workload, const struct options *options) {
     return (struct template_context){
         .options = options, .keys = &workload->keys, .values = &workload->values, .shas = workload->shas};
@@ -130,6 +144,8 @@ bool workload_build(struct workload *workload, const struct options *options, st
     if (options->cache_aside && !refills_somewhere(workload))
         return FAIL(failure, "--cache-aside needs a GET of its own: -t get, or --command 'GET __key__'");
     for (size_t i = 0; i < workload->test_count; i++) test_summarize(&workload->tests[i], options);
+    if (options->wait_replicas && !workload_numbers_writes(workload))
+        return FAIL(failure, "--wait-replicas needs -t durability; in another workload, end a sequence with ; WAIT");
     return true;
 }
 
@@ -161,7 +177,7 @@ void workload_describe(const struct test *test, const struct options *options, s
     json_bool(out, "tls_resume", options->tls.resume);
     json_text(out, "ended_by", ending(test, options));
     json_real(out, "requests_per_job", test->requests_per_job);
-    json_bool(out, "follow_ups", refills(test));
+    json_bool(out, "follow_ups", refills(test) || (test->numbers_writes && options->wait_replicas));
 }
 
 void workload_free(struct workload *workload) {

@@ -16,6 +16,7 @@ struct workload {
 /* After a failure too, the workload must be given to workload_free(). */
 bool workload_build(struct workload *workload, const struct options *options, struct failure *failure);
 void workload_free(struct workload *workload);
+bool workload_numbers_writes(const struct workload *workload);
 /* For compiling a test, whose names and description are still to be set. */
 struct template_context workload_context(const struct workload *workload, const struct options *options);
 /* Adds to a test's `plan` record what its `start` record does not say. */

@@ -1,0 +1,31 @@
+/* Asks the servers which of a batch of keys exist, on a loop of its own, and waits for the answers. In a cluster it
+ * follows redirects. It is for when no load is running. */
+#pragma once
+
+#include "resp/connection.h"
+
+struct presence_key {
+    struct buffer name;
+    bool exists;
+
+    bool answered, asking;
+    uint16_t node;
+    struct presence_key *next; /* on its connection */
+};
+
+/* Must not move. */
+struct presence {
+    struct loop loop;
+    struct connections connections;
+    struct role role;
+    struct session_setup setup;
+    struct presence_connection **by_node;
+    size_t node_count;
+    uint64_t awaited, deadline;
+};
+
+/* `timeout` is the longest silence. Call presence_free() afterwards, whatever happens. */
+void presence_init(struct presence *presence, struct topology *topology, const struct tls *tls, uint64_t timeout);
+void presence_free(struct presence *presence);
+/* Sets `exists` of every key. After a failure, it is of no further use. */
+bool presence_ask(struct presence *presence, struct presence_key *keys, size_t count, struct failure *failure);
