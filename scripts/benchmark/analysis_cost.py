@@ -17,7 +17,7 @@ from respmeter.results.sources import read_records
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
 
-NAMES = ("report", "report-x10", "rig", "help")
+NAMES = ("report", "report-x10", "history", "rig", "help")
 RESPMETER = Path(sys.executable).with_name("respmeter")
 RIG_SCENARIO = """
 repeats = 3
@@ -50,6 +50,20 @@ def time_report(lab: Lab, repeats: int) -> tuple[float, float]:
         shutil.rmtree(folder)
 
 
+def time_history(lab: Lab) -> float:
+    """Of a thousand studies of four cases and five repeats."""
+    folder = lab.scratch / "history"
+    plan = make_plan(files.load("gate"), Overrides(repeats=5, workloads=["strings", "structures"]))
+    write_study(folder / "0", plan, ["GET"], lambda _: Truth(lab.random.uniform(5e4, 6e4)))
+    try:
+        timed("report", folder / "0")
+        for number in range(1, 1000):
+            shutil.copytree(folder / "0", folder / str(number), copy_function=os.link)
+        return timed("history", *folder.iterdir(), "--out", folder / "page")[0]
+    finally:
+        shutil.rmtree(folder)
+
+
 def time_rig(lab: Lab) -> tuple[float, float]:
     """Seconds per run for daemons, a small prefill, checking and storing; and with the generator's handshakes."""
     (scenario := lab.scratch / "rig.toml").write_text(RIG_SCENARIO)
@@ -72,6 +86,8 @@ def run(lab: Lab, names: list[str]) -> Iterator[Table]:
             more_seconds, more_megabytes = time_report(lab, 100)
             figures.append(("Ten times the tests: time, as a multiple", more_seconds / seconds, 10))
             figures.append(("Ten times the tests: memory, as a multiple", more_megabytes / megabytes, 10))
+    if "history" in names:
+        figures.append(("History of 1,000 results, s", time_history(lab), 30))
     if "rig" in names:
         own, with_connecting = time_rig(lab)
         figures.append(("The rig's own time per run over the ten setups, s", own, 0.5))

@@ -35,7 +35,7 @@ def test_the_markdown_has_the_workload_the_confidence_and_the_line_to_repeat_it(
     assert "strings: -r 10000 -d 32 -c 16 -P 32" in text
     assert "95% confidence" in text
     assert "| −0.01% |" in text
-    assert "respmeter gate gate --baseline ./baseline --candidate ./candidate --tolerance 0.01%\n" in text
+    assert "respmeter gate --baseline ./baseline --candidate ./candidate --tolerance 0.01%\n" in text
     assert "--tolerance 0.01% -- -r 10000 -d 32" in words(gate, None)
 
 

@@ -74,6 +74,19 @@ def test_a_new_baseline_is_marked_and_is_no_change(tmp_path):
     assert (found["changes"], [mark["kind"] for mark in found["marks"]]) == ([], ["baseline"])
 
 
+@pytest.mark.parametrize(("builds", "changes"), [("aaabbb", []), ("abcdef", [("n3", -0.2)])])
+def test_a_baseline_that_was_swapped_is_new_and_one_that_is_built_every_night_is_not(tmp_path, builds, changes):
+    digests = [{"server baseline": build, "server candidate": "z"} for build in builds]
+    found = found_in([write_gate(tmp_path / f"n{at}", 0.8 if at > 2 else 1, digests=digests[at]) for at in range(6)])
+    assert throughput(found) == changes
+
+
+def test_several_processes_read_what_one_does(tmp_path, monkeypatch):
+    folders = [*studies(tmp_path, [100, 90]), tmp_path / "missing"]
+    monkeypatch.setattr(command, "RESULTS_PER_WORKER", 1)
+    assert command._read(folders) == [read_entry(folder) for folder in folders]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "kind"), [('"kernel": "', '"kernel": "new ', "machine"), ('"10000"', '"20000"', "workload")]
 )

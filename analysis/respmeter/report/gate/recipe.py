@@ -27,7 +27,7 @@ def _workload(name: str, load: Load) -> Iterator[str]:
 def _line(gate: Gate, scenario: str | None) -> str:
     plan, flags = gate.manifest.plan, gate.manifest.flags
     if scenario:
-        return shlex.join(["respmeter", "gate", scenario, *flags])
+        return shlex.join(["respmeter", "gate", *[scenario] * (scenario != "gate"), *flags])
     # The line after -- had these among its flags.
     secure = "--setup" not in flags and "native-native" in plan.setups and not any("-setup" in word for word in flags)
     cluster = any(server.cluster for server in plan.servers.values())

@@ -29,6 +29,7 @@ class Entry:
     machine: Facts = field(default_factory=dict)
     workloads: Mapping[str, Facts] = field(default_factory=dict)  # by name
     baseline: Facts = field(default_factory=dict)  # of a gate
+    digests: Mapping[str, str] = field(default_factory=dict)  # of the programs, by server
     configs: Mapping[str, Facts] = field(default_factory=dict)  # by server
     scenario: str = ""  # its name
     flags: Sequence[str] = ()
@@ -84,6 +85,7 @@ def _of_own(entry: Entry, manifest: Manifest | GateManifest) -> Entry:
         machine=_machine(manifest),
         workloads={name: _workload(manifest, name) for name in plan.workloads},
         baseline=baseline,
+        digests={name: found.digests.get(f"server {name}", "") for name in plan.servers},
         configs=configs,
         scenario=plan.name,
         flags=manifest.flags,
@@ -122,3 +124,24 @@ def in_order(entries: Sequence[Entry]) -> list[Entry]:
     """Those with a date are sorted among themselves, and the others keep their places."""
     dated = iter(sorted((entry for entry in entries if entry.date), key=lambda entry: entry.date or datetime.min))
     return [next(dated) if entry.date else entry for entry in entries]
+
+
+def with_builds(entries: Sequence[Entry]) -> list[Entry]:
+    """Tells apart baselines that have one version and no commit.
+
+    A digest alone would not do: the same source gets a new one on a new machine, and where it is built every night.
+    """
+    told: list[Entry] = []
+    earlier: list[Entry] = []
+    build = ""
+    for entry in entries:
+        if (digest := entry.digests.get(BASELINE)) and entry.baseline and BASELINE not in entry.commits:
+            last = [one.digests[BASELINE] for one in earlier[-2:]]
+            is_new = bool(last) and digest != last[-1]
+            was_kept = len(last) == 2 and last[0] == last[1] and entry.machine == earlier[-1].machine
+            if not last or (is_new and (was_kept or digest == earlier[-1].digests[CANDIDATE])):
+                build = digest[:12]
+            earlier.append(entry)
+            entry = replace(entry, baseline={**entry.baseline, "build": build})
+        told.append(entry)
+    return told

@@ -90,15 +90,18 @@ def _changes_table(history: History, names: Sequence[str]) -> Table:
     rows = [
         [
             Cell(names[found.at]),
-            Cell(found.series.track.name),
+            Cell(
+                f"{phrases.change(found.change.value)}, {'worse' if found.is_worse else 'better'}",
+                phrases.span(found.change, phrases.change),
+                tone=Tone.BAD if found.is_worse else Tone.GOOD,
+            ),
             Cell(found.series.metric.title),
+            Cell(found.series.track.name),
             Cell(_range(history, found, names), "; ".join(_cautions(history, found))),
-            Cell(phrases.change(found.change.value), phrases.span(found.change, phrases.change)),
-            Cell("worse", tone=Tone.BAD) if found.is_worse else Cell("better", tone=Tone.GOOD),
         ]
         for found in history.changes
     ]
-    return Table(["From", "Case", "Metric", "Between", "Change", ""], rows, 4)
+    return Table(["From", "Change", "Metric", "Case", "Between"], rows, 5)
 
 
 def _headline(history: History, names: Sequence[str]) -> Paragraph:
@@ -108,8 +111,8 @@ def _headline(history: History, names: Sequence[str]) -> Paragraph:
         places = phrases.count(len({found.at for found in worse}), "place")
         return Paragraph(
             f"Performance got worse at {places} in {results}. The largest change is from {names[found.at]} on: "
-            f"{found.series.metric.title} of {found.series.track.name}, by {phrases.change(found.change.value)} "
-            f"({phrases.span(found.change, phrases.change)}).",
+            f"{found.series.metric.title} {phrases.change(found.change.value)} "
+            f"({phrases.span(found.change, phrases.change)}) in {found.series.track.name}.",
             tone=Tone.BAD,
         )
     if history.changes:
@@ -152,13 +155,13 @@ def _shortened(lines: Sequence[str]) -> list[str]:
     return [*lines[:MOST_LINES], *[f"And {rest:,} more, which history.json lists."] * (rest > 0)]
 
 
-def summary(history: History) -> Document:
+def summary(history: History, plots: Sequence[Block] = ()) -> Document:
     names = _names(history.entries)
     blocks: list[Block] = [_headline(history, names)]
     blocks += [_changes_table(history, names)] if history.changes else []
     if lines := list(_unconfirmed(history, names)):
         blocks.append(Bullets(lines, alarming=True))
-    blocks += _commands(history, names)
+    blocks += [*plots, *_commands(history, names)]
     if history.marks:
         lines = [f"At {names[mark.at]} the {mark.kind} changed ({mark.text})." for mark in history.marks]
         blocks += [Heading("Changes of conditions"), Bullets(_shortened(lines))]
@@ -182,14 +185,14 @@ def _results_table(history: History, names: Sequence[str]) -> Table:
 
 
 def report(history: History) -> Document:
-    short, names = summary(history), _names(history.entries)
+    names = _names(history.entries)
     tracks: dict[Track, list[Series]] = defaultdict(list)
     for series in history.series:
         tracks[series.track].append(series)
-    blocks: list[Block] = [*short.blocks, Contents(), Heading("Each case over time")]
+    blocks: list[Block] = [Contents(), Heading("Each case over time")]
     blocks.append(
         Paragraph(
-            "A dot is a result, and a black line a level. A hollow dot is an outlier or has a warning, a cross is a "
+            "A dot is a result, and a flat line a level. A hollow dot is an outlier or has a warning, a cross is a "
             "gap, and a dashed line a change of conditions.",
             minor=True,
         )
@@ -206,8 +209,9 @@ def report(history: History) -> Document:
         f"scatter between results. The error rate of {ERROR_RATE:.0%} is shared over all cases and metrics.",
         "Where each gate has another baseline, a gate that is beyond its tolerance is a change, with its own bounds.",
     ]
-    blocks += [Heading("Results"), _results_table(history, names), Heading("Method"), Bullets(method)]
-    return Document(short.title, blocks)
+    short = summary(history, blocks)
+    rest: list[Block] = [Heading("Results"), _results_table(history, names), Heading("Method"), Bullets(method)]
+    return Document(short.title, [*short.blocks, *rest])
 
 
 def _change(history: History, found: LevelChange) -> dict[str, object]:

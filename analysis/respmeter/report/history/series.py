@@ -1,14 +1,15 @@
 """Follows each metric of each case through the results, and finds where it changed."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from respmeter.metrics import METRICS, Metric
-from respmeter.report.history.entries import Entry, Facts, in_order
+from respmeter.report.history.entries import Entry, Facts, in_order, with_builds
 from respmeter.report.history.points import Point
-from respmeter.scenario.gate import BASELINE
+from respmeter.scenario.gate import BASELINE, CANDIDATE
 from respmeter.stats.figure import Estimate
 from respmeter.stats.levels import SHORTEST_LEVEL, fit_levels
 
@@ -117,16 +118,15 @@ def _changes(series: Series, places: list[int], among: int) -> Iterator[LevelCha
 
 def _against_moving_baseline(series: Series, groups: list[list[int]]) -> Iterator[LevelChange]:
     """Where each commit is gated against the one before, a regression is one low ratio, and no new level."""
-    if 2 * len(groups) <= len(series.points) or len(groups) < 2:
+    if 2 * len(groups) <= len(series.points):
         return
     for places in groups:
         at = next((at for at in places if series.points[at].beyond_tolerance), None)
         if at is not None and len(places) < 2 * SHORTEST_LEVEL:
             point = series.points[at]
-            assert point.low is not None
-            assert point.high is not None
+            ratio = Estimate(point.value, point.low or math.nan, point.high or math.nan)
             series.outliers.discard(at)
-            yield LevelChange(series, at, None, at, Estimate(point.value - 1, point.low - 1, point.high - 1))
+            yield LevelChange(series, at, None, at, ratio.map(lambda value: value - 1))
 
 
 def _difference(before: Facts, after: Facts) -> str:
@@ -135,6 +135,12 @@ def _difference(before: Facts, after: Facts) -> str:
         for key in {**before, **after}
         if before.get(key) != after.get(key)
     )
+
+
+def _follows(gate: Entry, last: Entry) -> bool:
+    """Whether its baseline is the last one's candidate, which is no news."""
+    names = (gate.commits, last.commits), (gate.digests, last.digests)
+    return any(ours.get(BASELINE) and ours[BASELINE] == theirs.get(CANDIDATE) for ours, theirs in names)
 
 
 def _marks(all_series: Sequence[Series], entries: Sequence[Entry]) -> list[Mark]:
@@ -146,14 +152,13 @@ def _marks(all_series: Sequence[Series], entries: Sequence[Entry]) -> list[Mark]
         conditions = [(at, _conditions(entries[at], points[at])) for at in sorted(points)]
         for (last, before), (at, after) in pairwise(conditions):
             for kind in (kind for kind in after if before[kind] != after[kind]):
-                follows = after["baseline"].get("program") == entries[last].commits.get(points[last].server, "")
-                if kind != "baseline" or not follows:
+                if kind != "baseline" or not _follows(entries[at], entries[last]):
                     marks[at, kind, _difference(before[kind], after[kind])].add(track)
     return [Mark(*key, tracks) for key, tracks in sorted(marks.items(), key=lambda item: item[0])]
 
 
 def follow(given: Sequence[Entry]) -> History:
-    entries = in_order(given)
+    entries = with_builds(in_order(given))
     all_series = _series(entries)
     groups = [_comparable(series, entries) for series in all_series]
     searched = max(sum(len(places) >= 2 * SHORTEST_LEVEL for its in groups for places in its), 1)
