@@ -24,7 +24,7 @@ def build_of(repository, ref, command="sh build.sh", program="server"):
         return built(home, parse_build(command, program, str(repository)), Repository(str(repository)).commit(ref))
 
 
-def test_a_study_stores_the_commit_that_it_built_and_its_date(history, in_process, respmeter):
+def test_a_study_stores_the_commit_that_it_built_and_a_rerun_builds_the_same(history, in_process, respmeter):
     repository, hashes = history
     git(repository, "tag", "--message", "annotated", "topic/x", hashes[0])
     in_process("run", respmeter.scenario(SCENARIO), *BUILD_FLAGS, "--repo", repository, "--out", "result")
@@ -33,6 +33,9 @@ def test_a_study_stores_the_commit_that_it_built_and_its_date(history, in_proces
     assert (commit.hash, commit.date) == (hashes[0], git(repository, "log", "-1", "--format=%cI", hashes[0]))
     assert study.measurements[0].count("ops") == 100
     assert commit.short in (respmeter.folder / "result/report.html").read_text()
+    git(repository, "tag", "--force", "topic/x", hashes[2])
+    in_process("rerun", "result", "--out", "again")
+    assert read_study(respmeter.folder / "again").manifest.environment.revisions["s"].commit == commit
 
 
 def test_a_commit_is_built_once_for_each_command(history, tmp_path):
