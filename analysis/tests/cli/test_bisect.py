@@ -34,6 +34,7 @@ def test_a_killed_bisection_goes_on_skips_what_does_not_build_and_explains_the_c
     respmeter, in_process, bisect_flags, monkeypatch
 ):
     monkeypatch.setattr(explanation, "ROUNDS", 2)
+    monkeypatch.setattr(explanation, "TURNS", 2)
     _, hashes = make_repository(respmeter.folder, [0, None, 0, 200])
     command = ["bisect", hashes[0], "main", *bisect_flags]
     first = respmeter.start(*command)

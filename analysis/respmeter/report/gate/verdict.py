@@ -118,9 +118,11 @@ def _sides(gate: Gate) -> Iterator[str]:
             for words in lines_of(value)
         ]
         own += [f"setup {setups[side]}"] if setups[side] != setups[other] else []
-        yield "; ".join(
-            [f"{side.capitalize()}: {servers[side].program}", manifest.environment.programs[f"server {side}"], *own]
-        )
+        program = servers[side].program
+        if revision := manifest.environment.revisions.get(side):
+            commit = revision.commit
+            program = commit.title if commit.hash.startswith(revision.ref) else f"{program}, {commit.title}"
+        yield "; ".join([f"{side.capitalize()}: {program}", manifest.environment.programs[f"server {side}"], *own])
 
 
 def warnings(gate: Gate, judgement: Judgement) -> list[str]:

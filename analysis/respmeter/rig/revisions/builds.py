@@ -72,10 +72,12 @@ def built(home: Host, build: Build, commit: Commit) -> Path:
 
 def built_server(home: Host, target: NamedHost, build: Build, commit: Commit) -> Program:
     """It is built here, where the repository is. Another machine gets a copy of the program."""
-    program = built(home, build, commit)
-    if not target.name:
-        return home.locate_server(str(program))
-    copy = f"{target.host.make_folder()}/{program.name}"
-    target.host.write(copy, program.read_bytes())
-    target.host.run(["chmod", "700", copy])
-    return target.host.locate_server(copy)
+    path = str(program := built(home, build, commit))
+    if target.name:
+        path = f"{target.host.make_folder()}/{program.name}"
+        target.host.write(path, program.read_bytes())
+        target.host.run(["chmod", "700", path])
+    try:
+        return target.host.locate_server(path)
+    except UsageError as error:
+        raise BuildError(f"the build of {commit.title} is of no use: {error}") from error
