@@ -125,9 +125,9 @@ def test_variants_take_turns_are_checked_and_are_resumed_together(respmeter, in_
 
 
 def test_a_turn_that_is_hardly_longer_than_a_request_is_warned_of():
-    summary = SimpleNamespace(ops=1, latency_ms={"p50": 5})
+    summary = SimpleNamespace(ops=1, latency_ms={"p50": 6})
     [warning] = audit.check_turn(summary, Turns(seconds=0.01, runs=2))
-    assert 'turns = "100ms"' in warning.remedy
+    assert 'turns = "120ms"' in warning.remedy
     assert not [*audit.check_turn(summary, Turns(seconds=0.1, runs=2)), *audit.check_turn(summary, None)]
 
 

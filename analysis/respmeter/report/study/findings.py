@@ -208,12 +208,13 @@ def findings(grid: Grid, first_screen: Sequence[Block] = ()) -> list[Block]:
     if not grid.tests:
         return blocks
     quick = " This is the quick size: short runs, so expect wide intervals." if grid.plan.quick else ""
+    repeats = len({one.run.repeat for one in grid.study.measurements})  # a time budget may have left some unmade
     ranges = (
-        f"Ranges in brackets are 95% intervals over {grid.plan.repeats} repeats."
-        if grid.plan.repeats > 1
+        f"Ranges in brackets are 95% intervals over {repeats} repeats."
+        if repeats > 1
         else "One repeat gives no intervals, so any change may be noise."
     )
-    ranges += f" Advice about repeats aims at ±{USEFUL:.0%}." * (grid.plan.repeats > 1)
+    ranges += f" Advice about repeats aims at ±{USEFUL:.0%}." * (repeats > 1)
     method = (
         f"{ranges} The tests of a workload are taken together. CPU is that of the server and its terminator.{quick}"
     )

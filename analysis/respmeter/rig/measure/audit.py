@@ -19,7 +19,7 @@ OTHER_STUDY = ResultWarning(
 
 
 # A turn begins with no request under way and ends by waiting for the last, so it must be long beside one.
-LEAST_LATENCIES_PER_TURN = 4
+LEAST_LATENCIES_PER_TURN = 2
 
 
 def check_turn(summary: Summary, turns: Turns | None) -> Iterator[ResultWarning]:
@@ -28,7 +28,7 @@ def check_turn(summary: Summary, turns: Turns | None) -> Iterator[ResultWarning]
             name="short_turns",
             message=f"A request took {p50:.3g} ms and a turn only {1000 * turns.seconds:g} ms, so the load was never "
             "steady.",
-            remedy=f'Use whole runs, or longer turns: turns = "{20 * p50:.0f}ms" (in a gate, burst).',
+            remedy=f'Use --whole-runs, or turns = "{20 * p50:.0f}ms" in a scenario. For a gate, that key is burst.',
         )
 
 
