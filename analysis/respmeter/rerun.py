@@ -23,7 +23,7 @@ from respmeter.scenario.build import GIT, is_path
 from respmeter.scenario.files import LARGEST_FILE, ScenarioFile
 from respmeter.scenario.passwords import HIDDEN
 from respmeter.scenario.plan import Overrides, Plan, check_program_applies, check_setup, given_server
-from respmeter.scenario.servers import Server
+from respmeter.scenario.servers import Server, lines_of
 from respmeter.text import read_text
 
 _DROPPED_SWITCHES = ("--profile", "--explain", "--ssh")  # no finding rests on the extra runs of the first two
@@ -101,12 +101,17 @@ def _link_inputs(stage: Path, found: Mapping[str, Path]) -> Path:
 
 def _restored(value: Any, moved: Mapping[str, str], password: str) -> Any:
     """With files at their new places, and a password wherever one was hidden: our own servers take any."""
+    if isinstance(value, dict) and isinstance(renamed := value.get("rename-command"), tuple):
+        lines = [[word.replace(HIDDEN, words[0] + password) for word in words] for words in lines_of(renamed)]
+        value = value | {"rename-command": lines}  # no two commands may get one name
     if isinstance(value, dict):
         return {key: _restored(item, moved, password) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_restored(item, moved, password) for item in value]
     if not isinstance(value, str):
         return value
+    if value == f"#{HIDDEN}":  # an ACL rule, with the hash of a password
+        return f">{password}"
     flag, equals, rest = value.partition("=") if value.startswith("--") else ("", "", value)
     return (flag + equals + moved.get(rest, rest)).replace(HIDDEN, password)
 
@@ -138,6 +143,7 @@ def _server(name: str, server: Server, chosen: Sequence[str], cacert: str | None
                 "by --uri URI or --server NAME=URI"
             )
         return given_server(Overrides(uris=chosen, cacert=cacert or server.cacert))
+    server = server.model_copy(update={"conf": None})  # its directives are in `config` by now
     if not chosen:
         return server.model_dump()
     if "://" in chosen[-1]:

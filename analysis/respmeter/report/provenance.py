@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 
-from respmeter.report import cautions, machines, phrases
+from respmeter.report import cautions, machines, phrases, server_files
 from respmeter.report.render.document import Block, Bullets, Code, Heading, Paragraph, text_table
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import (
@@ -111,7 +111,12 @@ def environment(found: Environment, runs: Sequence[RunRecord], measurements: Seq
             ]
         )
     rows.append(["Settings", "; ".join(f"{name} {value}" for name, value in machine.settings.items())])
-    return [*machines.details(found, measurements), Heading("Environment"), text_table(["Item", "Value"], rows)]
+    return [
+        *server_files.details(found, runs),
+        *machines.details(found, measurements),
+        Heading("Environment"),
+        text_table(["Item", "Value"], rows),
+    ]
 
 
 def rerun(manifest: Manifest | GateManifest, *also: str) -> list[Block]:

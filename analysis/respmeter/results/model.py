@@ -89,6 +89,13 @@ class Revision(Record):
     commit: Commit
 
 
+class OverriddenDirective(Record):
+    """A line of the user's redis.conf that the server was not given as it stands."""
+
+    directive: str
+    reason: str
+
+
 class Environment(Record):
     machine: Machine  # the server's
     programs: dict[str, str]  # name to version
@@ -97,6 +104,7 @@ class Environment(Record):
     revisions: dict[str, Revision] = {}  # by server
     openssl_speed: CipherSpeed | None = None
     stations: list[HostRecord] = []
+    overridden: dict[str, list[OverriddenDirective]] = {}  # by the path of a server's `conf`
 
 
 class Input(Record):
@@ -265,6 +273,15 @@ class Turns(Record):
     runs: int  # that took turns, itself included
 
 
+class SnapshotLoad(Record):
+    """How a run's server started from its `rdb`."""
+
+    seconds: float  # from the start of the process until it served
+    keys: int
+    expired: int | None  # since the snapshot was taken; None if the server does not tell
+    evicted: int
+
+
 class RunRecord(Record):
     number: int
     server: str
@@ -280,6 +297,7 @@ class RunRecord(Record):
     tls_cipher: str | None = None
     tls_group: str | None = None  # of the key exchange
     tls_libraries: dict[str, str] = {}  # by role, of the processes that speak TLS
+    snapshot: SnapshotLoad | None = None
     prefill_seconds: float = 0
     wall_seconds: float = 0
     turns: Turns | None = None

@@ -35,7 +35,7 @@ def named_files(resources: Resources) -> dict[str, str]:
         for name, load in resources.loads.items()
         for file in list(load.files.values())[: len(resources.plan.workloads[name].lua)]
     }
-    return {
+    return {server.rdb: "snapshot" for server in resources.plan.servers.values() if server.rdb} | {
         file.path: file.role
         for load in resources.loads.values()
         for line in load.lines
@@ -51,7 +51,10 @@ def digests(resources: Resources) -> dict[str, str]:
             f"{name} on {provisioned.name}" if provisioned.name else name: tool
             for name, tool in provisioned.tools.items()
         }
-    found = {path: file_digest(str(Path(resources.folder, path))) for path in named_files(resources)}
+    staged = {resources.plan.servers[name].rdb: one.digest for name, one in resources.snapshots.items()}
+    found = {
+        path: staged.get(path) or file_digest(str(Path(resources.folder, path))) for path in named_files(resources)
+    }
     return found | {name: program.digest for name, program in programs.items()}
 
 
@@ -120,4 +123,5 @@ def describe(resources: Resources, time_cipher: bool = True) -> Environment:
         revisions=resources.revisions,
         openssl_speed=speed,
         stations=describe_hosts(resources),
+        overridden={str(resources.plan.servers[name].conf): one.overridden for name, one in resources.confs.items()},
     )

@@ -114,6 +114,8 @@ def _side_server(plan: Plan, name: str, side: Side, cacert: str | None) -> Serve
         raise UsageError("servers: a gate needs one server, or two named baseline and candidate")
     server = plan.servers.get(name, next(iter(plan.servers.values())))
     table = server.model_dump(exclude_none=True)
+    if side.uri and (server.conf or server.rdb):
+        raise UsageError(f"--{name}: a running server cannot be given a conf or rdb; remove them, or name a program")
     if side.uri:
         table = {"config": {}, **given_server(Overrides(uris=[side.uri], cacert=cacert))}
     given: dict[str, list[str]] = {}

@@ -13,8 +13,10 @@ from urllib.parse import parse_qsl, urlsplit
 from respmeter.scenario.servers import login_of
 
 HIDDEN = "<hidden>"
+SHORTEST_SECRET_NAME = 8
 DIRECTIVE = re.compile(r"requirepass|(master|primary)_?auth|.*[-_]pass(word)?", re.IGNORECASE)
 _FLAG = re.compile(rf"-a|--auth(enticate)?|{DIRECTIVE.pattern}|--(requirepass|(master|primary)_?auth)", re.IGNORECASE)
+_HASHED = re.compile(r"[#!][0-9a-fA-F]{64}")
 _SCHEME = r"(?i:(?:redis|valkey)s?://)"
 _URI = re.compile(rf"{_SCHEME}\S+")
 _LOGIN = re.compile(rf"({_SCHEME})[^\s\"']*@")
@@ -62,7 +64,7 @@ def in_words(words: Sequence[str]) -> Iterator[str]:
             yield from words[index + 1 : index + 2]
         elif word.lower() in ("auth", "auth2"):
             yield from list(takewhile(_is_login, words[index + 1 : index + 3]))[-1:]
-        elif has_rules and word.startswith((">", "<")) and word != HIDDEN:
+        elif has_rules and ((word.startswith((">", "<")) and word != HIDDEN) or _HASHED.fullmatch(word)):
             yield word[1:]
 
 
@@ -70,6 +72,8 @@ def in_directive(name: str, value: str | Sequence[str]) -> Iterator[str]:
     words = [value] if isinstance(value, str) else value
     if DIRECTIVE.fullmatch(name):
         yield from words
+    elif name.lower() == "rename-command":  # a name that is long enough to be unguessable serves as a password
+        yield from (word for word in " ".join(words).split()[1:] if len(word) >= SHORTEST_SECRET_NAME)
     elif _resembles_directive(name):
         yield from (word for word in words if word.lower() not in ("yes", "no", "true", "false"))
     elif difflib.get_close_matches(name.lower(), ["user"], cutoff=0.75):

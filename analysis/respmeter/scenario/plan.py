@@ -138,6 +138,8 @@ class Overrides:
     axes: Sequence[str] = ()
     uris: Sequence[str] = ()
     cacert: str | None = None
+    conf: str | None = None
+    rdb: str | None = None
     baseline: str | None = None
     cores_for: float | None = None
     turns: bool | None = None
@@ -153,6 +155,8 @@ class Overrides:
             cores=self.cores,
             terminator_workers=self.terminator_workers,
             cacert=self.cacert,
+            conf=self.conf,
+            rdb=self.rdb,
             baseline=self.baseline,
             cores_for=self.cores_for,
             precision=self.precision,
@@ -280,7 +284,7 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
     if overrides.turns is not None:
         table["turns"] = overrides.turns and (table["turns"] or True)
     for name, server in table["servers"].items():
-        for key in ("cacert", *(["program"] if is_path(server["program"]) else [])):
+        for key in ("cacert", "conf", "rdb", *(["program"] if is_path(server["program"]) else [])):
             if key in server and not server[key].startswith("~"):
                 server[key] = str(file.path.parent.absolute() / server[key])
         if (topology := overrides.topology or server.get("topology")) and not overrides.uris:
@@ -291,6 +295,8 @@ def resolve(file: ScenarioFile, overrides: Overrides) -> Scenario:
         table["servers"] = _with_programs(table["servers"], overrides.programs)
     if overrides.uris:
         table["servers"] = {"server": given_server(overrides)}
+    for server in table["servers"].values():
+        server |= _given(conf=overrides.conf, rdb=overrides.rdb)
     first = next(iter(table["servers"].values()))
     if overrides.uris or "setups" not in written.model_fields_set:
         table["setups"] = [end for key, end in (("uri", PLAIN), ("tls_uri", NATIVE)) if key in first] or [PLAIN]

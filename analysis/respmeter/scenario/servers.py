@@ -11,6 +11,7 @@ from respmeter.scenario.section import Section
 from respmeter.scenario.values import Words, parse_words
 
 AUTO = "auto"  # as a program: one that has the workloads' commands
+DIRECTIVE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9._-]*")
 TEMPLATE_FIELDS = ("program", "host", "port", "dir", "tls_port", "cert", "key", "ca")
 
 # The rig writes these itself; a second value would open the server to the network or hide it from the rig.
@@ -57,7 +58,7 @@ def _as_meant(name: str, value: ConfigValue) -> ConfigValue:
     return value
 
 
-def _check_uri(key: str, uri: str | None, schemes: tuple[str, ...]) -> None:
+def check_uri(key: str, uri: str | None, schemes: tuple[str, ...]) -> None:
     """The message never quotes the URI, which may hold a password."""
     try:
         parts = urlsplit(uri or "")
@@ -79,9 +80,14 @@ def login_of(uri: str) -> tuple[str | None, str | None]:
     return unquote(user) if user else None, unquote(password) if password else None
 
 
+FileName = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+
+
 class Server(Section):
-    program: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] = "redis"
+    program: FileName = "redis"
     config: Config = Field(default_factory=dict)
+    conf: FileName | None = None
+    rdb: FileName | None = None
     folder: str | None = None
     replicas: Annotated[int, Field(ge=0, le=16)] = 0
     cluster: Annotated[int, Field(ge=0, le=64)] = 0
@@ -105,6 +111,10 @@ class Server(Section):
             raise ValueError(
                 "a server given by URI is used as it is; remove config, folder, replicas, cluster, command"
             )
+        if (self.conf or self.rdb) and (self.uris or self.command):
+            raise ValueError("conf and rdb are for a server that respmeter starts from a program, not a URI or command")
+        if self.rdb and self.cluster:
+            raise ValueError("a snapshot is that of one node, and cannot fill a cluster; remove rdb or cluster")
         if self.uris and self.threads:
             raise ValueError("threads sets the cores of a server that respmeter starts; remove it, or the URI")
         if self.replicas and self.cluster:
@@ -117,8 +127,8 @@ class Server(Section):
             self.command and sorted(re.findall(r"\{(\w+)\}", " ".join(self.config_flag))) == ["name", "value"]
         ):
             raise ValueError('config_flag goes with command, and must use {name} and {value}, as in "--{name}={value}"')
-        _check_uri("uri", self.uri, ("redis", "valkey"))
-        _check_uri("tls_uri", self.tls_uri, ("rediss", "valkeys"))
+        check_uri("uri", self.uri, ("redis", "valkey"))
+        check_uri("tls_uri", self.tls_uri, ("rediss", "valkeys"))
         if self.command and not all(f"{{{name}}}" in " ".join(self.command) for name in ("host", "port")):
             raise ValueError("command must use {host} and {port}, so that the server listens on loopback only")
         for name in re.findall(r"\{(\w+)\}", " ".join([*(self.command or ()), *(self.tls_command or ())])):
@@ -130,7 +140,7 @@ class Server(Section):
     @classmethod
     def _check_directives(cls, config: Config) -> Config:
         for name in config:
-            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]*", name):
+            if not DIRECTIVE_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} is not the name of a directive; expected one such as appendonly")
             if name.lower() in RIG_DIRECTIVES:
                 raise ValueError(f"respmeter sets {name} itself; remove it (TLS is set under [tls])")

@@ -43,7 +43,7 @@ def scenario_file(context: typer.Context, scenario: str | None, default: str | N
         if not (name := scenario or default):
             raise UsageError("give a scenario, such as tls-matrix, or a workload's flags after --, as in -- -t get")
         return files.load(name)
-    line = one_line.scenario_of(words)
+    line = one_line.scenario_of(words, has_snapshot=bool(context.params.get("rdb")))
     for note in line.notes:
         print(f"note: {note}", file=sys.stderr)
     return line.file

@@ -100,6 +100,8 @@ class ScenarioOptions:
     workload: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this workload. May be repeated.")] = (
         None
     )
+    conf: Annotated[str | None, Option(metavar="FILE", help="Start each server from this redis.conf.")] = None
+    rdb: Annotated[str | None, Option(metavar="FILE", help="Start each run from a copy of this snapshot.")] = None
     build: Annotated[
         str | None, Option(metavar="COMMAND", help="For git:REF: the shell command that builds it, such as 'make -j4'.")
     ] = None
@@ -111,6 +113,7 @@ class ScenarioOptions:
     def overrides(self) -> "Overrides":
         from respmeter.scenario.build import parse_build
         from respmeter.scenario.plan import Overrides
+        from respmeter.text import user_path
 
         return Overrides(
             quick=self.quick,
@@ -120,6 +123,8 @@ class ScenarioOptions:
             axes=self.axis or (),
             cores=self.cores,
             topology=self.topology,
+            conf=self.conf and str(user_path(self.conf).absolute()),
+            rdb=self.rdb and str(user_path(self.rdb).absolute()),
             build=parse_build(self.build, self.program, self.repo),
         )
 

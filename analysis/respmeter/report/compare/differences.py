@@ -8,7 +8,7 @@ from respmeter.results.model import GateManifest, Manifest
 from respmeter.results.reader import Gate, Study
 
 # Paths and addresses say where something was, not what it was. The programs' versions and digests say that.
-_PLACES = {"program", "folder", "uri", "tls_uri", "cacert"}
+_PLACES = {"program", "folder", "uri", "tls_uri", "cacert", "conf", "rdb"}
 
 
 def _environment(study: Study | Gate) -> dict[str, str]:
@@ -20,6 +20,7 @@ def _environment(study: Study | Gate) -> dict[str, str]:
     for name, server in plan.servers.items():
         whose = name if len(plan.servers) > 1 else "the server"  # a lone one is matched whatever its name
         facts |= {f"{key} of {whose}": str(value) for key, value in server.model_dump(exclude=_PLACES).items()}
+        facts[f"the snapshot of {whose}"] = found.digests.get(server.rdb or "", "none")[:12]
         facts[f"how {whose} was started"] = "by its owner" if server.uris else "by respmeter"
     for what, choice in (("cipher", cautions.bulk_cipher), ("key exchange", cautions.group)):
         if chosen := {one for run in study.runs if (one := choice(run))}:

@@ -7,7 +7,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from respmeter.report import heatmap, phrases, plots, provenance, tables
+from respmeter.report import heatmap, phrases, plots, provenance, server_files, tables
 from respmeter.report.explanation import section as explanation
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
@@ -147,6 +147,7 @@ def summary(study: Study) -> Document:
     blocks = [*question, *headline.sentences(grid), *table, *steps.opening(grid)]
     if probed := list(conditions(grid)):
         blocks += [Heading("Conditions", 3), Bullets(probed)]
+    blocks += server_files.snapshots(study.runs)
     warnings = provenance.warning_lines(study.measurements, _name_run(grid))
     if len(warnings) > 1 and len(grid.variants) + LINES_PER_WARNING * len(warnings) > SPARE_LINES:
         kinds = sorted({warning.name for one in study.measurements for warning in one.warnings})

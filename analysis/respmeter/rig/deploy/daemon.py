@@ -49,11 +49,16 @@ class Daemon:
         self.role = role
         self.recipe = recipe
         host.write(self._log, "")
-        host.write(f"{folder}/{self.file}.conf", recipe.config)
+        self._config_file = f"{folder}/{self.file}.conf"
+        host.write(self._config_file, recipe.config)
         self._launch = Launch(
             recipe.argv(f"{self.file}.conf"), folder, self._log, cores, environment={"TZ": "UTC", **recipe.environment}
         )
         self.pid = host.spawn(self._launch)
+
+    def set_config(self, text: str) -> None:
+        """For the next restart."""
+        self.host.write(self._config_file, text)
 
     def restart(self) -> None:
         self.kill()

@@ -5,7 +5,11 @@ import shutil
 import statistics
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
 
 import psutil
 
@@ -46,3 +50,25 @@ def time_fsync(folder: str) -> float:
     except OSError as error:
         raise RunError(f"cannot write to the data folder: {error.strerror}; free some space") from error
     return round(1000 * statistics.median(times), 4)
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[BinaryIO]:
+    """Synced, so that the kernel does not write it out during a measurement."""
+    try:
+        with Path(path).open("ab") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise RunError(f"cannot copy the snapshot: {error.strerror}; free space, or set the server's folder") from error
+
+
+def append(path: str, content: bytes) -> None:
+    with _writing(path) as file:
+        file.write(content)
+
+
+def copy(source: str, target: str) -> None:
+    with _writing(target) as file, Path(source).open("rb") as original:
+        shutil.copyfileobj(original, file)

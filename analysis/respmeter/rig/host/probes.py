@@ -2,8 +2,8 @@
 
 import socket
 import ssl
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -79,10 +79,9 @@ def is_listening(port: int, address: str) -> bool:
         return probe.connect_ex((address, port)) == 0 and probe.getsockname()[1] != port
 
 
-def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
-    """The reply, undigested, with strings as text."""
+def _connection(endpoint: Endpoint, timeout: float) -> Any:
     connect: Any = partial(_TlsConnection, endpoint) if endpoint.tls else redis.Connection
-    connection = connect(
+    return connect(
         host=endpoint.host,
         username=endpoint.user,
         db=endpoint.database,
@@ -96,7 +95,25 @@ def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
         protocol=2,
         driver_info=None,
     )
-    connected = False
+
+
+@contextmanager
+def logged_in_socket(endpoint: Endpoint, timeout: float) -> Iterator[socket.socket]:
+    """For a stream that comes faster than redis-py can parse it."""
+    connection = _connection(endpoint, timeout)
+    try:
+        connection.connect()
+    except redis.RedisError as error:
+        raise RunError(f"cannot connect to the server: {error}") from error
+    try:
+        yield connection._sock
+    finally:
+        connection.disconnect()
+
+
+def ask(endpoint: Endpoint, command: Sequence[str], timeout: float) -> Any:
+    """The reply, undigested, with strings as text."""
+    connection, connected = _connection(endpoint, timeout), False
     try:
         connection.connect()
         connected = True

@@ -81,6 +81,7 @@ class ActiveRun:
             tls_group=handshake.tls_group if handshake else None,
             tls_libraries=self.tls_libraries,
             round_trip_ms=self.deployment.round_trip_ms,
+            snapshot=self.deployment.backend.snapshot_load,
             prefill_seconds=round(self._prefill_seconds, 4),
             wall_seconds=round(time.monotonic() - self._began, 4),
             turns=self.turns,

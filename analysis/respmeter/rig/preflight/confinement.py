@@ -20,14 +20,17 @@ def _words(value: Any) -> Iterator[str]:
             yield from _words(item)
 
 
-def check(place: str, config: Mapping[str, Any]) -> None:
+def outside_path(name: str, value: Any) -> PurePosixPath | None:
     """Judges values and not names, since each server has directives of its own."""
+    if _EXEMPT.fullmatch(name) or any(passwords.within(value, name)):
+        return None
+    return next((path for path in map(PurePosixPath, _words(value)) if path.is_absolute() or ".." in path.parts), None)
+
+
+def check(place: str, config: Mapping[str, Any]) -> None:
     for name, value in config.items():
-        if _EXEMPT.fullmatch(name) or any(passwords.within(value, name)):
-            continue
-        for path in map(PurePosixPath, _words(value)):
-            if path.is_absolute() or ".." in path.parts:
-                raise UsageError(
-                    f"{place}.{name}: {path} is outside the server's private folder; give a plain file name, "
-                    "and choose the disk with the server's key folder"
-                )
+        if path := outside_path(name, value):
+            raise UsageError(
+                f"{place}.{name}: {path} is outside the server's private folder; give a plain file name, "
+                "and choose the disk with the server's key folder"
+            )

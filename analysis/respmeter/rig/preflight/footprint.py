@@ -8,6 +8,7 @@ from respmeter.results.description import Description
 from respmeter.rig.deploy.servers import config
 from respmeter.rig.host import disk, machine
 from respmeter.rig.host.interfaces import Functions
+from respmeter.rig.preflight.server_files.snapshot import Snapshot
 from respmeter.scenario.metrics import parse_limit
 from respmeter.scenario.plan import Load
 from respmeter.scenario.servers import Server
@@ -23,6 +24,7 @@ class Footprint:
     memory_bytes: float
     disk_bytes: float
     stated: bool = False  # the memory is the scenario's own figure
+    snapshot: Snapshot | None = None  # that is counted in
 
 
 def _stored_by_test(test: Description) -> tuple[int, float]:
@@ -51,22 +53,25 @@ def _cap(server: Server) -> float:
         return float("inf")
 
 
-def estimate(server: Server, load: Load, tests: Sequence[Description]) -> Footprint:
+def estimate(server: Server, load: Load, tests: Sequence[Description], snapshot: Snapshot | None = None) -> Footprint:
     """`tests` include those of the prefill. They are taken to use the same keys."""
     keys, value = max(
         [*map(_stored_by_test, tests), *_stored_by_steps(load)],
         key=lambda stored: stored[0] * (stored[1] + BYTES_PER_KEY),
     )
     data = min(keys * (1.1 * value + BYTES_PER_KEY), _cap(server))
+    # A snapshot is loaded whole, whatever maxmemory says. Its file is there twice: the study's copy, and the run's.
+    loaded, files = (snapshot.memory_bytes, 2 * snapshot.file_bytes) if snapshot else (0, 0)
+    data = max(min(data + loaded, _cap(server)), loaded)
     steps = [*load.steps, *load.events]
     saves = config.may_fork(server.config) or server.replicas > 0 or bool(steps)
     replicas = server.replicas + any(step.action == "replica" for step in steps)
     # What a prefill builds within its keys is not foreseen, so there the scenario knows better.
     if load.memory and (load.prefill or data > load.memory):
         disk = min(data, load.memory) * (2 + replicas) * saves
-        return Footprint(keys, load.memory * (1 + replicas), disk, stated=True)
+        return Footprint(keys, load.memory * (1 + replicas), disk + files, stated=True)
     # Copy-on-write can double the memory during a fork. A new file is written before the old one is removed.
-    return Footprint(keys, data * (1 + max(replicas, saves)), data * (2 + replicas) * saves)
+    return Footprint(keys, data * (1 + max(replicas, saves)), data * (2 + replicas) * saves + files, snapshot=snapshot)
 
 
 def check(host: Functions, place: str, server: Server, footprint: Footprint) -> None:
@@ -80,6 +85,11 @@ def check(host: Functions, place: str, server: Server, footprint: Footprint) -> 
         ("memory", footprint.memory_bytes, host.call(machine.free_memory)),
         (f"disk in {server.folder or 'the temporary folder'}", footprint.disk_bytes, drive.free_bytes),
     ):
+        if needed > free and footprint.snapshot:
+            raise UsageError(
+                f"{place}: {footprint.snapshot.path} will not fit: with the load it needs about {needed / 1e9:,.1f} GB "
+                f"of {what}, and {free / 1e9:,.1f} GB is free; use a larger machine, or a smaller snapshot"
+            )
         if needed > free:
             fitting = float(f"{0.9 * footprint.keys * free / needed:.2g}")
             raise UsageError(

@@ -138,7 +138,7 @@ def _name(tests: Sequence[Description]) -> str:
     return "+".join(commands) if 0 < len(commands) <= 3 else "mix"
 
 
-def scenario_of(words: Sequence[str]) -> OneLine:
+def scenario_of(words: Sequence[str], has_snapshot: bool = False) -> OneLine:
     """File names in the line are relative to the working folder. Sends nothing to any server."""
     notes: list[str] = []
     with local_host() as host:
@@ -165,7 +165,9 @@ def scenario_of(words: Sequence[str]) -> OneLine:
         if "--warmup" not in line.names:
             # A count, a capture or a pop would have its data used up by the warm-up.
             line = line.after("--warmup", WARMUP if checked.tests[0].duration and not _uses_up_data(tests) else "0")
-        workload = {"bench": shlex.join(line.words)} | ({"prefill": True} if _fills(checker, checked, notes) else {})
+        workload = {"bench": shlex.join(line.words)} | (
+            {"prefill": True} if not has_snapshot and _fills(checker, checked, notes) else {}
+        )
     table = {"title": title, "description": " ".join(notes), "turns": True, **table}
     table["workloads"] = {_name(tests): workload}
     return OneLine(ScenarioFile(Path(NAME), tomli_w.dumps(table), table), notes)

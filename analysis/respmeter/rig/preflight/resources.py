@@ -1,8 +1,9 @@
 """Gathers what a plan needs before anything starts: programs, checked workloads, room and cores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
+from pathlib import Path
 from secrets import token_hex
 
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
@@ -16,12 +17,15 @@ from respmeter.rig.preflight import confinement, footprint, permissions, provisi
 from respmeter.rig.preflight.command_line import Checker
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.provisioning import ProvisionedHost
+from respmeter.rig.preflight.server_files import acceptance, conf, snapshot
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.revisions import builds
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
+from respmeter.scenario.servers import Config, Server, lines_of
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.values import NATIVE, TERMINATORS
+from respmeter.text import user_path
 
 NO_PERMISSIONS = Permissions()
 
@@ -40,6 +44,8 @@ class Resources:
     revisions: dict[str, Revision]  # by server
     checker: Checker
     server_prefix: Callable[[str], Sequence[str]] = lambda _node: ()  # a program to run a node under, such as Valgrind
+    confs: dict[str, conf.Conf] = field(default_factory=dict)  # by server; `plan` has their directives
+    snapshots: dict[str, snapshot.StagedSnapshot] = field(default_factory=dict)  # by server
 
     @property
     def host(self) -> Host:
@@ -105,14 +111,43 @@ def _find_server(
     return Program("", f"{', '.join(versions) or 'a server of unknown version'} at {existing.primaries[0].host}")
 
 
-def _with_passwords(plan: Plan) -> Plan:
-    """For the servers that will listen off loopback."""
-    locked = {
-        name: server.model_copy(update={"config": server.config | {"requirepass": token_hex(16)}})
-        for name, server in plan.servers.items()
-        if not server.uris and not server.config.get("requirepass")
-    }
-    return plan.model_copy(update={"servers": plan.servers | locked})
+def _locked(server: Server) -> Config:
+    """For one that will listen off loopback. Further ACL users that have no password get the server's."""
+    password = str(server.config.get("requirepass") or token_hex(16))
+    locked = server.config | {"requirepass": password}
+    if isinstance(locked.get("user"), tuple):
+        users = lines_of(locked["user"])
+        locked["user"] = tuple(
+            tuple(f">{password}" if rule.lower() == "nopass" and user[0] != "default" else rule for rule in user)
+            for user in users
+        )
+    return locked
+
+
+def _with_configs(plan: Plan, configs: dict[str, Config]) -> Plan:
+    changed = {name: plan.servers[name].model_copy(update={"config": given}) for name, given in configs.items()}
+    return plan.model_copy(update={"servers": plan.servers | changed})
+
+
+def _try_files(
+    host: Host,
+    plan: Plan,
+    programs: dict[str, Program],
+    confs: dict[str, conf.Conf],
+    snapshots: dict[str, snapshot.Snapshot],
+) -> dict[str, snapshot.StagedSnapshot]:
+    """Returns, by server, the snapshots that it has copied to the server's machine."""
+    staged: dict[Path, snapshot.StagedSnapshot] = {}
+    for name, server in plan.servers.items():
+        if name in confs or name in snapshots:
+            acceptance.check_program(f"servers.{name}", programs[name])
+        if name in confs:
+            acceptance.check_conf(host, programs[name], server, confs[name])
+        if found := snapshots.get(name):
+            if found.path not in staged:
+                staged[found.path] = snapshot.stage(host, found, server.folder)
+            acceptance.check_snapshot(host, programs[name], server, staged[found.path])
+    return {name: staged[found.path] for name, found in snapshots.items()}
 
 
 def gather(
@@ -120,13 +155,17 @@ def gather(
 ) -> Resources:
     """`home` is this machine, and the workloads' file names are relative to its `folder`."""
     hosts = hosts or Hosts.alone(home)
-    plan = _with_passwords(plan) if hosts.exposed else plan
+    confs = {name: conf.read(server) for name, server in plan.servers.items() if server.conf}
+    snapshots = {name: snapshot.inspect(user_path(server.rdb)) for name, server in plan.servers.items() if server.rdb}
+    plan = _with_configs(plan, {name: found.config for name, found in confs.items()})
+    if hosts.exposed:
+        plan = _with_configs(plan, {name: _locked(server) for name, server in plan.servers.items() if not server.uris})
     checker = Checker(home, generator := home.locate(GENERATOR_PROGRAM), folder)
     loads = {name: workloads.check(checker, plan, name, len(hosts.load_hosts)) for name in plan.workloads}
     footprints = []
     for (name, server), (workload, load) in product(plan.servers.items(), plan.workloads.items()):
         if not server.uris:
-            footprints.append(footprint.estimate(server, load, loads[workload].all_tests))
+            footprints.append(footprint.estimate(server, load, loads[workload].all_tests, snapshots.get(name)))
             footprint.check(hosts.server.host, f"workloads.{workload} on {name}", server, footprints[-1])
 
     needs: dict[str, int] = {}
@@ -141,19 +180,22 @@ def gather(
         for name, revision in revisions.items()
         if plan.build
     }
+    programs = {
+        name: _find_server(provisioned[hosts.server], plan, name, loads, allowed, built.get(name))
+        for name in plan.servers
+    }
     return Resources(
         plan=plan,
         hosts=hosts,
         server=provisioned[hosts.server],
         load_hosts=[provisioned[named] for named in hosts.load_hosts],
-        servers={
-            name: _find_server(provisioned[hosts.server], plan, name, loads, allowed, built.get(name))
-            for name in plan.servers
-        },
+        servers=programs,
         loads=loads,
         footprints=footprints,
         secrets=Secrets(plan),
         folder=folder,
+        confs=confs,
+        snapshots=_try_files(hosts.server.host, plan, programs, confs, snapshots),
         revisions=revisions,
         checker=checker,
     )

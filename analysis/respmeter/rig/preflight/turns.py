@@ -21,7 +21,10 @@ _EXPIRING = {"EX", "PX", "EXAT", "PXAT", "SETEX", "PSETEX", "EXPIRE", "PEXPIRE",
 def _memory_of_block(resources: Resources, name: str) -> float:
     plan = resources.plan
     load, tests = plan.workloads[name], resources.loads[name].all_tests
-    sizes = [footprint.estimate(server, load, tests).memory_bytes for server in plan.servers.values()]
+    snapshots = {server: staged.original for server, staged in resources.snapshots.items()}
+    sizes = [
+        footprint.estimate(server, load, tests, snapshots.get(key)).memory_bytes for key, server in plan.servers.items()
+    ]
     return len(plan.setups) * sum(size + BYTES_PER_VARIANT for size in sizes)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from respmeter.errors import RunError
-from respmeter.results.model import ResultWarning
+from respmeter.results.model import ResultWarning, SnapshotLoad
 from respmeter.rig.deploy.daemon import Daemon
 from respmeter.rig.deploy.servers import info
 from respmeter.rig.host.interfaces import Host
@@ -24,6 +24,7 @@ class Backend(ABC):
     def __init__(self, host: Host) -> None:
         self.host = host
         self.daemons: list[Daemon] = []
+        self.snapshot_load: SnapshotLoad | None = None
         self.entry = Endpoint(0)  # that takes the measured load
 
     @property

@@ -50,8 +50,12 @@ def recipe(program: Program, config: Config, data: str, port: int, tls: tuple[Se
     return Recipe(PurePath(program.path).name, text, lambda file: [program.path, file], port)
 
 
+def has_aof(config: Config) -> bool:
+    return str(config.get("appendonly", "no")).lower() == "yes"
+
+
 def may_fork(config: Config) -> bool:
-    return bool(config.get("save")) or str(config.get("appendonly", "no")).lower() == "yes"
+    return bool(config.get("save")) or has_aof(config)
 
 
 def busy_threads(server: Server) -> int:

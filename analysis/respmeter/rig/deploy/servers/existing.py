@@ -14,7 +14,13 @@ from respmeter.rig.host import sampling
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 from respmeter.rig.host.sampling import CpuReading
 from respmeter.rig.preflight.provisioning import ProvisionedHost
-from respmeter.scenario.servers import Server, login_of
+from respmeter.scenario.servers import Server, is_tls, login_of
+
+
+def endpoint_of(uri: str, cacert: str | None) -> Endpoint:
+    parts, (user, password) = urlsplit(uri), login_of(uri)
+    database, tls = int(parts.path.strip("/") or 0), is_tls(uri.lower())
+    return Endpoint(parts.port or 6379, password, parts.hostname or "", user, database, tls, cacert)
 
 
 def _node(asked: Endpoint, host: str | None, port: Any) -> Endpoint:
@@ -33,9 +39,7 @@ class ExistingServer(Backend):
         super().__init__(provisioned.host)
         if not (uri := server.tls_uri if tls else server.uri):  # or the default address would be taken, unguarded
             raise RunError(f"this setup needs a {'rediss' if tls else 'redis'}:// URI; give one, or choose another")
-        parts, (user, password) = urlsplit(uri), login_of(uri)
-        database = int(parts.path.strip("/") or 0)
-        self.entry = Endpoint(parts.port or 6379, password, parts.hostname or "", user, database, tls, server.cacert)
+        self.entry = endpoint_of(uri, server.cacert)
         self._cacert = provisioned.copies.get(server.cacert or "", server.cacert)
 
     @property

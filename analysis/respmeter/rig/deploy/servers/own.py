@@ -1,6 +1,7 @@
 """A server that the rig starts: alone, as a primary with replicas, or as a cluster."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,8 +11,8 @@ from respmeter.errors import RunError
 from respmeter.results.model import REPLICA, SERVER, ResultWarning
 from respmeter.rig.deploy.certificates import Security, openssl_environment
 from respmeter.rig.deploy.daemon import START_SECONDS, Daemon, PortTakenError, Recipe
-from respmeter.rig.deploy.servers import config, info, kvrocks, template, trial
-from respmeter.rig.deploy.servers.backend import Backend
+from respmeter.rig.deploy.servers import config, info, kvrocks, preload, template, trial
+from respmeter.rig.deploy.servers.backend import LOADING_SECONDS, Backend
 from respmeter.rig.host import probes, sampling
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.host.sampling import CpuReading
@@ -40,6 +41,7 @@ class OwnServer(Backend):
         self._resources = resources
         self._program = resources.servers[name]
         self._server = resources.plan.servers[name]
+        self._snapshot = resources.snapshots.get(name)
         self._folder = folder
         self._security = security if end == NATIVE else None
         self._address = LOOPBACK if end in TERMINATORS else resources.hosts.server_address
@@ -98,9 +100,14 @@ class OwnServer(Backend):
         file = role if not self._nodes else f"{role}-{len(self._nodes)}"
         cores = self._resources.server.placement.cores[role]
         environment = openssl_environment(self._folder) if tls_port else {}
-        own = recipe(self._config, self._folder, data)
+        snapshot = self._snapshot if role == SERVER else None
+        at_first: Config = {"appendonly": "no"} if snapshot else {}
+        if snapshot:
+            preload.place(self.host, snapshot.path, self._config, data)
+        own = recipe(self._config | at_first, self._folder, data)
         prefix = self._resources.server_prefix(file) if role == SERVER else ()
         chosen = replace(own, argv=lambda name: [*prefix, *own.argv(name)], environment=environment)
+        began = time.monotonic()
         self.daemons.append(daemon := Daemon(self.host, self._folder, role, chosen, cores, file))
         password = self._server.config.get("requirepass")
         address = self._address if self._server.command else LOOPBACK  # a template gives one address only
@@ -112,6 +119,11 @@ class OwnServer(Backend):
             kvrocks.check_directives(daemon, self._config)
         if role == SERVER:
             self.await_loaded(node.endpoint)
+        if snapshot:
+            self.snapshot_load = preload.describe(self.info("", node.endpoint), time.monotonic() - began)
+            if config.has_aof(self._config):
+                preload.turn_on_aof(daemon, node.endpoint)
+                daemon.set_config(recipe(self._config, self._folder, data).config)
         return node
 
     def _await_port(self, node: _Node, seconds: float = START_SECONDS) -> None:
@@ -166,7 +178,7 @@ class OwnServer(Backend):
         self.primaries = [node.endpoint for node in primaries]
         self.entry = replace(self.primaries[0], host=self._address, port=primaries[0].port)
         for _ in range(self._server.replicas):
-            self.add_replica(seconds=60)
+            self.add_replica(seconds=LOADING_SECONDS if self._snapshot else 60)
 
     def add_replica(self, seconds: float) -> None:
         """Returns when it has all the data, and the primary streams to it."""
@@ -224,6 +236,9 @@ class OwnServer(Backend):
         }
 
     def warnings(self) -> list[ResultWarning]:
+        return [*self._thread_warnings(), *(preload.warnings(self.snapshot_load) if self.snapshot_load else ())]
+
+    def _thread_warnings(self) -> list[ResultWarning]:
         if "server-threads" not in self._config or not (cut := _THREADS_CUT.search(self._nodes[0].daemon.log())):
             return []
         message = f"KeyDB ran {cut[1]} threads, not {self._config['server-threads']}: it takes one a core at most."

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from respmeter.errors import RunError
 from respmeter.results.model import SERVER
 from respmeter.rig.deploy.daemon import Daemon
-from respmeter.rig.deploy.servers import config
+from respmeter.rig.deploy.servers import config, preload
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.host.programs import Program
@@ -16,9 +16,13 @@ _taken: dict[tuple[Program, str], bool] = {}
 
 
 @contextmanager
-def started(host: Host, program: Program, directives: Config) -> Iterator[Daemon]:
+def started(
+    host: Host, program: Program, directives: Config, parent: str | None = None, snapshot: str | None = None
+) -> Iterator[Daemon]:
     """On loopback, in a folder of its own. It may not be listening yet."""
-    folder, port = host.make_folder(), host.free_port()
+    folder, port = host.make_folder(parent), host.free_port()
+    if snapshot:
+        preload.place(host, snapshot, directives, folder)
     daemon = Daemon(host, folder, SERVER, config.recipe(program, directives, folder, port, None), [])
     try:
         yield daemon
