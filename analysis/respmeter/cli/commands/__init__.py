@@ -6,7 +6,7 @@ import typer
 from typer import Option
 from typer.core import TyperGroup
 
-from respmeter.cli.commands import bisect, catalogue, doctor, gate, generator, history, rerun, run, stored
+from respmeter.cli.commands import bisect, capture, catalogue, doctor, gate, generator, history, rerun, run, stored
 from respmeter.cli.exits import explain
 
 
@@ -27,7 +27,7 @@ app = typer.Typer(
     context_settings={"max_content_width": 100},
 )
 
-for _module in (run, rerun, catalogue, doctor, gate, bisect, generator, stored, history):
+for _module in (run, rerun, capture, catalogue, doctor, gate, bisect, generator, stored, history):
     app.add_typer(_module.app)
 
 

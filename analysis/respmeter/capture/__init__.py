@@ -1,0 +1,1 @@
+"""Records a running server's traffic and settings, as a scenario that replays them. It only reads."""
