@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 15
 TEST_WORKERS ?= 2
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration calibration-explain calibration-turns fuzz lint format clean
+.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration calibration-bisect calibration-explain calibration-turns fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -82,6 +82,9 @@ benchmark: all
 
 calibration-turns: all
 	PYTHONPATH=scripts $(BIN)/python -m calibration.turns $(ARGS)
+
+calibration-bisect: all
+	PYTHONPATH=scripts $(BIN)/python -m calibration.bisections $(ARGS)
 
 calibration: all
 	PYTHONPATH=scripts $(BIN)/python -m calibration $(ARGS)

@@ -162,9 +162,6 @@ def _plan(stored: Study | Gate, found: Mapping[str, Path], given: Replacements) 
     table["servers"] = {
         name: _server(name, one, chosen.get(name, ()), given.cacert) for name, one in before.servers.items()
     }
-    for name, revision in stored.manifest.environment.revisions.items():
-        if name not in chosen:  # its branch may have moved on
-            table["servers"][name]["program"] = GIT + revision.commit.hash
     if not any(server.get("program", "").startswith(GIT) for server in table["servers"].values()):
         table["build"] = None
     moved = {name: str(path) for name, path in found.items() if Path(name).is_absolute() and not _is_at(name, path)}

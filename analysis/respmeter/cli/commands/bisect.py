@@ -34,7 +34,7 @@ def bisect(
     scenario: Annotated[
         str | None,
         Argument(
-            metavar="[SCENARIO]",
+            metavar="SCENARIO",
             help="A TOML file, a YAML suite, or a shipped scenario. Default: gate, without TLS.",
             autocompletion=completion.scenarios,
         ),
@@ -49,7 +49,8 @@ def bisect(
         Option(metavar="[METRIC=]PERCENT", help=f"Seek only a regression beyond this. Default: {DEFAULT_TOLERANCE}."),
     ] = None,
     metric: Annotated[
-        list[str] | None, Option("--metric", metavar="NAME", help="Compare memory or p99, besides throughput and cpu.")
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Compare memory, p99 or instructions, as the gate does."),
     ] = None,
     time_budget: Annotated[str | None, Option(metavar="TIME", help="For each comparison. Default: 10m.")] = None,
     explain: Annotated[bool, Option(help="Say which functions the culprit made slower.")] = True,
@@ -72,6 +73,8 @@ def bisect(
     overrides = options.overrides()
     if not overrides.build:
         raise UsageError(f"say how to build a commit, as in {EXAMPLE}")
+    if wrong := [text for text in config or () if "=" not in text]:
+        raise UsageError(f"--config: expected NAME=VALUE, such as appendonly=yes, not {wrong[0]!r}")
     commits = commits_between(overrides.build.repo, good, bad)
     file = scenario_file(context, scenario, default="gate")
     if not scenario and not overrides.setups and file.path == files.load("gate").path:  # a plain `make` has no TLS

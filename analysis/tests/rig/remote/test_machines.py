@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from calibration.repository import BUILD_FLAGS, make_repository
 from machine_lab import living, loopback_dask, named
 from paths import ROOT
 from processes import wait_for
@@ -75,6 +76,15 @@ def test_the_gate_runs_unchanged(respmeter, in_process, dask):
     assert {side.run.server for side in sides} == {"baseline", "candidate"}
     assert all(side.count("ops") == side.window.server_counts["calls:SET"] > 0 for side in sides)
     assert all(len(side.slices) >= 3 and len(side.window.shares) == 2 for side in sides)
+
+
+def test_a_revision_is_built_here_and_copied_to_the_servers_machine(respmeter, in_process, dask, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(respmeter.folder / "cache"))
+    repository, _ = make_repository(respmeter.folder, [0])
+    flags = ["--server", "git:main", *BUILD_FLAGS, "--repo", repository, "--repeats", "1", "--out", "result"]
+    in_process("run", *flags, *dask.flags("db", "near"), "--", "-t", "set", "-n", "100")
+    [run] = read_study(respmeter.folder / "result").measurements
+    assert run.count("ops") == run.window.server_counts["calls:SET"] == 100
 
 
 def test_a_lost_worker_fails_its_run_and_keeps_the_finished_ones(respmeter, dask):
