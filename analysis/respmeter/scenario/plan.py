@@ -41,6 +41,7 @@ RIG_FLAGS = frozenset(
         "--tls-groups",
         "--cluster",
     }
+    | {"--sentinel", "--master", "--sentinel-password", "--sentinel-user"}
     | {"-l", "-I", "-x", "--json", "--driven", "--check", "--split", "--help", "--version", "-v"}
 )
 

@@ -48,6 +48,18 @@ static bool apply_uri(struct options *o, const char *value, struct failure *fail
     return fine;
 }
 
+static bool apply_sentinel(struct options *options, const char *value, struct failure *failure) {
+    struct sentinel_options *sentinel = &options->sentinel;
+    struct span host;
+    uint64_t port = 26379;
+    if (sentinel->count == LIMIT_SENTINELS) return FAIL(failure, "at most %d Sentinels", LIMIT_SENTINELS);
+    if (!parse_address(value, &host, &port, failure)) return false;
+    if (host.length >= sizeof sentinel->addresses->host) return FAIL(failure, "a host name has at most 255 bytes");
+    memcpy(sentinel->addresses[sentinel->count].host, host.bytes, host.length);
+    sentinel->addresses[sentinel->count++].port = port;
+    return true;
+}
+
 static bool apply_sequential(struct options *options, const char *value, struct failure *failure) {
     (void)value, (void)failure;
     options->keys.pattern = KEYS_SEQUENTIAL;
@@ -135,6 +147,10 @@ static const struct flag flags[] = {
     {"--ping", NULL, "End set-up with a PING on each connection, as TLS does", IS_SWITCH(ping)},
     {"--cluster", NULL, "Send each key to its slot's node", IS_SWITCH(cluster)},
     {"--rfr", "no|yes|all|prefer|nearest", "Read from primaries, replicas, both, replicas if up, or the fastest (no)", IS_CHOICE(replica_reads)},
+    {"--sentinel", "HOST:PORT", "Ask this Sentinel for the primary, and follow a failover; may be repeated", CALLS(apply_sentinel)},
+    {"--master", "NAME", "The name by which Sentinel knows the primary", IS_TEXT(sentinel.master)},
+    {"--sentinel-password", "PASSWORD", "The Sentinels' own password", IS_TEXT(sentinel.password)},
+    {"--sentinel-user", "NAME", "Their ACL user", IS_TEXT(sentinel.user)},
 
     SECTION("TLS"),
     {"--tls", NULL, "Connect with TLS; also spelled --ssl", IS_SWITCH(tls.enabled)},
@@ -342,6 +358,11 @@ static bool check_server(const struct options *o, struct failure *failure) {
         {tls->key && !tls->cert, "--key needs --cert"},
         {tls->insecure && tls->verify_name, "--insecure and --verify-name exclude each other; give one of them"},
         {o->replica_reads && !o->cluster, "--rfr needs --cluster"},
+        {o->sentinel.count && !o->sentinel.master, "--sentinel needs --master, a name that SENTINEL MASTERS lists"},
+        {!o->sentinel.count && (o->sentinel.master || o->sentinel.password),
+         "--master and --sentinel-password need --sentinel"},
+        {o->sentinel.user && !o->sentinel.password, "--sentinel-user needs --sentinel-password"},
+        {o->sentinel.count && (o->cluster || o->socket), "--sentinel finds the server; drop it, or --cluster and -s"},
     };
     return check_rules(rules, COUNT_OF(rules), failure);
 }
@@ -414,6 +435,10 @@ static bool settle(struct options *options, struct failure *failure) {
 
     if (!options->threads) options->threads = 1;
     if (options->threads > options->clients / options->parts) options->threads = options->clients / options->parts;
+    if (options->sentinel.count) {
+        options->host = options->sentinel.addresses[0].host; /* a name that the primary's certificate may hold */
+        options->reconnect = !options->fill;
+    }
     if (!options->wait_timeout) options->wait_timeout = SECOND;
     if (!options->pipeline) options->pipeline = 1;
     if (!options->ramp) options->ramp = options->duration;

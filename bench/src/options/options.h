@@ -28,6 +28,15 @@ struct tls_options {
     int version;
 };
 
+struct sentinel_options {
+    struct {
+        char host[256];
+        uint64_t port;
+    } addresses[LIMIT_SENTINELS];
+    size_t count;
+    const char *master, *user, *password;
+};
+
 struct key_options {
     uint64_t keyspace, min, max; /* UNSET where not given */
     const char *prefix;
@@ -52,6 +61,7 @@ struct options {
     int replica_reads;
     char *uri;
     struct tls_options tls;
+    struct sentinel_options sentinel;
 
     uint64_t clients, threads, pipeline, requests, duration, warmup;
     uint64_t part, parts; /* of a load that several generators share; the first part is 0 */

@@ -98,3 +98,15 @@ bool parse_choice(const char *text, const char *choices, int *index, struct fail
     }
     return FAIL(failure, "expected one of %s, not '%.60s'", choices, text);
 }
+
+bool parse_address(const char *text, struct span *host, uint64_t *port, struct failure *failure) {
+    bool bracketed = *text == '[';
+    *host = (struct span){text + bracketed, strcspn(text + bracketed, bracketed ? "]" : ":,/@ ")};
+    const char *rest = host->bytes + host->length;
+    bool closed = !bracketed || *rest == ']';
+    rest += bracketed && closed;
+    if (host->length && closed &&
+        (!*rest || (*rest == ':' && parse_digits(span_of(rest + 1), port) && *port >= 1 && *port <= 65535)))
+        return true;
+    return FAIL(failure, "expected one HOST:PORT, as in 127.0.0.1:26379 or [::1]:26379");
+}

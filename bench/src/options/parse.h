@@ -27,5 +27,7 @@ bool parse_duration(const char *text, double low, double high, uint64_t *value, 
 bool parse_range(struct span text, struct range allowed, struct range *range, struct failure *failure);
 /* "32", "100-1000" or "32:9,1024:1". */
 bool parse_sizes(const char *text, struct size_list *list, struct failure *failure);
+/* "host", "host:26379" or "[::1]:26379". Leaves `port` alone if there is none. */
+bool parse_address(const char *text, struct span *host, uint64_t *port, struct failure *failure);
 /* The index of `text` in a list such as "even|poisson". */
 bool parse_choice(const char *text, const char *choices, int *index, struct failure *failure);

@@ -51,6 +51,9 @@ static void print_counts(const struct result *result) {
                histogram_count(details->timings[TIMING_HANDSHAKE]) - details->resumed, details->resumed);
     for (size_t i = 0; i < details->error_kind_count; i++)
         printf("  %" PRIu64 " errors of kind %s\n", details->errors[i].count, details->errors[i].kind);
+    for (size_t i = 0; i < details->failovers.count; i++)
+        printf("  followed a failover to %s at %.3f\n", details->failovers.list[i].address,
+               clock_seconds(details->failovers.list[i].time));
     for (size_t i = 0; i < details->gaps.count; i++)
         printf("  a gap of %.3f seconds at %.3f\n", clock_seconds(details->gaps.list[i].length),
                clock_seconds(details->gaps.list[i].start));

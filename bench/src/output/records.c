@@ -188,6 +188,14 @@ static void add_problems(struct buffer *out, const struct result *result) {
         json_close(out, '}');
     }
     json_close(out, ']');
+    json_open(out, "failovers", '[');
+    for (size_t i = 0; i < details->failovers.count; i++) {
+        json_open(out, NULL, '{');
+        json_real(out, "t", clock_seconds(details->failovers.list[i].time));
+        json_text(out, "address", details->failovers.list[i].address);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
     json_bool(out, "interrupted", result->interrupted);
     json_text(out, "failure", failure_is_set(&result->failure) ? result->failure.text : NULL);
     json_open(out, "warnings", '[');

@@ -53,7 +53,7 @@ static void compose(const struct options *options, struct session_setup *login, 
 
 static bool serves(const struct node *node) { return node->serves; }
 
-const struct inquiry cluster_inquiry = {compose, serves, take_layout};
+const struct inquiry cluster_inquiry = {.compose = compose, .knows = serves, .take = take_layout};
 
 uint32_t *cluster_find_tags(const struct topology *topology, size_t *count) {
     enum { FIRST = '0', LETTERS = 'z' - FIRST + 1 }; /* their triples reach every slot */

@@ -14,20 +14,28 @@ static bool take_answer(struct discovery *discovery, const redisReply *answer, s
     return discovery->inquiry->take(discovery->connection.set->topology, discovery->connection.node, answer, failure);
 }
 
+static void queue_query(struct discovery *discovery) {
+    discovery->received = 0;
+    discovery->rests = false;
+    buffer_append(&discovery->connection.out, discovery->query.bytes.bytes, discovery->query.bytes.length);
+}
+
 static void ask_from(struct discovery *discovery, size_t node) {
     struct connection *connection = &discovery->connection;
     const struct topology *topology = connection->set->topology;
     while (node < topology->count && (node == discovery->avoided || !discovery->inquiry->knows(&topology->nodes[node])))
         node++;
-    if (node == topology->count) return;
+    if (node == topology->count) {
+        if (discovery->inquiry->interval) connection_wait(connection, clock_now() + discovery->inquiry->interval);
+        return;
+    }
     redisReaderFree(discovery->reader);
     if (!(discovery->reader = redisReaderCreate())) memory_exhausted();
     discovery->reader->maxelements = SLOT_COUNT;
-    discovery->received = 0;
     transport_free(&connection->transport); /* a TLS session is of no use with another node */
     connection->node = (uint16_t)node;
     connection_open(connection, &discovery->login);
-    buffer_append(&connection->out, discovery->query.bytes.bytes, discovery->query.bytes.length);
+    queue_query(discovery);
 }
 
 static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
@@ -40,7 +48,10 @@ static void on_failed(void *state, struct connection *connection, enum fault fau
 
 static void on_answered(struct discovery *discovery) {
     discovery->answers++;
-    connection_close(&discovery->connection);
+    discovery->rests = discovery->inquiry->interval != 0;
+    if (discovery->rests) connection_set_deadline(&discovery->connection, clock_now() + discovery->inquiry->interval);
+    else connection_close(&discovery->connection);
+    if (discovery->answered) discovery->answered(discovery->holder);
 }
 
 static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
@@ -68,8 +79,20 @@ static void on_proceed(void *state, struct connection *connection) {
 
 static void on_swept(void *state, struct connection *connection) {
     static const struct failure late = {"no answer in time; check the address, and whether the port speaks TLS"};
-    if (connection->set->loop->now < connection->deadline) connection_set_deadline(connection, connection->deadline);
-    else on_failed(state, connection, FAULT_TIMEOUT, &late);
+    struct discovery *discovery = state;
+    uint64_t now = connection->set->loop->now;
+    if (now < connection->deadline) {
+        connection_set_deadline(connection, connection->deadline);
+    } else if (connection->state == CONNECTION_WAITING) {
+        connection_close(connection);
+        ask_from(discovery, 0);
+    } else if (discovery->rests) {
+        queue_query(discovery);
+        connection_write(connection);
+        connection_set_deadline(connection, now + discovery->role.open_timeout);
+    } else {
+        on_failed(state, connection, FAULT_TIMEOUT, &late);
+    }
 }
 
 void discovery_init(struct discovery *discovery, const struct inquiry *inquiry, struct connections *set,
@@ -102,7 +125,7 @@ bool discovery_wait(const struct inquiry *inquiry, struct topology *topology, co
     discovery_init(&discovery, inquiry, &set, timeout);
     if (loop_init(&loop)) discovery_start(&discovery, SIZE_MAX);
     else failure_set(&discovery.failure, "%s; raise `ulimit -n`", strerror(errno));
-    while (discovery.connection.state != CONNECTION_CLOSED) connections_poll(&set, NEVER);
+    while (discovery.connection.state > CONNECTION_WAITING && !discovery.answers) connections_poll(&set, NEVER);
     connections_free(&set);
     discovery_free(&discovery);
     loop_free(&loop);

@@ -12,6 +12,8 @@ struct inquiry {
     bool (*knows)(const struct node *node);
     /* For an answer from node `source` that is no error. After a failure the next node is asked. */
     bool (*take)(struct topology *topology, size_t source, const struct redisReply *answer, struct failure *failure);
+    /* Unless 0, it goes on asking this often, on the same connection, until that is closed. */
+    uint64_t interval;
 };
 
 /* Must not move. */
@@ -23,6 +25,10 @@ struct discovery {
     struct redisReader *reader;
     size_t avoided, received;
     uint64_t answers;
+    bool rests; /* between two questions on one connection */
+    /* Follows each answer that was taken. Its holder may set these two. */
+    void (*answered)(void *holder);
+    void *holder;
     struct failure failure; /* of the last node that was asked */
 };
 
@@ -34,6 +40,6 @@ void discovery_free(struct discovery *discovery);
 /* Asks the nodes that know, other than `avoided`, in turn until one answers. Does nothing while that is under way. */
 void discovery_start(struct discovery *discovery, size_t avoided);
 
-/* The same for set-up, on a loop of its own: this one waits. */
+/* The same for when no load runs, on a loop of its own: this one asks each node once at most, and waits. */
 bool discovery_wait(const struct inquiry *inquiry, struct topology *topology, const struct tls *tls, uint64_t timeout,
                     struct failure *failure);

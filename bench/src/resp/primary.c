@@ -6,6 +6,28 @@ static struct span text_of(const redisReply *reply) {
     return reply->type == REDIS_REPLY_STRING ? (struct span){reply->str, reply->len} : span_of("");
 }
 
+static void compose_sentinel(const struct options *options, struct session_setup *login, struct session_setup *query) {
+    const struct sentinel_options *sentinel = &options->sentinel;
+    if (sentinel->user) session_setup_add(login, SENTINEL_AUTH, "AUTH %s %s", sentinel->user, sentinel->password);
+    else if (sentinel->password) session_setup_add(login, SENTINEL_AUTH, "AUTH %s", sentinel->password);
+    session_setup_add(query, SENTINEL_QUERY, "SENTINEL GET-MASTER-ADDR-BY-NAME %s", sentinel->master);
+}
+
+static bool is_sentinel(const struct node *node) { return node->is_sentinel; }
+
+static bool take_address(struct topology *topology, size_t source, const redisReply *address, struct failure *failure) {
+    (void)source;
+    uint64_t port;
+    if (address->type == REDIS_REPLY_NIL)
+        return FAIL(failure, "this Sentinel knows no master '%.60s'; give --master a name that SENTINEL MASTERS lists",
+                    topology->options->sentinel.master);
+    if (address->elements != 2 || !parse_digits(text_of(address->element[1]), &port))
+        return FAIL(failure, "the answer is no address; check that --sentinel names a Sentinel");
+    return topology_move_primary(topology, text_of(address->element[0]), port, failure);
+}
+
+const struct inquiry sentinel_inquiry = {compose_sentinel, is_sentinel, take_address, .interval = 50 * MILLISECOND};
+
 static void compose_role(const struct options *options, struct session_setup *login, struct session_setup *query) {
     session_setup_init(login, SETUP_LOGIN, options, NULL);
     session_setup_add(query, "ROLE", "ROLE");

@@ -70,10 +70,16 @@ bool session_setup_is_refused(const struct session_setup *setup, unsigned index,
     if (strcmp(name, "PING") == 0) return false; /* an ACL may forbid it; any reply proves the path */
     if (strstr(error, "SELECT is not allowed in cluster mode")) {
         failure_set(failure, "this cluster has only database 0; use that, or Valkey 9 with cluster-databases");
-    } else if (strcmp(name, "AUTH") == 0) {
+    } else if (strcmp(name, "AUTH") == 0 || strcmp(name, SENTINEL_AUTH) == 0) {
         /* A server that lacks AUTH quotes its arguments back. */
         int shown = (int)(strstr(error, "unknown command") ? strlen("ERR unknown command") : strlen(error));
-        failure_set(failure, "AUTH was refused: %.*s; check -a, --user and REDISCLI_AUTH", shown, error);
+        failure_set(failure, "AUTH was refused: %.*s; check %s", shown, error,
+                    strcmp(name, "AUTH") == 0 ? "-a, --user and REDISCLI_AUTH"
+                                              : "--sentinel-password and --sentinel-user");
+    } else if (strcmp(name, SENTINEL_QUERY) == 0) {
+        failure_set(failure, "SENTINEL was refused: %s; %s", error,
+                    strncmp(error, "NOAUTH", 6) == 0 ? "give its password with --sentinel-password"
+                                                     : "check that --sentinel names a Sentinel, not a server");
     } else if (strcmp(name, TRIAL_SELECT) == 0 && strncmp(error, "NOAUTH", 6) != 0) {
         failure_set(failure, "SELECT was refused: %s; name another database, or send a capture to one with --dbnum",
                     error);

@@ -3,6 +3,10 @@
 
 #include "workload/workload.h"
 
+/* Names of commands whose refusal has a remedy of its own. */
+#define SENTINEL_AUTH "Sentinel's AUTH"
+#define SENTINEL_QUERY "SENTINEL"
+
 enum session_setup_kind {
     SETUP_LOGIN, /* only what it takes to be let in */
     SETUP_AGAIN, /* after a planned reconnect */

@@ -14,7 +14,7 @@ static void add_node(struct topology *topology, const struct node *node) {
 static bool name_node(struct node *node, const struct options *options, struct span host, uint64_t port,
                       struct failure *failure) {
     if (host.length > 2 && host.bytes[0] == '[') host = (struct span){host.bytes + 1, host.length - 2};
-    if (host.length >= HOST_SIZE || port == 0 || port > 65535)
+    if (host.length == 0 || host.length >= HOST_SIZE || port == 0 || port > 65535)
         return FAIL(failure, "'%.60s' is no usable address", host.bytes);
     int family = options->ipv4 ? AF_INET : options->ipv6 ? AF_INET6 : AF_UNSPEC;
     *node = (struct node){.endpoint = {.port = (uint16_t)port, .family = family}};
@@ -83,8 +83,21 @@ static bool add_unix_node(struct topology *topology, const char *path, struct fa
     return true;
 }
 
+static bool add_sentinels(struct topology *topology, const struct sentinel_options *sentinel, struct failure *failure) {
+    add_node(topology, &(struct node){0});
+    for (size_t i = 0; i < sentinel->count; i++) {
+        uint16_t index;
+        if (!topology_node(topology, span_of(sentinel->addresses[i].host), sentinel->addresses[i].port, 0, &index,
+                           failure))
+            return FAIL_IN(failure, "--sentinel");
+        topology->nodes[index].is_sentinel = true;
+    }
+    return true;
+}
+
 bool topology_init(struct topology *topology, const struct options *options, struct failure *failure) {
     *topology = (struct topology){.options = options};
+    if (options->sentinel.count) return add_sentinels(topology, &options->sentinel, failure);
     uint16_t index;
     if (options->socket ? !add_unix_node(topology, options->socket, failure)
                         : !topology_node(topology, span_of(options->host), options->port, 0, &index, failure))

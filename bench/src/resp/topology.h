@@ -13,6 +13,7 @@ struct node {
     struct resolution *resolution; /* while its name is being looked up */
     unsigned good_address;
     bool serves; /* gets requests, as far as is known */
+    bool is_sentinel;
     uint16_t replicas[NODE_REPLICAS];
     unsigned replica_count;
     uint64_t read_time; /* a moving average; 0 before the first read */
@@ -27,7 +28,8 @@ struct topology {
     uint16_t owner[SLOT_COUNT];
 };
 
-/* With the node that the options name. After a failure too, call topology_free(). */
+/* With the node that the options name; under --sentinel, with an empty node 0 and the Sentinels.
+ * After a failure too, call topology_free(). */
 bool topology_init(struct topology *topology, const struct options *options, struct failure *failure);
 /* For a worker. */
 void topology_copy(struct topology *copy, const struct topology *topology);

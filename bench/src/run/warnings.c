@@ -141,6 +141,10 @@ void warnings_add(struct result *result) {
     check_rate(result);
     check_replies(result);
     check_writes(result);
+    if (result->details.sentinel_silence > SECOND)
+        warn(result, "sentinel_silent", "Check the Sentinels, and name each with a --sentinel of its own.",
+             "No Sentinel answered for %.3f s, so a failover in that time was followed late or not at all.",
+             clock_seconds(result->details.sentinel_silence));
     if (result->test->names_one_key)
         warn(result, "one_key", "Add -r to spread the requests over a keyspace.",
              "Without -r, every request names one key, as in redis-benchmark.");

@@ -42,6 +42,13 @@ void details_note_gap(struct details *details, struct gap gap) {
     if (gaps->count < GAPS_KEPT) gaps->list[gaps->count++] = gap;
 }
 
+void details_note_failover(struct details *details, uint64_t time, const struct node *primary) {
+    if (details->failovers.count == FAILOVERS_KEPT) return;
+    struct failover *failover = &details->failovers.list[details->failovers.count++];
+    failover->time = time;
+    memcpy(failover->address, primary->name, NODE_NAME_SIZE);
+}
+
 /* Threads may have learnt of nodes in different orders. */
 static void move_nodes(struct details *sum, const struct details *part) {
     for (const struct node_tally *node = part->nodes; node && node < part->nodes + part->node_count; node++) {
@@ -63,6 +70,8 @@ void details_move(struct details *sum, struct details *part) {
         details_note_error(sum, part->errors[i].example, part->errors[i].count);
     if (part->tls.version) sum->tls = part->tls;
     if (part->gaps.total > sum->gaps.total) sum->gaps = part->gaps;
+    if (part->failovers.count > sum->failovers.count) sum->failovers = part->failovers;
+    if (part->sentinel_silence > sum->sentinel_silence) sum->sentinel_silence = part->sentinel_silence;
     if (part->busy > sum->busy) sum->busy = part->busy;
     if (part->behind > sum->behind) sum->behind = part->behind;
     sum->wrong_name |= part->wrong_name;

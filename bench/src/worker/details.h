@@ -6,7 +6,7 @@
 #include "resp/topology.h"
 #include "worker/tally.h"
 
-enum { ERROR_KINDS = 32, ERROR_KIND_SIZE = 32, GAPS_KEPT = 64 };
+enum { ERROR_KINDS = 32, ERROR_KIND_SIZE = 32, GAPS_KEPT = 64, FAILOVERS_KEPT = 16 };
 
 struct error_kind {
     char kind[ERROR_KIND_SIZE], example[REPLY_TEXT_SIZE];
@@ -24,6 +24,12 @@ struct gap {
     uint64_t start, length;
 };
 
+/* The thread turned to the primary that Sentinel named. */
+struct failover {
+    uint64_t time;
+    char address[NODE_NAME_SIZE];
+};
+
 struct details {
     struct tally *commands; /* kept only for tests of several commands */
     size_t command_count;
@@ -36,14 +42,19 @@ struct details {
     struct error_kind errors[ERROR_KINDS];
     size_t error_kind_count;
 
-    /* Merging keeps these three from the thread where they are worst. */
+    /* Merging keeps these from the thread where they are worst. */
     struct gaps {
         struct gap list[GAPS_KEPT];
         size_t count;
         uint64_t total;
     } gaps;
-    uint64_t busy;   /* working or waiting for a core */
-    uint64_t behind; /* under pacing: how far the schedule had run ahead at the end */
+    struct failovers {
+        struct failover list[FAILOVERS_KEPT];
+        size_t count;
+    } failovers;
+    uint64_t sentinel_silence; /* the longest time without an answer */
+    uint64_t busy;             /* working or waiting for a core */
+    uint64_t behind;           /* under pacing: how far the schedule had run ahead at the end */
 
     uint64_t cpu, spin;
     uint64_t late, blocked; /* under pacing: time with a job overdue, and the part with no client free */
@@ -57,6 +68,7 @@ struct tally *details_command(struct details *details, size_t command);
 struct node_tally *details_node(struct details *details, const struct topology *topology, size_t node);
 void details_note_error(struct details *details, const char *text, uint64_t count);
 void details_note_gap(struct details *details, struct gap gap);
+void details_note_failover(struct details *details, uint64_t time, const struct node *primary);
 /* Adds `part` to `sum`, and leaves `part` empty. */
 void details_move(struct details *sum, struct details *part);
 void details_free(struct details *details);

@@ -22,12 +22,12 @@ static void offer_work(struct load *load, struct client *client) {
         client_reconnect(client, &load->plan->later_setup);
 }
 
-static void begin_gap(struct load *load, uint16_t lost) {
+static void begin_gap(struct load *load, uint16_t lost, uint64_t since) {
     uint64_t now = load->window->loop->now;
     /* A replica owns no slot, and losing it stops no key from being served. */
     for (size_t slot = 0; slot < SLOT_COUNT && !load->gap_since && now < load->window->deadline; slot++) {
         if (load->router.topology->owner[slot] != lost) continue;
-        load->gap_since = now;
+        load->gap_since = since > load->last_gap_end ? since : load->last_gap_end;
         load->gap_slot = (uint16_t)slot;
     }
 }
@@ -39,6 +39,7 @@ static void end_gap(struct load *load) {
     if (length >= MILLISECOND)
         details_note_gap(&window->details, (struct gap){window_time(window, load->gap_since), length});
     load->gap_since = 0;
+    load->last_gap_end = window->loop->now;
 }
 
 /* Asks again where to send, unless that was just done. */
@@ -64,9 +65,15 @@ static void plan_retry(struct load *load, struct pipeline *pipeline, const struc
     connection_wait(&pipeline->connection, now + pipeline->backoff);
     /* In a cluster the client goes on with the other nodes, and its requests for this one wait here. */
     pipeline_hold_client(pipeline, !options->cluster);
-    begin_gap(load, pipeline->connection.node);
+    begin_gap(load, pipeline->connection.node, now);
     rediscover(load, pipeline->connection.node); /* no MOVED will come from a lost node */
     offer_work(load, pipeline->client);
+}
+
+/* When its oldest request was written, or else now. */
+static uint64_t waiting_since(const struct load *load, const struct pipeline *pipeline) {
+    if (pipeline->head == pipeline->stamped) return load->window->loop->now;
+    return pipeline->requests[pipeline->head & (pipeline->ring_size - 1)].written;
 }
 
 static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
@@ -80,6 +87,9 @@ static void on_failed(void *state, struct connection *connection, enum fault fau
     window->loop->now = clock_now();
     if (window->loop->now < window->deadline) window_note_activity(window);
     window_count(window, COUNT_DISCONNECTS, connection->state == CONNECTION_READY);
+    /* Where another node can take over, the time that a frozen one kept clients waiting is part of the failover. */
+    if (fault == FAULT_TIMEOUT && load->plan->inquiry && load->plan->options.reconnect)
+        begin_gap(load, connection->node, waiting_since(load, pipeline));
     receiver_abandon(&load->receiver, pipeline, fault == FAULT_TIMEOUT ? COUNT_TIMED_OUT : COUNT_UNANSWERED);
     pipeline_close(pipeline);
     if (load->plan->options.reconnect) plan_retry(load, pipeline, cause);
@@ -129,9 +139,7 @@ __attribute__((flatten)) static void on_proceed(void *state, struct connection *
 
 static void check_timeout(struct load *load, struct pipeline *pipeline) {
     uint64_t timeout = load->plan->options.timeout;
-    if (!timeout || pipeline->head == pipeline->stamped) return;
-    uint64_t oldest = pipeline->requests[pipeline->head & (pipeline->ring_size - 1)].written;
-    if (clock_between(oldest, load->window->loop->now) < timeout) return;
+    if (!timeout || clock_between(waiting_since(load, pipeline), load->window->loop->now) < timeout) return;
     struct failure cause;
     failure_set(&cause,
                 "a request timed out after %g s; check the server, raise --timeout, or add --reconnect to go on",
@@ -152,6 +160,56 @@ static void on_swept(void *state, struct connection *connection) {
         pipeline_close(pipeline); /* a cluster node that nothing is waiting for */
         pipeline->down_since = 0;
     }
+}
+
+static void note_sentinel_silence(struct load *load) {
+    struct details *details = &load->window->details;
+    uint64_t now = load->window->loop->now, silence = clock_between(load->sentinel_heard, now);
+    if (silence > details->sentinel_silence) details->sentinel_silence = silence;
+    load->sentinel_heard = now;
+}
+
+/* What is in flight is given up, as by any client of Sentinel: the old primary may never answer. */
+static void leave_old_primary(struct load *load) {
+    struct window *window = load->window;
+    const struct clients *clients = &load->clients;
+    uint64_t now = window->loop->now, since = now;
+    window_note_activity(window);
+    details_note_failover(&window->details, window_time(window, now), &load->router.topology->nodes[0]);
+    for (struct client *client = clients->first; client < clients->end; client++) {
+        struct pipeline *pipeline = client->pipelines ? client->pipelines[0] : NULL;
+        if (!pipeline || (pipeline->connection.state <= CONNECTION_WAITING && !pipeline->down_since)) continue;
+        since = clock_earlier(since, waiting_since(load, pipeline));
+        window_count(window, COUNT_DISCONNECTS, pipeline->connection.state == CONNECTION_READY);
+        receiver_abandon(&load->receiver, pipeline, COUNT_UNANSWERED);
+        pipeline_close(pipeline);
+        pipeline_hold_client(pipeline, true);
+        connection_wait(&pipeline->connection, now); /* not opened here: the loop may hold an event of the old socket */
+    }
+    begin_gap(load, 0, since);
+}
+
+static void on_sentinel_answer(void *state) {
+    struct load *load = state;
+    note_sentinel_silence(load);
+    if (load->primary_moves == load->router.topology->primary_moves) return;
+    if (load->window->loop->now >= load->window->deadline) return; /* load_find_primary() catches up */
+    load->primary_moves = load->router.topology->primary_moves;
+    leave_old_primary(load);
+}
+
+void load_find_primary(struct load *load) {
+    struct topology *topology = load->router.topology;
+    struct failure ignored; /* the last answer stands */
+    if (!load->plan->options.sentinel.count) return;
+    discovery_wait(load->plan->inquiry, topology, &load->plan->tls, DISCOVERY_TIMEOUT, &ignored);
+    if (load->primary_moves == topology->primary_moves) return;
+    load->primary_moves = topology->primary_moves;
+    if (load->window->origin)
+        details_note_failover(&load->window->details, window_time(load->window, load->window->end),
+                              &topology->nodes[0]);
+    for (struct client *client = load->clients.first; client < load->clients.end; client++)
+        if (client->pipelines) pipeline_close(client->pipelines[0]);
 }
 
 void load_init(struct load *load, const struct plan *plan, const struct test *test, struct connections *connections,
@@ -181,6 +239,9 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
     sender_init(&load->sender);
     schedule_init(&load->pacer.schedule, test, options, share, random_stream(options->seed, stream + 1));
     if (plan->inquiry) discovery_init(&load->discovery, plan->inquiry, connections, DISCOVERY_TIMEOUT);
+    load->discovery.answered = options->sentinel.count ? on_sentinel_answer : NULL;
+    load->discovery.holder = load;
+    load->primary_moves = connections->topology->primary_moves;
 }
 
 void load_free(struct load *load) {
@@ -202,6 +263,8 @@ void load_begin(struct load *load, bool warms_up, bool sends) {
     const struct window *window = load->window;
     load->sender.sending = sends;
     if (window->elapsed == 0) become_new_writer(load);
+    load->sentinel_heard = load->last_gap_end = window->origin;
+    if (load->plan->options.sentinel.count) discovery_start(&load->discovery, SIZE_MAX);
     pacer_begin(&load->pacer);
     for (struct client *client = load->clients.first; client < load->clients.end; client++) {
         if (!client->joined && !warms_up) {
@@ -216,6 +279,7 @@ void load_begin(struct load *load, bool warms_up, bool sends) {
 void load_end(struct load *load) {
     load->sender.sending = false;
     if (load->paced) pacer_end(&load->pacer);
+    if (load->plan->options.sentinel.count) note_sentinel_silence(load);
     if (load->plan->inquiry) connection_close(&load->discovery.connection);
     for (struct connection *connection = load->clients.connections->first; connection; connection = connection->next) {
         if (connection->role != &load->role) continue;

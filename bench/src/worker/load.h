@@ -17,7 +17,8 @@ struct load {
     struct receiver receiver;
     struct router router;
     struct pacer pacer;
-    uint64_t gap_since, next_discovery;
+    uint64_t gap_since, last_gap_end, next_discovery;
+    uint64_t primary_moves, sentinel_heard; /* those that it has followed; when that last answered */
     uint16_t gap_slot;
     struct discovery discovery;
 };
@@ -27,6 +28,9 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
                struct window *window, struct share share, uint64_t stream);
 /* After connections_free(). */
 void load_free(struct load *load);
+
+/* Between windows: asks Sentinel, and closes the connections to a server that is no longer the primary. It waits. */
+void load_find_primary(struct load *load);
 
 /* Each follows the window's function of the same name. */
 void load_begin(struct load *load, bool warms_up, bool sends);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "resp/cluster.h"
+#include "resp/primary.h"
 #include "worker/client.h"
 #include "workload/fill.h"
 
@@ -73,11 +74,12 @@ bool plan_locate(struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
     struct topology *topology = &plan->topology;
     if (!topology_init(topology, options, failure)) return false;
-    if (!options->cluster) return true;
+    if (!options->cluster && !options->sentinel.count) return true;
     uint64_t timeout =
         options->connect_timeout && options->connect_timeout < 600 * SECOND ? options->connect_timeout : 600 * SECOND;
-    plan->inquiry = &cluster_inquiry;
+    plan->inquiry = options->cluster ? &cluster_inquiry : &sentinel_inquiry;
     if (!discovery_wait(plan->inquiry, topology, &plan->tls, timeout, failure)) return false;
+    if (!options->cluster) return true;
     for (size_t slot = 0; options->replica_reads == REPLICAS_ONLY && slot < SLOT_COUNT; slot++) {
         const struct node *owner = &topology->nodes[topology->owner[slot]];
         if (!owner->replica_count)

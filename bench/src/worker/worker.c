@@ -41,6 +41,7 @@ __attribute__((flatten)) static void poll_once(struct worker *worker, uint64_t w
 static void connect_clients(struct worker *worker) {
     uint64_t at_once = (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
     struct clients *clients = &worker->load.clients;
+    load_find_primary(&worker->load);
     worker->loop.now = clock_now();
     for (struct client *next = clients->first; !must_end(worker);) {
         for (; next < clients->end && worker->connections.opening < at_once; next++)
