@@ -150,6 +150,7 @@ CAPACITY = Metric(
 INSTRUCTIONS = Metric(
     "instructions", "instructions per operation", "count/op",
     lambda run: (run.window.instructions or nan) / (run.count("ops") or nan), voided_by=("count_mismatch",),
+    tracked=True,
 )  # fmt: skip
 
 METRICS = {

@@ -80,9 +80,10 @@ def _stacks(pair: Pair, test: SampledTest) -> dict[Stack, float]:
 
 def _kernel(pair: Pair, test: SampledTest) -> float:
     """Samples tell it far more finely than the kernel's own ticks."""
-    if pair.without_kernel or not test.samples.stacks:
+    if not test.samples.stacks:
         return _cpu(test, "system_seconds")
-    return sum(cost for stack, cost in _stacks(pair, test).items() if stack[-1].endswith(KERNEL))
+    user = sum(cost for stack, cost in _stacks(pair, test).items() if not stack[-1].endswith(KERNEL))
+    return max(_cpu(test) - user, 0)
 
 
 def _costs(pair: Pair, test: SampledTest, charges: Mapping[tuple[str, str], float]) -> Costs:

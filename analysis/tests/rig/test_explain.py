@@ -9,7 +9,7 @@ from calibration.slowed import planted_server
 from respmeter.metrics import METRICS
 from respmeter.results.reader import read_gate, read_study
 from respmeter.rig.host import programs
-from respmeter.rig.measure import explanation, instructions
+from respmeter.rig.measure import explanation
 from respmeter.stats.explanation import explain
 
 LINE = ["--", "-t", "set", "-r", "100", "-c", "4", "-P", "16", "--warmup", "0", "-n", "1024"]
@@ -54,8 +54,7 @@ def test_without_perf_a_study_gets_the_counters_and_the_remedy(in_process, tmp_p
     assert found.reads_and_writes.before == pytest.approx(2 * 1000 / 16, rel=0.1)
 
 
-def test_instructions_are_counted_to_the_planted_amount_and_give_no_time(in_process, tmp_path, monkeypatch):
-    monkeypatch.setattr(instructions, "TRIAL_SECONDS", 0.1)
+def test_instructions_are_counted_to_the_planted_amount_and_give_no_time(in_process, tmp_path):
     sides = [
         "--baseline",
         planted_server(tmp_path, 0),

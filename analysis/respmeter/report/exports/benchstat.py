@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from respmeter.metrics import THROUGHPUT
+from respmeter.metrics import INSTRUCTIONS, THROUGHPUT
 from respmeter.report.exports.cases import in_nanoseconds, named, tracked
 from respmeter.results.measurement import Measurement
 from respmeter.stats.sample import Sample
@@ -33,6 +33,8 @@ def _line(name: str, run: Measurement) -> str:
 
 
 def render(measurements: Sequence[Measurement]) -> str:
-    units = [f"Unit {in_nanoseconds(m)[0]} better={'higher' if m.more_is_better else 'lower'}\n" for m in tracked()]
+    counted = any(run.window.instructions for run in measurements)
+    metrics = [metric for metric in tracked() if counted or metric != INSTRUCTIONS]
+    units = [f"Unit {in_nanoseconds(m)[0]} better={'higher' if m.more_is_better else 'lower'}\n" for m in metrics]
     lines = [_line(name, run) for name, case in named(measurements, _name).items() for run in case.runs]
     return "".join([*units, *lines])

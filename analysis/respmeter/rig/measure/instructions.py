@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from respmeter import installed
@@ -16,8 +17,10 @@ from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
 from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import PlannedRun
 
-TRANSLATING_SECONDS = 0.3  # for Valgrind to meet the code of a workload
-TRIAL_SECONDS = 0.7
+TRIAL_SECONDS = 0.2
+MOST_INSTRUCTIONS = 60e6  # in a test: enough to dwarf the server's timer, and a second or two under Valgrind
+# Work that goes by the clock would be a large and varying part of the count.
+_STEADY = {"hz": "1", "activerehashing": "no"}
 # What would let the clock decide how much work a side gets.
 _LENGTH = {"-n", "--per-client", "--duration", "--warmup", "--ramp", "--ramp-clients"}
 
@@ -74,24 +77,19 @@ class InstructionCounter:
     def _start(self, run: ActiveRun) -> set[int]:
         run.prepare()
         backend = run.deployment.backend
-        # The server's timer goes by the clock, so under Valgrind it would be a large and varying part of the count.
-        for endpoint in backend.primaries if "hz" not in run.deployment.server.config else ():
-            with suppress(CommandRefusedError):
-                self._host.ask(endpoint, "CONFIG", "SET", "hz", "1")
+        for endpoint, (name, value) in product(backend.primaries, _STEADY.items()):
+            if all(name not in server.config for server in self._resources.plan.servers.values()):
+                with suppress(CommandRefusedError):
+                    self._host.ask(endpoint, "CONFIG", "SET", name, value)
         run.start_generators(())
         return profiler.pids_of(run.deployment, [SERVER])
 
-    def _try_size(self, run: ActiveRun) -> int:
-        """The requests that the slowest test gets through in a trial. As a power of two, it seldom varies."""
-        pids, done = self._start(run), []
-        for _ in run.load.tests:
-            run.generators.await_ready()
-            self._tell(pids, "instrumentation", "on")
-            first = run.generators.go(TRANSLATING_SECONDS)
-            done.append(first.ops if first.finished else run.generators.go(TRIAL_SECONDS).ops)
-            run.generators.end_test()
-        test = run.load.tests[0]
-        fitting = max(1 << (min(done) or 1).bit_length() - 1, test.clients * test.pipeline)
+    def _fitting_requests(self, workload: str, trial: Outcome) -> int:
+        """For the heaviest test. As a power of two, it is mostly the same from one gate to the next."""
+        tests = zip(trial.record.windows, trial.summaries, strict=True)
+        heaviest = max((window.instructions or 1) / (summary.ops or 1) for window, summary in tests)
+        test = self._resources.loads[workload].tests[0]
+        fitting = max(1 << int(MOST_INSTRUCTIONS / heaviest + 1).bit_length() - 1, test.clients * test.pipeline)
         return min(fitting, int(test.requests)) if test.ended_by == "requests" and test.requests else fitting
 
     def _read_dump(self, run: ActiveRun, pid: int) -> int:
@@ -112,21 +110,24 @@ class InstructionCounter:
         warnings = audit.audit(summary, counts, forks_planned=True, also_sent=set())
         warnings += [] if self._host.call(has_fixed_seed, pids) else [_FREE_SEED]
         total = sum(self._read_dump(run, pid) for pid in pids)
+        run.summaries.append(summary)
         run.windows.append(
             Window(test=summary.test, usage={}, server_counts=counts, warnings=warnings, instructions=total)
         )
 
-    def count(self, planned: PlannedRun) -> Outcome:
-        """Every run of a workload gets the same number of requests, which a trial before the first one sets."""
-        if planned.workload not in self._requests:
-            with open_run(self._under_valgrind(planned, "--duration", "60"), planned) as run:
-                with suppress(RunError), run.at_fault():
-                    self._requests[planned.workload] = self._try_size(run)
-                if run.failure:
-                    return run.conclude()
-        with open_run(self._under_valgrind(planned, "-n", str(self._requests[planned.workload])), planned) as run:
+    def _run(self, planned: PlannedRun, *length: str) -> Outcome:
+        with open_run(self._under_valgrind(planned, *length), planned) as run:
             with suppress(RunError), run.at_fault():
                 pids = self._start(run)
                 for _ in run.load.tests:
                     self._count_test(run, pids)
             return run.conclude()
+
+    def count(self, planned: PlannedRun) -> Outcome:
+        """Every run of a workload gets the same number of requests, which a trial before the first one sets."""
+        if planned.workload not in self._requests:
+            trial = self._run(planned, "--duration", str(TRIAL_SECONDS), "--drain", "30")
+            if trial.record.failure:
+                return trial
+            self._requests[planned.workload] = self._fitting_requests(planned.workload, trial)
+        return self._run(planned, "-n", str(self._requests[planned.workload]))

@@ -60,7 +60,7 @@ def attach(deployment: Deployment, command: Sequence[str], pids: set[int], outpu
     host.send(pid, "enable")
     if not host.receive_until(pid, "", 30)[0]:
         host.kill(pid)
-        raise RunError(f"perf did not start: {host.read_tail(f'{output}.log').strip()[-300:]}")
+        raise RunError(f"perf did not start: {' '.join(host.read_tail(f'{output}.log').split())[:300]}")
     return pid
 
 

@@ -39,7 +39,8 @@ def find_access(host: Host) -> Access:
     without_kernel = profiler.refusal(host, perf, "cpu-clock:k")
     if without_kernel and profiler.refusal(host, perf, "cpu-clock:u"):
         return Access(None, without_kernel)
-    counts = not host.run([perf.path, "stat", "--event", _SYSTEM_CALLS, "true"]).returncode
+    # Without the kernel, perf would count the calls made in user space, which are none.
+    counts = not without_kernel and not host.run([perf.path, "stat", "--event", _SYSTEM_CALLS, "true"]).returncode
     return Access(perf, None, without_kernel, counts)
 
 
@@ -62,8 +63,8 @@ class Sampler:
         self._perf, self._unwind, self._stem = access.program, unwind, f"{deployment.folder}/explain"
         self._pids = profiler.pids_of(deployment, SERVER_SIDE)
         self._binaries = {host.call(binary_name, pid) for pid in profiler.pids_of(deployment, [SERVER])}
-        event = "cpu-clock:u" if access.without_kernel else "cpu-clock"
-        commands = {"record": ["--event", event, "--no-buildid", "--no-bpf-event", *(_UNWOUND if unwind else _FLAT)]}
+        event = ["cpu-clock:u", "--user-callchains"] if access.without_kernel else ["cpu-clock"]
+        commands = {"record": ["--event", *event, "--no-buildid", "--no-bpf-event", *(_UNWOUND if unwind else _FLAT)]}
         if access.counts_system_calls and not unwind:
             commands["stat"] = ["--event", _SYSTEM_CALLS, "--field-separator", ","]
         self._recorders = {}
