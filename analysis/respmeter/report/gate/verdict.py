@@ -56,7 +56,7 @@ def finding(judgement: Judgement, comparison: Comparison) -> str:
     found = judgement.verdict_of(comparison)
     if not comparison.measurably_worse or found not in (Verdict.PASS, Verdict.INCONCLUSIVE):
         return ""
-    worse = "worse" if comparison.metric.unit in ("MB", "%", "instructions/op") else "slower"
+    worse = "worse" if comparison.metric.unit in ("MB", "%", "count/op") else "slower"
     extent = "within the tolerance" if found == Verdict.PASS else "and perhaps beyond the tolerance"
     return f"Measurably {worse}, {extent}. {explain(comparison, judgement.design.looks[0])}"
 
