@@ -51,7 +51,7 @@ class Reader:
         self._server, self._respmeter = server, in_process
         self._ways = (
             dict.fromkeys(("--help", "--version", "list", "copy", "doctor"), in_process)
-            | dict.fromkeys(("report", "export", "compare"), self._on_results)
+            | dict.fromkeys(("report", "export", "compare", "history"), self._on_results)
             | dict.fromkeys(GENERATORS, self._load)
             | dict.fromkeys(("run", "gate"), self._prepare)
             | {"bisect": self._bisect, "import": self._import, "rerun": self._rerun}
