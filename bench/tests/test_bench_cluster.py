@@ -362,3 +362,20 @@ def test_asking_for_the_layout_does_not_hold_up_the_other_nodes(bench, scripted)
     lose.set()
     # A thread that waited for the answer would have one request in flight at most.
     assert all(served_meanwhile.acquire(timeout=5) for _ in range(10))
+
+
+@pytest.mark.parametrize("flavour", ["asan"])
+def test_writes_are_read_back_from_a_slot_that_is_moving_and_a_wait_follows_its_write(bench, cluster):
+    migration = Migration(cluster)
+    flags = f"-t durability --key-prefix {migration.tag} -c 2 -P 2 --rps 1000 --no-spin --duration 1m --driven"
+    run = bench.start(cluster.tls_flags, f"{flags} --wait-replicas 1 --wait-timeout 20 --drain 20")
+    run.go("go for 50ms")
+    migration.begin()
+    run.go("go for 50ms")
+    migration.target.client.flushall()
+    moved = migration.target.calls("set")
+    summary = run.finish(status=1).summary
+    migration.move_keys()
+    migration.end()
+    assert summary["lost"] == moved == migration.target.calls("wait") > 0
+    assert summary["acknowledged"] == moved + migration.source.calls("set") > moved

@@ -18,14 +18,24 @@ static bool join(const struct ledger *ledger, struct acknowledged_range *left, c
     return true;
 }
 
-static void make_room(struct ledger *ledger) {
-    if (ledger->count >= FEWEST_TO_COARSEN && ledger->coarsenings < MOST_COARSENINGS) {
-        ledger->coarsenings++;
-        size_t last = 0;
-        for (size_t i = 1; i < ledger->count; i++)
-            if (!join(ledger, &ledger->ranges[last], &ledger->ranges[i])) ledger->ranges[++last] = ledger->ranges[i];
-        ledger->count = last + 1;
+/* Returns how many ranges still touch the one before them, and so could be joined by coarsening further. */
+static size_t coarsen(struct ledger *ledger) {
+    struct acknowledged_range *last = ledger->ranges;
+    size_t touching = 0;
+    ledger->coarsenings++;
+    for (const struct acknowledged_range *range = last + 1; range < ledger->ranges + ledger->count; range++) {
+        if (join(ledger, last, range)) continue;
+        touching += last->first + last->count == range->first;
+        *++last = *range;
     }
+    ledger->count = (size_t)(last - ledger->ranges) + 1;
+    return touching;
+}
+
+static void make_room(struct ledger *ledger) {
+    bool crowded = ledger->count >= FEWEST_TO_COARSEN;
+    while (crowded && ledger->coarsenings < MOST_COARSENINGS)
+        crowded = coarsen(ledger) > ledger->capacity / 2 && 4 * ledger->count >= 3 * ledger->capacity;
     if (4 * ledger->count < 3 * ledger->capacity) return;
     ledger->capacity = ledger->capacity ? 2 * ledger->capacity : 64;
     ledger->ranges = memory_resize(ledger->ranges, ledger->capacity * sizeof *ledger->ranges);
