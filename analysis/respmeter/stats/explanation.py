@@ -14,7 +14,7 @@ from respmeter.stats import attribution, intervals
 from respmeter.stats.attribution import KERNEL, UNNAMED, Stack
 from respmeter.stats.figure import Change, Estimate
 
-# Of the baseline's CPU per operation. The layout of the code alone moves a function by up to 0.3%.
+# Of the dearer side's CPU per operation. The layout of the code alone moves a function by up to 0.3%.
 FLOOR = 0.005
 FEWEST_ROUNDS = 3
 
@@ -95,6 +95,12 @@ def _costs(pair: Pair, test: SampledTest, charges: Mapping[tuple[str, str], floa
     return dict(costs)
 
 
+def _paces(rounds: Sequence[Round]) -> list[float]:
+    """How slow the machine was in each round, against the mean. It stretches every function of both sides alike."""
+    costs = [math.sqrt(_cpu(before) * _cpu(after)) for before, after in rounds]
+    return [cost * len(costs) / sum(costs) for cost in costs]
+
+
 def _functions(
     pair: Pair, rounds: Sequence[Round], unwound: Round | None, floor: float, tests: int
 ) -> tuple[list[FunctionChange], int, list[float]]:
@@ -103,7 +109,11 @@ def _functions(
     charges = attribution.charges(folded[0], folded[1]), attribution.charges(folded[1], folded[0])
     costs = [[_costs(pair, found[side], charges[side]) for found in rounds] for side in (0, 1)]
     names = sorted({name for side in costs for one in side for name in one})
-    series = {name: [[one.get(name, 0) for one in side] for side in costs] for name in names}
+    paces = _paces(rounds)
+    series = {
+        name: [[one.get(name, 0) / pace for one, pace in zip(side, paces, strict=True)] for side in costs]
+        for name in names
+    }
     # A smaller function cannot change by as much as the floor, so it need not share the error rate.
     large = {name: sides for name, sides in series.items() if max(map(sum, sides)) >= floor * len(rounds)}
     changed = []
@@ -140,9 +150,13 @@ def _explain(pair: Pair, test: str, played: Sequence[Round], tests: int) -> Expl
     cpu, kernel = _compare(rounds, _cpu), partial(_kernel, pair)
     sampled = [found for found in rounds if all(side.samples.stacks for side in found)]
     functions, tested, sums = _functions(
-        pair, sampled * (len(sampled) >= FEWEST_ROUNDS), unwound, FLOOR * cpu.before, tests
+        pair, sampled * (len(sampled) >= FEWEST_ROUNDS), unwound, FLOOR * max(cpu.before, cpu.after), tests
     )
-    rest = [_cpu(after) - _cpu(before) - part for (before, after), part in zip(sampled, sums, strict=False)]
+    totals = [
+        (_cpu(after) - _cpu(before)) / pace for (before, after), pace in zip(sampled, _paces(sampled), strict=True)
+    ]
+    rest = intervals.mean([total - part for total, part in zip(totals, sums, strict=False)])
+    shift = cpu.value - sum(one.change.value for one in functions) - rest.value  # so that the parts add up
     return Explanation(
         pair=pair,
         test=test,
@@ -155,7 +169,7 @@ def _explain(pair: Pair, test: str, played: Sequence[Round], tests: int) -> Expl
         server_time=_compare(rounds, lambda one: 1000 * METRICS["server_time"].value(one.measurement)),
         functions=functions,
         tested=tested,
-        unexplained=intervals.mean(rest),
+        unexplained=rest.map(lambda value: value + shift),
         unnamed=(_unnamed([found[0] for found in rounds]), _unnamed([found[1] for found in rounds])),
         stacks=(_scaled(unwound[0], cpu.before), _scaled(unwound[1], cpu.after)) if unwound else ({}, {}),
     )
@@ -166,7 +180,7 @@ def _rounds(stored: SampledPair) -> Iterator[tuple[str, list[Round]]]:
     found: dict[str, dict[int, dict[tuple[str, str], SampledTest]]] = defaultdict(lambda: defaultdict(dict))
     for one in stored.tests:
         run = one.measurement.run
-        if math.isfinite(_cpu(one)):
+        if _cpu(one) > 0:
             found[one.measurement.test][run.repeat][run.server, run.setup] = one
     keys = stored.pair.baseline, stored.pair.candidate
     for test, rounds in found.items():

@@ -17,7 +17,7 @@ REQUEST_BYTES = 45
 
 
 def test_a_planted_function_is_named_with_the_allocator_that_it_calls(in_process, tmp_path, monkeypatch):
-    monkeypatch.setattr(explanation, "ROUNDS", 5)
+    monkeypatch.setattr(explanation, "ROUNDS", 6)
     planted = planted_server(tmp_path, 100_000, allocates=True)
     flags = ["--time-budget", "0.1", "--explain", "--out", "result", "--json", "gate.json"]
     done = in_process("gate", "--baseline", "redis", "--candidate", planted, *flags, *LINE)
@@ -37,7 +37,7 @@ def test_a_planted_function_is_named_with_the_allocator_that_it_calls(in_process
     gate = read_gate(tmp_path / "result")
     assert ([text.partition(":")[0] for text in gate.damaged], explain(gate.explanations)[0].rounds) == (
         ["explanations/0001/0003"],
-        4,
+        5,
     )
 
 

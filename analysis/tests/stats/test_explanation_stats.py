@@ -21,12 +21,13 @@ def sampled(server, repeat, samples, unwound=False):
     return SampledTest(Measurement(run, window, counts={"ops": OPS}), CpuSamples(stacks=samples, unwound=unwound))
 
 
-def explained(candidate, seed=1, noisy=True, stacks=()):
+def explained(candidate, seed=1, noisy=True, stacks=(), drift=0):
     chance = np.random.default_rng(seed)
     tests = [
         sampled(server, repeat, {name: int(chance.poisson(5 * ns) if noisy else 5 * ns) for name, ns in costs.items()})
         for repeat in range(1, 11)
-        for server, costs in (("old", USUAL), ("new", candidate))
+        for server, usual in (("old", USUAL), ("new", candidate))
+        for costs in [{name: ns * (1 + drift * (repeat % 3 == 0)) for name, ns in usual.items()}]
     ]
     tests += [sampled(server, 11, folded, unwound=True) for server, folded in zip(("old", "new"), stacks, strict=False)]
     (found,) = explain([SampledPair(PAIR, tests)])
@@ -40,6 +41,10 @@ def test_rises_come_first_and_falls_last_with_new_and_gone_ones_marked():
     assert marks == [("tcp_sendmsg [kernel]", False, False), ("added", True, False), ("f1", False, True)]
     assert [one.change.excludes(ns) for one, ns in zip(found.functions, (60, 30, -10), strict=True)] == [False] * 3
     assert (found.kernel.value, found.user.value) == (pytest.approx(60, abs=10), pytest.approx(20, abs=15))
+
+
+def test_a_machine_whose_speed_varies_between_rounds_hides_nothing():
+    assert [one.name for one in explained(USUAL | {"the server`added": 30}, drift=4).functions] == ["added"]
 
 
 def test_equal_builds_seldom_have_a_function_listed():

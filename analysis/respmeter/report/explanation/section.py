@@ -109,7 +109,7 @@ def details(stored: Sequence[SampledPair]) -> list[Block]:
     method = (
         "From extra rounds, which are in no other figure. Sampling slows both sides, so the times are higher than "
         "elsewhere. A function is listed if its interval, corrected for the number of functions, excludes zero, and it "
-        f"changed by at least {phrases.percent(FLOOR)} of the baseline's CPU. A new one was never sampled in the "
+        f"changed by at least {phrases.percent(FLOOR)} of the whole. A new one was never sampled in the "
         "baseline. The shapes of the flame graphs are from a single round; only the listed functions are coloured."
     )
     return [Heading("Explanation"), Paragraph(method, minor=True), *_blocks(stored, whole=True)] if stored else []
