@@ -3,11 +3,12 @@
 option(RESPMETER_FETCH_LIBRARIES "Fetch hiredis and HdrHistogram_c even if the system has them" OFF)
 
 find_package(OpenSSL 3 REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig QUIET)
 
 add_library(bench_libraries INTERFACE)
-target_link_libraries(bench_libraries INTERFACE OpenSSL::SSL Threads::Threads m)
+target_link_libraries(bench_libraries INTERFACE OpenSSL::SSL ZLIB::ZLIB Threads::Threads m)
 
 # A package's licence stays where it was unpacked, which its record in the prefix names.
 function(ship_library name package prefix soname)

@@ -52,6 +52,7 @@ case ${1-} in
 run)
     need_header stdio.h build-essential
     need_header openssl/ssl.h libssl-dev
+    need_header zlib.h zlib1g-dev
     need_program cmake cmake
     need_program pkg-config pkg-config
     need_program openssl openssl

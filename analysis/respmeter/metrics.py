@@ -29,6 +29,9 @@ class Pace(Enum):
 # Warnings that bear on a figure, and how a figure says so.
 CAVEATS = {
     "rate_not_reached": "the rate was not held",
+    "clients_waiting": "blocking reads took the clients",
+    "replay_data": "the captured data was absent",
+    "replay_order": "the captured clients' order was lost",
     "generator_saturated": "the generator was saturated",
     "link_saturated": "a link was full",
     "capacity_limited": "the generator ended the search",
@@ -78,7 +81,7 @@ def latency(percent: float, histogram: str = "latency", shown: bool = False) -> 
         lambda run: run.percentile_ms(percent, histogram),
         Combine.MERGED_HISTOGRAM,
         needs=Pace.FIXED_RATE,
-        voided_by=("rate_not_reached",) * whole,
+        voided_by=("rate_not_reached", "clients_waiting") * whole,
         doubted_by=DISTURBANCES,
         percentile=(histogram, percent),
         header=f"{name} ms{suffix}" * shown,
@@ -115,7 +118,7 @@ def _server_time(run: "Measurement") -> float:
     return time / calls if time and calls else nan
 
 
-_LIMITED = ("generator_saturated", "link_saturated", *DISTURBANCES)
+_LIMITED = ("generator_saturated", "replay_order", "link_saturated", *DISTURBANCES)
 _rate = partial(Metric, more_is_better=True, doubted_by=_LIMITED)
 
 THROUGHPUT = _rate(
@@ -131,11 +134,11 @@ P50, P99 = latency(50, shown=True), latency(99, shown=True)
 MEMORY = Metric("memory", "memory", "MB", lambda run: run.megabytes())
 HIT_RATIO = Metric(
     "hit_ratio", "hit ratio", "%", lambda run: 100 * run.hit_ratio(),
-    Combine.MEAN, more_is_better=True, header="Hits",
+    Combine.MEAN, more_is_better=True, header="Hits", doubted_by=("replay_data",),
 )  # fmt: skip
 MEAN_LATENCY = Metric(
     "mean", "mean latency", "ms", lambda run: run.stated.get("mean", nan), needs=Pace.FIXED_RATE,
-    voided_by=("rate_not_reached",), doubted_by=DISTURBANCES, column="mean_ms",
+    voided_by=("rate_not_reached", "clients_waiting"), doubted_by=DISTURBANCES, column="mean_ms",
 )  # fmt: skip
 CAPACITY = Metric(
     "capacity",
@@ -174,6 +177,10 @@ METRICS = {
         Metric(
             "resumed", "resumed handshakes", "%", lambda run: 100 * run.share("resumed_handshakes", "full_handshakes"),
             Combine.MEAN, more_is_better=True, header="Resumed handshakes",
+        ),
+        Metric(
+            "distinct_keys", "distinct keys", "keys", lambda run: run.count("distinct_keys"), Combine.MEAN,
+            more_is_better=True, header="Distinct keys",
         ),
         CAPACITY,
         INSTRUCTIONS,

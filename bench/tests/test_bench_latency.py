@@ -65,7 +65,7 @@ def test_requests_that_a_frozen_server_kept_from_being_sent_are_reported(bench, 
 
 
 def test_a_server_too_slow_for_the_rate_gets_the_blame(bench, server):
-    summary = bench.run(server, "-c 1 --rps 200 -n 4 BLPOP nothing 0.1").summary
+    summary = bench.run(server, "-c 1 --rps 200 -n 4 WAIT 1 100").summary
     assert "server fell behind" in warnings_of(summary)["rate_not_reached"]
     assert summary["latency_ms"]["max"] > 380 > summary["from_write"]["latency_ms"]["min"]
 

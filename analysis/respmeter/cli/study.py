@@ -51,13 +51,14 @@ def make_request(
 
 def dry_run(request: StudyRequest, gate: GatePlan | None = None) -> None:
     from respmeter.report.render import terminal
-    from respmeter.report.study.forecast import describe, describe_gate
+    from respmeter.report.study.forecast import describe, describe_gate, with_warnings
 
     found = forecast(request)
     cores = "; ".join(f"{role.replace('_', ' ')} on {','.join(map(str, used))}" for role, used in found.cores.items())
     plan = Secrets(request.plan).hide_in_plan(request.plan)
     needs = found.seconds, found.memory_bytes, found.disk_bytes, found.programs | {"Cores": cores}
-    terminal.show(describe_gate(plan, gate, *needs) if gate else describe(plan, *needs, found.methods))
+    document = describe_gate(plan, gate, *needs) if gate else describe(plan, *needs, found.methods)
+    terminal.show(with_warnings(document, plan, found.warnings))
 
 
 def run(request: StudyRequest, out: Path | None, resume: bool) -> int:

@@ -2,7 +2,7 @@
 
 import re
 
-from respmeter.results.model import Record
+from respmeter.results.model import Record, ResultWarning
 from respmeter.results.records import Start, Summary
 
 
@@ -19,6 +19,21 @@ class InputFile(Record):
     argument: int  # its index in argv
 
 
+class Need(Record):
+    name: str
+    database: int
+    stream: str = ""  # of a group
+
+
+class Needs(Record):
+    """What a capture takes for granted of its server."""
+
+    scripts: tuple[Need, ...] = ()
+    functions: tuple[Need, ...] = ()
+    groups: tuple[Need, ...] = ()
+    keys: tuple[Need, ...] = ()  # a sample
+
+
 class Description(Start):
     """The `plan` record of one test."""
 
@@ -30,6 +45,8 @@ class Description(Start):
     ended_by: str
     requests_per_job: float
     follow_ups: bool
+    needs: Needs = Needs()
+    warnings: tuple[ResultWarning, ...] = ()
 
     def request_rate(self, summary: Summary) -> float:
         """What a run of this test reached, in the unit of --rps: with error replies, and without follow-up SETs."""

@@ -114,6 +114,7 @@ class Counts(Replies):
     unanswered: Count
     unsent: Count
     timed_out: Count
+    waiting: Count = 0
     connects: Count
     disconnects: Count = 0
     short_waits: Count = 0
@@ -203,6 +204,8 @@ class Summary(Part, Counts, Event):
     resumed_handshakes: Count = 0
     latency_is_lower_bound: Annotated[bool, any]
     from_write: Annotated[Timing | None, Merge.FIELDS] = None
+    # Several generators may have sent the same keys, so their counts say nothing of the whole.
+    distinct_keys: Annotated[int | None, lambda counts: counts[0] if len(counts) == 1 else None] = None
     commands: Annotated[dict[str, Part], Merge.BY_NAME]
     nodes: Annotated[dict[str, NodePart], Merge.BY_NAME] = Field({})
     warmup: Annotated[Phase, Merge.FIELDS] = Phase()

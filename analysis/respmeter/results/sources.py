@@ -56,7 +56,7 @@ def _tally(part: Fields) -> dict[str, Any]:
     encoded = {name: timing["histogram"] for name, timing in {**timings, LATENCY: part}.items()}
     for text in encoded.values():
         check(text)
-    latency = part["latency_ms"] if part["ops"] or any(part["latency_ms"].values()) else {}
+    latency = part["latency_ms"] if (part["ops"] and "wait" not in part) or any(part["latency_ms"].values()) else {}
     return {
         "counts": {name: value for name, value in part.items() if type(value) is int},
         "stated": {"ops_per_sec": float(part["ops_per_sec"])} | {name: float(ms) for name, ms in latency.items()},

@@ -12,7 +12,7 @@ from respmeter.errors import UsageError
 from respmeter.results import writer
 from respmeter.results.explanation import Pair
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import Manifest, Method, RunRecord
+from respmeter.results.model import Manifest, Method, ResultWarning, RunRecord
 from respmeter.results.reader import Study, read_measurements, read_study
 from respmeter.rig import environment, inputs
 from respmeter.rig.blocks import BlockRunner
@@ -107,6 +107,7 @@ class Forecast:
     cores: dict[str, list[int]]
     programs: dict[str, str]
     methods: dict[str, Method]  # by workload
+    warnings: dict[str, list[ResultWarning]]  # likewise
 
 
 @contextmanager
@@ -132,6 +133,10 @@ def forecast(request: StudyRequest) -> Forecast:
             cores=resources.cores,
             programs=environment.program_versions(resources),
             methods=choose_methods(resources),
+            warnings={
+                name: [warning for test in load.measured_tests for warning in test.warnings]
+                for name, load in resources.loads.items()
+            },
         )
 
 

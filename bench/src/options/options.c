@@ -170,7 +170,7 @@ static const struct flag flags[] = {
     {"--no-tls-resume", NULL, "Ignore --tls-resume, wherever it stands", IS_SWITCH(tls.never_resume)},
 
     SECTION("Load"),
-    {"-c", "N", "Clients in all (50)", IS_COUNT(clients, 1, LIMIT_CLIENTS)},
+    {"-c", "N", "Clients in all (50; in a replay, those captured)", IS_COUNT(clients, 1, LIMIT_CLIENTS)},
     {"--threads", "N", "Threads (1)", IS_COUNT(threads, 0, LIMIT_THREADS)},
     {"--part", "I/N", "Make the Ith of N shares of the clients, requests, rate and keys", CALLS(apply_part)},
     {"-P", "N", "Pipeline: commands or sequences in flight per client (1)", IS_COUNT(pipeline, 0, LIMIT_PIPELINE)},
@@ -200,8 +200,10 @@ static const struct flag flags[] = {
     {"--script", "FILE", "Load this Lua script, as __sha__, then __sha2__ and so on", CALLS(apply_script)},
     {"--cache-aside", NULL, "Follow each GET that misses with a SET", IS_SWITCH(cache_aside)},
     {"--fill", NULL, "In place of the tests, SET every key that they can GET", IS_SWITCH(fill)},
-    {"--replay", "FILE", "Send the commands of a MONITOR capture", IS_TEXT(replay)},
+    {"--replay", "FILE", "Send the commands of a MONITOR capture, plain or gzipped", IS_TEXT(replay)},
     {"--replay-speed", "FACTOR", "Keep the capture's timing, this much faster", IS_REAL(replay_speed, 0.001, 1e6)},
+    {"--replay-copies", "N", "Run N copies of each captured client (1)", IS_COUNT(replay_copies, 1, LIMIT_CLIENTS)},
+    {"--replay-spread", "N", "In each pass and copy, move the keys' numbers within 0 to N-1", IS_COUNT(replay_spread, 2, LIMIT_KEY_NUMBER)},
 
     SECTION("Lost writes, with -t durability"),
     {"--wait-replicas", "N", "A write is acknowledged once WAIT finds it on N replicas (0)", IS_COUNT(wait_replicas, 0, LIMIT_NODES)},
@@ -311,7 +313,7 @@ static void set_defaults(struct options *options) {
     *options = (struct options){
         .host = "127.0.0.1",
         .port = 6379,
-        .clients = 50,
+        .replay_copies = 1,
         .parts = 1,
         .ramp_rate = -1,
         .ramp_step = 1,
@@ -329,7 +331,7 @@ static void set_defaults(struct options *options) {
         .keep_alive = 1,
         .connect_timeout = 5 * SECOND,
         .timeout = UNSET,
-        .drain = 250 * MILLISECOND,
+        .drain = UNSET,
         .reconnect_delay = 100 * MILLISECOND,
         .reconnect_for = 60 * SECOND,
         .slice = 250 * MILLISECOND,
@@ -397,6 +399,7 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
         {o->in_order && !o->command_count, "--in-order needs --command"},
         {o->transaction && !o->command_count, "--transaction needs --command"},
         {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},
+        {(o->replay_copies > 1 || o->replay_spread) && !o->replay, "--replay-copies and --replay-spread need --replay"},
         {o->keys.keyspace != UNSET && o->keys.max != UNSET, "-r and --key-max both end the keys; give one of them"},
         {o->values.random && o->values.fill, "--random-data and --data-fill exclude each other; give one of them"},
         {o->values.fill && !*o->values.fill, "--data-fill needs at least one character"},
@@ -428,12 +431,15 @@ static void drop_load(struct options *options) {
 static bool settle(struct options *options, struct failure *failure) {
     if (!options->password) options->password = getenv("REDISCLI_AUTH");
     if (options->password && !*options->password && !options->user) options->password = NULL;
+    options->clients_given = options->clients;
+    if (!options->clients_given) options->clients = 50;
     if (options->fill) drop_load(options);
     if (options->tls.never_resume) options->tls.resume = false;
     if (!check_server(options, failure) || !check_load(options, failure) || !check_input_and_output(options, failure))
         return false;
 
     if (!options->threads) options->threads = 1;
+    options->threads_asked = options->threads;
     if (options->threads > options->clients / options->parts) options->threads = options->clients / options->parts;
     if (options->sentinel.count) {
         options->host = options->sentinel.addresses[0].host; /* a name that the primary's certificate may hold */
@@ -444,6 +450,8 @@ static bool settle(struct options *options, struct failure *failure) {
     if (!options->ramp) options->ramp = options->duration;
     if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;
     if (options->tls.enabled) options->ping = true;
+    options->drain_given = options->drain != UNSET;
+    if (!options->drain_given) options->drain = 250 * MILLISECOND;
     options->seed_given = options->seed != UNSET;
     if (!options->seed_given) {
         struct random random = random_stream(clock_read(CLOCK_REALTIME), (uint64_t)getpid());

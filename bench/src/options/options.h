@@ -64,6 +64,8 @@ struct options {
     struct sentinel_options sentinel;
 
     uint64_t clients, threads, pipeline, requests, duration, warmup;
+    bool clients_given;
+    uint64_t threads_asked;
     uint64_t part, parts; /* of a load that several generators share; the first part is 0 */
     bool per_client, sliding, no_spin, loop, idle;
     double rate, ramp_rate; /* ramp_rate is negative where not given */
@@ -80,13 +82,14 @@ struct options {
     bool last_from_stdin, in_order, transaction, cache_aside, fill;
     double replay_speed;
     uint64_t wait_replicas, wait_timeout, read_back_timeout;
+    uint64_t replay_copies, replay_spread;
     struct key_options keys;
     struct value_options values;
     uint64_t seed;
     bool seed_given;
 
     uint64_t keep_alive, reconnect_every, connect_timeout, timeout, drain, reconnect_for, reconnect_delay;
-    bool reconnect, allow_errors;
+    bool drain_given, reconnect, allow_errors;
 
     bool quiet, csv, driven, check, help, version;
     const char *json;

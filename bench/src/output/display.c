@@ -42,6 +42,10 @@ static void print_counts(const struct result *result) {
                100 * (double)counts[COUNT_HITS] / (double)lookups);
     if (result->test->has_sequences)
         printf("  %" PRIu64 " jobs, %.2f per second\n", counts[COUNT_JOBS], result_rate(result, counts[COUNT_JOBS]));
+    if (result->test->replays)
+        printf("  %s%" PRIu64 " distinct keys\n", details->keys.halvings ? "about " : "", census_count(&details->keys));
+    if (counts[COUNT_WAITING])
+        printf("  %" PRIu64 " requests were left waiting in or behind a blocking read\n", counts[COUNT_WAITING]);
     if (counts[COUNT_REDIRECTS]) printf("  %" PRIu64 " redirects followed\n", counts[COUNT_REDIRECTS]);
     if (counts[COUNT_CONNECTS])
         printf("  %" PRIu64 " connections opened, %.2f per second\n", counts[COUNT_CONNECTS],
@@ -107,7 +111,7 @@ static void print_full(const struct result *result, double rate, struct latency 
     print_setup(result);
     print_counts(result);
     if (result->test->numbers_writes) print_losses(stdout, "  ", &result->losses);
-    if (histogram_count(result->total.latency)) print_breakdown(result);
+    if (histogram_count(result->total.latency) || result->details.timings[TIMING_WAIT]) print_breakdown(result);
     printf("\nSummary:\n  throughput summary: %.2f requests per second\n  latency summary (msec):\n", rate);
     printf("    %9s %9s %9s %9s %9s %9s\n", "avg", "min", "p50", "p95", "p99", "max");
     printf("    %9.3f %9.3f %9.3f %9.3f %9.3f %9.3f\n\n", latency.mean, latency.min, latency.p50, latency.p95,

@@ -160,7 +160,10 @@ static void add_parts(struct buffer *out, const struct result *result) {
     const struct details *details = &result->details;
     json_open(out, "commands", '{');
     for (size_t i = 0; i < commands->count; i++) {
-        add_part(out, commands->names[i], result, result_command(result, i));
+        struct tally command = *result_command(result, i);
+        /* A blocking read's own entry has its waits. */
+        if (commands->count == 1 && !histogram_count(command.latency)) command.latency = details->timings[TIMING_WAIT];
+        add_part(out, commands->names[i], result, &command);
         json_close(out, '}');
     }
     json_close(out, '}');
@@ -239,6 +242,7 @@ static void write_summary(struct records *records, const struct result *result) 
     json_bool(&out, "latency_is_lower_bound", tally_abandoned(&result->total) > 0);
     add_timings(&out, details);
     add_parts(&out, result);
+    if (result->test->replays) json_count(&out, "distinct_keys", census_count(&details->keys));
     json_open(&out, "warmup", '{');
     json_real(&out, "seconds", clock_seconds(result->warmup.length));
     json_count(&out, "ops", result->warmup.tally.counts[COUNT_OPS]);

@@ -41,6 +41,10 @@ static void check_rate(struct result *result) {
     uint64_t answered = counts[COUNT_OPS] + counts[COUNT_ERRORS], missing = tally_abandoned(&result->total);
     bool behind = details->behind > 20 * MILLISECOND && details->behind > result->window / 50;
     if (!options_paced(&result->plan->options)) return;
+    if (details->paused / result->plan->options.threads > result->window / 50)
+        warn(result, "clients_waiting", "Raise -c, or shorten the reads' timeout.",
+             "The rate asked for was not offered: for %.3f s, blocking reads left no client free.",
+             clock_seconds(details->paused / result->plan->options.threads));
     if (!behind && missing <= answered / 50) {
         check_punctuality(result);
         return;
@@ -58,6 +62,7 @@ static const struct {
     const char *kind, *remedy;
 } remedies[] = {
     {"NOSCRIPT", "The server does not have that script: give its file with --script, or send SCRIPT LOAD first."},
+    {"NOGROUP", "The stream has no such group: load a snapshot that has it, or send XGROUP CREATE first."},
     {"MOVED", "The server is a node of a cluster: add --cluster."},
     {"ASK", "The server is a node of a cluster: add --cluster."},
     {"CROSSSLOT", "In a cluster the keys of one command must share a slot: give them one {hash tag}."},
@@ -116,6 +121,11 @@ static void check_replies(struct result *result) {
         warn(result, "all_misses", "Fill the keys first, as with -t set,get and the same -r.",
              "Every lookup missed, so no value was read.");
     uint64_t samples = histogram_count(result->total.latency);
+    if (!samples && result->test->has_blocking_reads && !counts[COUNT_ERRORS])
+        warn(result, "only_waits", "Read their times as waits, or add commands that do not block.",
+             "There is no latency, since every request was a blocking read: %" PRIu64 " were answered, and %" PRIu64
+             " still waited at the end.",
+             counts[COUNT_OPS], counts[COUNT_WAITING]);
     if (samples && samples < 1000)
         warn(result, "few_samples", "Raise -n or --duration.",
              "Too few samples (%" PRIu64 ") for p%s: it only repeats the maximum.", samples,
@@ -148,11 +158,16 @@ void warnings_add(struct result *result) {
     if (result->test->names_one_key)
         warn(result, "one_key", "Add -r to spread the requests over a keyspace.",
              "Without -r, every request names one key, as in redis-benchmark.");
-    if (result->test->skipped_lines)
+    if (result->test->recording.skipped_lines)
         warn(result, "replay_skipped",
              "Commands such as SELECT and AUTH belong to the captured connections; flags set up ours.",
              "%" PRIu64 " lines of the capture were not replayed: commands about a connection, or incomplete ones.",
-             result->test->skipped_lines);
+             result->test->recording.skipped_lines);
+    if (result->test->dealt_because && result->plan->options.clients > 1)
+        warn(result, "replay_order", result->test->dealt_because,
+             "The capture's lines were dealt to %" PRIu64
+             " clients in turn, so the order of each captured client was lost.",
+             result->plan->options.clients);
     if (result->setup.details.wrong_name)
         warn(result, "certificate_name", "Give its name with -h or --sni; --verify-name makes this an error.",
              "The server's certificate is trusted, but does not name this host.");

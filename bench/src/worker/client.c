@@ -34,6 +34,28 @@ void clients_free(struct clients *clients) {
     free(clients->active_jobs);
 }
 
+static bool client_waits(const struct client *client) {
+    for (size_t node = 0; node < client->pipeline_count; node++) {
+        const struct pipeline *pipeline = client->pipelines[node];
+        if (pipeline && pipeline->head != pipeline->tail && !pipeline_waits(pipeline)) return false;
+    }
+    return client->in_flight;
+}
+
+bool clients_only_wait(const struct clients *clients) {
+    for (const struct client *client = clients->first; client < clients->end; client++)
+        if (client->in_flight && !client_waits(client)) return false;
+    return true;
+}
+
+bool clients_mostly_wait(const struct clients *clients) {
+    enum { SAMPLE = 64 }; /* they take jobs in turn, so any will do */
+    size_t asked = 0, waiting = 0;
+    for (; asked < SAMPLE && clients->first + asked < clients->end; asked++)
+        waiting += client_waits(&clients->first[asked]);
+    return 2 * waiting >= asked;
+}
+
 void pipeline_hold_client(struct pipeline *pipeline, bool holds) {
     pipeline->client->held += (unsigned)holds - (unsigned)pipeline->holds_client;
     pipeline->holds_client = holds;

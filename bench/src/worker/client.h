@@ -9,6 +9,7 @@ struct active_job {
     uint64_t began; /* when it was due; without pacing, when its first request was written */
     struct active_job *next_free;
     uint64_t lateness;   /* of a stepwise job's first write, by which its other steps are late too */
+    uint64_t waited;     /* until its last blocking read returned, to which `began` has moved */
     uint32_t waiting;    /* for this many replies */
     uint32_t steps_sent; /* of a stepwise job */
     uint16_t redirects;
@@ -85,6 +86,17 @@ struct pipeline *client_pipeline(struct clients *clients, struct client *client,
 void client_connect(struct clients *clients, struct client *client, uint64_t when);
 /* Closes and reopens them, as -k 0 asks. Nothing may be in flight. */
 void client_reconnect(struct client *client, const struct session_setup *setup);
+
+/* Whether all that is in flight is a blocking read, or stands behind one. */
+bool clients_only_wait(const struct clients *clients);
+/* Whether half of them are in a blocking read. */
+bool clients_mostly_wait(const struct clients *clients);
+
+static inline bool pipeline_waits(const struct pipeline *pipeline) {
+    if (pipeline->head == pipeline->tail) return false;
+    const struct step *oldest = pipeline->requests[pipeline->head & (pipeline->ring_size - 1)].step;
+    return oldest && oldest->blocks;
+}
 
 void pipeline_hold_client(struct pipeline *pipeline, bool holds);
 void pipeline_close(struct pipeline *pipeline);

@@ -53,7 +53,7 @@ void details_note_failover(struct details *details, uint64_t time, const struct 
 static void move_nodes(struct details *sum, const struct details *part) {
     for (const struct node_tally *node = part->nodes; node && node < part->nodes + part->node_count; node++) {
         const uint64_t *counts = node->tally.counts;
-        if (!node->tally.latency && !counts[COUNT_ERRORS] && !counts[COUNT_REDIRECTS]) continue;
+        if (!node->tally.latency && !counts[COUNT_OPS] && !counts[COUNT_ERRORS] && !counts[COUNT_REDIRECTS]) continue;
         size_t at = 0;
         while (at < sum->node_count && strcmp(sum->nodes[at].name, node->name) != 0) at++;
         if (at == sum->node_count) add_node(sum, node->name);
@@ -79,6 +79,8 @@ void details_move(struct details *sum, struct details *part) {
     sum->resumed += part->resumed;
     sum->cpu += part->cpu;
     sum->spin += part->spin;
+    census_merge(&sum->keys, &part->keys);
+    sum->paused += part->paused;
     sum->late += part->late;
     sum->blocked += part->blocked;
     details_free(part);
@@ -92,6 +94,7 @@ void details_free(struct details *details) {
     }
     free(details->commands);
     free(details->nodes);
+    numbering_free(&details->keys.sample);
     for (int i = 0; i < TIMING_KINDS; i++) hdr_close(details->timings[i]);
     *details = (struct details){0};
 }

@@ -1,6 +1,7 @@
 /* What a thread learns over a whole test, beyond its slices. Starts zeroed. */
 #pragma once
 
+#include "base/numbering.h"
 #include "net/tls.h"
 #include "resp/reply.h"
 #include "resp/topology.h"
@@ -36,6 +37,7 @@ struct details {
     struct node_tally *nodes; /* kept only in a cluster */
     size_t node_count;
     struct hdr_histogram *timings[TIMING_KINDS];
+    struct census keys; /* that a replay sent */
     uint64_t resumed;
     struct tls_facts tls;
     bool wrong_name, ended_in_gap;
@@ -57,6 +59,7 @@ struct details {
     uint64_t behind;           /* under pacing: how far the schedule had run ahead at the end */
 
     uint64_t cpu, spin;
+    uint64_t paused;        /* under pacing: time for which blocking reads left no client free */
     uint64_t late, blocked; /* under pacing: time with a job overdue, and the part with no client free */
 };
 

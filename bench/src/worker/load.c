@@ -12,13 +12,14 @@ static void offer_work(struct load *load, struct client *client) {
     struct sender *sender = &load->sender;
     if (!sender_is_active(sender)) return;
     if (sender_has_room(sender, client)) {
-        if (load->paced) pacer_queue(&load->pacer, client);
-        else sender_fill(sender, client);
+        if (!load->scheduled) sender_fill(sender, client);
+        else if (load->keeps_clients) replayer_queue(&load->replayer, client);
+        else pacer_queue(&load->pacer, client);
         return;
     }
     if (client->since_connect < sender->per_connection || client->in_flight || !client->quota) return;
     /* No more clients reconnect than there are jobs left for. */
-    if (client->quota != NEVER || sender->budget > load->clients.connections->opening)
+    if (client->quota != NEVER || load->keeps_clients || sender->budget > load->clients.connections->opening)
         client_reconnect(client, &load->plan->later_setup);
 }
 
@@ -139,6 +140,7 @@ __attribute__((flatten)) static void on_proceed(void *state, struct connection *
 
 static void check_timeout(struct load *load, struct pipeline *pipeline) {
     uint64_t timeout = load->plan->options.timeout;
+    if (load->keeps_clients && pipeline_waits(pipeline)) return;
     if (!timeout || clock_between(waiting_since(load, pipeline), load->window->loop->now) < timeout) return;
     struct failure cause;
     failure_set(&cause,
@@ -226,6 +228,8 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
     load->plan = plan;
     load->window = window;
     load->paced = options_paced(options);
+    load->keeps_clients = test->keeps_clients;
+    load->scheduled = load->paced || load->keeps_clients;
     load->role =
         (struct role){load, options->connect_timeout, on_advanced, on_received, on_proceed, on_swept, on_failed};
     load->clients = (struct clients){.connections = connections, .role = &load->role, .setup = &plan->first_setup};
@@ -238,6 +242,8 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
     clients_create(&load->clients, test, &share);
     sender_init(&load->sender);
     schedule_init(&load->pacer.schedule, test, options, share, random_stream(options->seed, stream + 1));
+    load->replayer = (struct replayer){.pacer = &load->pacer, .receiver = &load->receiver};
+    if (load->keeps_clients) replayer_init(&load->replayer);
     if (plan->inquiry) discovery_init(&load->discovery, plan->inquiry, connections, DISCOVERY_TIMEOUT);
     load->discovery.answered = options->sentinel.count ? on_sentinel_answer : NULL;
     load->discovery.holder = load;
@@ -248,6 +254,7 @@ void load_free(struct load *load) {
     clients_free(&load->clients);
     sender_free(&load->sender);
     ledger_free(&load->receiver.ledger);
+    replayer_free(&load->replayer);
     buffer_free(&load->router.key);
     discovery_free(&load->discovery);
 }
@@ -266,6 +273,7 @@ void load_begin(struct load *load, bool warms_up, bool sends) {
     load->sentinel_heard = load->last_gap_end = window->origin;
     if (load->plan->options.sentinel.count) discovery_start(&load->discovery, SIZE_MAX);
     pacer_begin(&load->pacer);
+    if (load->keeps_clients) replayer_begin(&load->replayer);
     for (struct client *client = load->clients.first; client < load->clients.end; client++) {
         if (!client->joined && !warms_up) {
             uint64_t start = schedule_client_start(&load->plan->options, client->number);
@@ -276,9 +284,17 @@ void load_begin(struct load *load, bool warms_up, bool sends) {
     }
 }
 
+uint64_t load_last_sending(const struct load *load) {
+    uint64_t own = load->sender.last_entry_at;
+    if (!load->paced || !load->keeps_clients) return own;
+    uint64_t planned = load->pacer.zero + schedule_due(&load->pacer.schedule, load->replayer.turns - 1);
+    return planned > own ? planned : own;
+}
+
 void load_end(struct load *load) {
     load->sender.sending = false;
-    if (load->paced) pacer_end(&load->pacer);
+    if (load->keeps_clients) replayer_end(&load->replayer);
+    else if (load->paced) pacer_end(&load->pacer);
     if (load->plan->options.sentinel.count) note_sentinel_silence(load);
     if (load->plan->inquiry) connection_close(&load->discovery.connection);
     for (struct connection *connection = load->clients.connections->first; connection; connection = connection->next) {
@@ -287,7 +303,7 @@ void load_end(struct load *load) {
         /* One that is half open would count the pause before the next burst as its time to connect, or time out. */
         if (connection->state == CONNECTION_READY && pipeline->head == pipeline->tail && !connection->out.length)
             continue;
-        receiver_abandon(&load->receiver, pipeline, COUNT_UNANSWERED);
+        receiver_abandon(&load->receiver, pipeline, pipeline_waits(pipeline) ? COUNT_WAITING : COUNT_UNANSWERED);
         pipeline_close(pipeline);
         pipeline_hold_client(pipeline, !load->plan->options.cluster);
     }

@@ -20,7 +20,7 @@ void pacer_begin(struct pacer *pacer) {
     }
     pacer->zero = pacer->window->origin - pacer->covered;
     pacer->last_due = pacer->accounted = pacer->window->origin;
-    pacer->was_blocked = false;
+    pacer->was_blocked = pacer->was_waiting = false;
     pacer->spin = (struct spin){0};
 }
 
@@ -33,7 +33,7 @@ void pacer_queue(struct pacer *pacer, struct client *client) {
 }
 
 /* Time spent behind the schedule is the server's doing as far as every client was waiting for a reply. */
-static void account_lateness(struct pacer *pacer, uint64_t due) {
+void pacer_account_lateness(struct pacer *pacer, uint64_t due) {
     if (due != NEVER && due + LATE < pacer->window->loop->now) {
         uint64_t span = clock_between(due > pacer->accounted ? due : pacer->accounted, pacer->window->loop->now);
         pacer->window->details.late += span;
@@ -42,9 +42,18 @@ static void account_lateness(struct pacer *pacer, uint64_t due) {
     pacer->accounted = pacer->window->loop->now;
 }
 
+/* While blocking reads have taken the clients, the schedule stands still: their wait is nobody's latency. */
+static uint64_t next_due_after_waits(struct pacer *pacer) {
+    uint64_t due = next_due(pacer), now = clock_earlier(pacer->window->loop->now, pacer->window->deadline);
+    if (!pacer->was_waiting || due >= now) return due;
+    pacer->zero += now - due;
+    pacer->window->details.paused += now - due;
+    return next_due(pacer);
+}
+
 void pacer_send_due(struct pacer *pacer) {
-    uint64_t due = next_due(pacer);
-    account_lateness(pacer, due);
+    uint64_t due = pacer->was_waiting ? next_due_after_waits(pacer) : next_due(pacer);
+    pacer_account_lateness(pacer, due);
     while (due <= pacer->window->loop->now && pacer->first_free && sender_is_active(pacer->sender)) {
         struct client *client = pacer->first_free;
         pacer->first_free = client->next_free;
@@ -56,25 +65,36 @@ void pacer_send_due(struct pacer *pacer) {
         due = next_due(pacer);
     }
     pacer->was_blocked = !pacer->first_free;
+    pacer->was_waiting =
+        pacer->was_blocked && pacer->sender->test->has_blocking_reads && clients_mostly_wait(pacer->sender->clients);
 }
 
 uint64_t pacer_wake(struct pacer *pacer) {
-    uint64_t due = pacer->sender->sending && pacer->first_free ? next_due(pacer) : NEVER;
+    return pacer_wake_for(pacer, pacer->sender->sending && pacer->first_free ? next_due(pacer) : NEVER);
+}
+
+uint64_t pacer_wake_for(struct pacer *pacer, uint64_t due) {
     if (pacer->sender->options->no_spin || due == NEVER) return due;
     pacer->window->loop->now = clock_now(); /* so that the last write is not taken for spinning */
     return spin_wake(&pacer->spin, pacer->window->loop->now, pacer->schedule.taken, due);
 }
 
 uint64_t pacer_send_deadline(const struct pacer *pacer) {
-    return next_due(pacer) == NEVER ? 0 : pacer->window->deadline + SEND_GRACE;
+    return pacer->schedule.due == NEVER || pacer->was_waiting || next_due(pacer) == NEVER
+               ? 0
+               : pacer->window->deadline + SEND_GRACE;
+}
+
+void pacer_close_burst(struct pacer *pacer, uint64_t oldest_due, bool has_jobs_left) {
+    uint64_t planned_end = has_jobs_left ? pacer->window->deadline : pacer->last_due;
+    pacer->window->details.behind += clock_between(oldest_due == NEVER ? planned_end : oldest_due, pacer->window->end);
+    if (has_jobs_left) pacer->covered = pacer->window->deadline - pacer->zero;
 }
 
 void pacer_end(struct pacer *pacer) {
-    uint64_t due = next_due(pacer), unsent = 0;
-    account_lateness(pacer, due);
-    uint64_t planned_end = pacer->sender->budget == 0 ? pacer->last_due : pacer->window->deadline;
-    pacer->window->details.behind += clock_between(due == NEVER ? planned_end : due, pacer->window->end);
-    if (pacer->sender->budget) pacer->covered += pacer->window->deadline - pacer->window->origin;
+    uint64_t due = next_due_after_waits(pacer), unsent = 0;
+    pacer_account_lateness(pacer, due);
+    pacer_close_burst(pacer, due, pacer->sender->budget);
     /* An absurd rate leaves billions, so they are taken in groups of a ten-thousandth of those before. */
     for (uint64_t group = 1, most = NEVER; (due = next_due(pacer)) != NEVER; group = 1 + unsent / 10000) {
         struct schedule after;

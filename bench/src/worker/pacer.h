@@ -13,10 +13,10 @@ struct pacer {
     struct schedule schedule;
     struct client *first_free, *last_free;
     uint64_t last_due;
-    uint64_t covered;   /* this much of the schedule belongs to earlier bursts */
-    uint64_t zero;      /* the instant that the schedule's times count from in this one */
-    uint64_t accounted; /* lateness has been added up to this time */
-    bool was_blocked;
+    uint64_t covered;              /* this much of the schedule belongs to earlier bursts */
+    uint64_t zero;                 /* the instant that the schedule's times count from in this one */
+    uint64_t accounted;            /* lateness has been added up to this time */
+    bool was_blocked, was_waiting; /* no client was free; and that was because of blocking reads */
     struct spin spin;
 };
 
@@ -30,3 +30,8 @@ uint64_t pacer_wake(struct pacer *pacer);
 uint64_t pacer_send_deadline(const struct pacer *pacer);
 /* Counts the jobs that were due and never sent, and puts them in the latency at their age. */
 void pacer_end(struct pacer *pacer);
+
+/* Parts of the above, for the replayer, which chooses jobs and clients by itself. */
+void pacer_account_lateness(struct pacer *pacer, uint64_t due);
+uint64_t pacer_wake_for(struct pacer *pacer, uint64_t due);
+void pacer_close_burst(struct pacer *pacer, uint64_t oldest_due, bool has_jobs_left);

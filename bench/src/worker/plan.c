@@ -8,6 +8,7 @@
 #include "resp/cluster.h"
 #include "resp/primary.h"
 #include "worker/client.h"
+#include "workload/capture.h"
 #include "workload/fill.h"
 
 static double memory_allowed(void) {
@@ -60,9 +61,11 @@ static bool check_ramp(const struct options *options, struct failure *failure) {
 bool plan_prepare(struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
     if (!check_ramp(options, failure)) return false;
-    if (!allow_files(options, 1, failure) || !workload_build(&plan->workload, options, failure) ||
-        (options->fill && !fill_build(&plan->workload, &plan->options, failure)) || !check_memory(plan, failure) ||
-        !tls_init(&plan->tls, options, failure))
+    if (!workload_build(&plan->workload, options, failure)) return false;
+    if (options->replay && !options->fill && !capture_settle_clients(plan->workload.tests, &plan->options, failure))
+        return false;
+    if (!allow_files(options, 1, failure) || (options->fill && !fill_build(&plan->workload, &plan->options, failure)) ||
+        !check_memory(plan, failure) || !tls_init(&plan->tls, options, failure))
         return false;
     plan->options.reconnect |= workload_numbers_writes(&plan->workload); /* outliving a fault is its purpose */
     session_setup_init(&plan->first_setup, SETUP_FIRST, options, &plan->workload);

@@ -16,7 +16,7 @@ static void record_batch(struct receiver *receiver, struct batch *batch) {
     struct slice *slice = receiver->window->slice;
     histogram_record(slice->tally.latency, receiver->window->loop->now - batch->since, batch->size);
     slice->tally.counts[COUNT_OPS] += batch->size;
-    slice->ops_by_millisecond[(receiver->window->loop->now - receiver->window->slice_start) / MILLISECOND] +=
+    slice->ops_by_millisecond[(receiver->window->last_activity - receiver->window->slice_start) / MILLISECOND] +=
         batch->size;
     batch->size = 0;
 }
@@ -71,8 +71,10 @@ static inline void release_request(struct receiver *receiver, struct client *cli
     if (!active->failed) {
         window_count(receiver->window, COUNT_JOBS, 1);
         if (receiver->test->has_sequences)
-            details_time(&receiver->window->details, TIMING_JOB, receiver->window->loop->now - active->began);
+            details_time(&receiver->window->details, TIMING_JOB,
+                         receiver->window->loop->now - active->began + active->waited);
     }
+    active->waited = 0;
     active->next_free = receiver->clients->free_jobs;
     receiver->clients->free_jobs = active;
     client->in_flight--;
@@ -119,6 +121,30 @@ __attribute__((noinline)) static void use_reply(struct receiver *receiver, struc
         ledger_acknowledge(&receiver->ledger, active->numbers[NUMBER_OF_WRITE], window_time(window, window->loop->now));
 }
 
+/* An operation, but no latency: nothing tells how much of its time the server had no data. What stood behind it on
+ * the connection is timed from now. */
+__attribute__((noinline)) static void count_wait(struct receiver *receiver, struct pipeline *pipeline,
+                                                 const struct request *request) {
+    struct window *window = receiver->window;
+    struct details *details = &window->details;
+    uint64_t now = window->last_reply = window->loop->now;
+    uint64_t wait = clock_between(request->written, now);
+    details_time(details, TIMING_WAIT, wait);
+    window_count(window, COUNT_OPS, 1);
+    window->slice->ops_by_millisecond[(window->last_activity - window->slice_start) / MILLISECOND]++;
+    if (receiver->test->commands.count > 1)
+        add_outcome(details_command(details, request->step->command), (struct outcome){.kind = COUNT_OPS}, wait);
+    if (receiver->options->cluster)
+        details_node(details, receiver->router->topology, pipeline->connection.node)->tally.counts[COUNT_OPS]++;
+    if (!receiver->paced && request->step == request->active->job->steps) request->active->began = request->written;
+    request->active->waited += now - request->active->began;
+    request->active->began = now;
+    for (size_t i = pipeline->head; i != pipeline->stamped; i++) {
+        struct request *behind = &pipeline->requests[i & (pipeline->ring_size - 1)];
+        behind->written = behind->active->began = now;
+    }
+}
+
 static void count_reply(struct receiver *receiver, struct pipeline *pipeline, const struct request *request,
                         struct batch *batch) {
     const struct reply *reply = &pipeline->connection.scanner.reply;
@@ -126,6 +152,10 @@ static void count_reply(struct receiver *receiver, struct pipeline *pipeline, co
     struct active_job *active = request->active;
     const struct job *job = active->job;
     struct outcome outcome = classify(step, reply);
+    if (step->blocks && outcome.kind == COUNT_OPS) {
+        count_wait(receiver, pipeline, request);
+        return;
+    }
     count_in_detail(receiver, pipeline, request, outcome);
     if (outcome.kind == COUNT_ERRORS) {
         active->failed = true;
@@ -229,7 +259,7 @@ static const char *take_plain_replies(struct receiver *receiver, struct pipeline
 
 bool receiver_take(struct receiver *receiver, struct pipeline *pipeline, const char *at, const char *end) {
     struct batch batch = {0};
-    if (pipeline->head != pipeline->stamped) window_note_activity(receiver->window);
+    if (pipeline->head != pipeline->stamped && !receiver->window->lingers) window_note_activity(receiver->window);
     window_count(receiver->window, COUNT_BYTES_RECEIVED, (uint64_t)(end - at));
     uint64_t ops_before = receiver->window->slice->tally.counts[COUNT_OPS];
     while (at < end) {
@@ -242,10 +272,13 @@ bool receiver_take(struct receiver *receiver, struct pipeline *pipeline, const c
 }
 
 void receiver_abandon(struct receiver *receiver, struct pipeline *pipeline, enum count lost_as) {
+    bool waits = pipeline_waits(pipeline) && lost_as != COUNT_TIMED_OUT;
     for (; pipeline->head != pipeline->tail; pipeline->head++) {
         struct request *request = &pipeline->requests[pipeline->head & (pipeline->ring_size - 1)];
         if (!request->written) request->written = receiver->window->loop->now;
-        if (request->step) {
+        if (request->step && waits) {
+            window_count(receiver->window, lost_as, 1);
+        } else if (request->step) {
             struct outcome outcome = {.kind = lost_as};
             add_outcome(&receiver->window->slice->tally, outcome,
                         clock_between(timed_from(receiver, request), receiver->window->loop->now));

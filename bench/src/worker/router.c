@@ -41,7 +41,12 @@ uint16_t router_choose(struct router *router, const struct client *client, const
         for (int i = 0; i < TAG_LETTERS; i++)
             *end++ = (char)(source->tags[client->number % source->tag_count] >> 8 * i);
     }
-    uint16_t node = router->topology->owner[slot_of((struct span){key, (size_t)(end - key)})];
+    return router_choose_for_key(router, client, step, (struct span){key, (size_t)(end - key)});
+}
+
+uint16_t router_choose_for_key(struct router *router, const struct client *client, const struct step *step,
+                               struct span key) {
+    uint16_t node = router->topology->owner[slot_of(key)];
     return router->topology->options->replica_reads && step->reads_only ? choose_reader(router, client, node) : node;
 }
 

@@ -13,6 +13,8 @@ struct router {
 
 uint16_t router_choose(struct router *router, const struct client *client, const struct active_job *active,
                        const struct step *step);
+uint16_t router_choose_for_key(struct router *router, const struct client *client, const struct step *step,
+                               struct span key);
 
 static inline bool router_avoids_lost_nodes(const struct router *router) {
     return router->topology->options->replica_reads >= REPLICAS_PREFERRED;

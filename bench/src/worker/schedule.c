@@ -15,14 +15,28 @@ static double seconds_until(const struct options *options, double requests) {
     return requests > 0 ? 2 * requests / (from + rate_then) : 0;
 }
 
+/* The copies of an entry are spread over the mean gap, or they would come as a burst. */
+static double captured_seconds(const struct schedule *schedule, uint64_t turn) {
+    const struct recording *recording = &schedule->test->recording;
+    uint64_t copies = schedule->options->replay_copies, index = turn / copies, passes = index / recording->count;
+    double periods = (double)passes + (double)(turn % copies) / (double)(copies * recording->count);
+    return (recording->times[index % recording->count] + periods * recording->period) / schedule->options->replay_speed;
+}
+
+static uint64_t nanoseconds(double seconds) {
+    return (uint64_t)llround(fmin(seconds, 100 * LIMIT_SECONDS) * (double)SECOND);
+}
+
+uint64_t schedule_due(const struct schedule *schedule, uint64_t turn) {
+    if (schedule->options->replay_speed > 0) return nanoseconds(captured_seconds(schedule, turn));
+    return nanoseconds(seconds_until(schedule->options, (double)turn * schedule->test->requests_per_job));
+}
+
 static double next_seconds(struct schedule *schedule, uint64_t jobs) {
     const struct options *options = schedule->options;
     const struct test *test = schedule->test;
     uint64_t turn = share_turn(&schedule->share, schedule->taken);
-    if (options->replay_speed > 0) {
-        uint64_t passes = turn / test->job_count;
-        return (test->times[turn % test->job_count] + (double)passes * test->period) / options->replay_speed;
-    }
+    if (options->replay_speed > 0) return captured_seconds(schedule, turn);
     if (options->arrivals == ARRIVALS_EVEN) {
         schedule->position = (double)turn;
     } else {
@@ -35,7 +49,7 @@ static double next_seconds(struct schedule *schedule, uint64_t jobs) {
 
 void schedule_advance(struct schedule *schedule, uint64_t jobs) {
     schedule->taken += jobs;
-    schedule->due = (uint64_t)llround(fmin(next_seconds(schedule, jobs), 100 * LIMIT_SECONDS) * (double)SECOND);
+    schedule->due = nanoseconds(next_seconds(schedule, jobs));
 }
 
 void schedule_restart(struct schedule *schedule) {

@@ -19,6 +19,8 @@ void schedule_init(struct schedule *schedule, const struct test *test, const str
 /* Goes back to time zero. Random gaps do not repeat. */
 void schedule_restart(struct schedule *schedule);
 void schedule_advance(struct schedule *schedule, uint64_t jobs);
+/* Of any turn, from the start, where arrivals are not random. */
+uint64_t schedule_due(const struct schedule *schedule, uint64_t turn);
 
 /* When a client joins under --ramp-clients, from the start. */
 uint64_t schedule_client_start(const struct options *options, uint64_t client);

@@ -120,6 +120,63 @@ static void select_database(struct sender *sender, struct pipeline *pipeline, st
     send_uncounted(sender, pipeline, active, command, 0);
 }
 
+static struct take take_of(const struct sender *sender, const struct active_job *active) {
+    const uint64_t *numbers = active->numbers;
+    return (struct take){&sender->test->recording, numbers[TAKE_WORDS], numbers[TAKE_VARIANT], numbers[TAKE_HURRIED]};
+}
+
+/* An entry is one unit. Its steps before `counted` go out without being counted. */
+static void write_entry(struct sender *sender, struct pipeline *pipeline, struct active_job *active,
+                        const struct step *counted, uint64_t written) {
+    const struct job *job = active->job;
+    struct take take = take_of(sender, active);
+    if (pipeline->connection.sent > pipeline->connection.out.length / 2) drop_sent_bytes(pipeline);
+    for (const struct step *step = job->steps; step < job->steps + job->step_count; step++) {
+        take_write(&take, &pipeline->connection.out, &sender->window->details.keys, (uint64_t)job->database);
+        expect_reply(sender, pipeline, (struct request){active, step >= counted ? step : NULL, written});
+    }
+}
+
+static struct pipeline *route_entry(struct sender *sender, struct client *client, const struct active_job *active) {
+    const struct step *step = active->job->steps;
+    struct buffer *key = &sender->router->key;
+    key->length = 0;
+    if (!take_first_key(take_of(sender, active), active->job->step_count, key))
+        return route(sender, client, active, step);
+    uint16_t node = router_choose_for_key(sender->router, client, step, (struct span){key->bytes, key->length});
+    return client_pipeline(sender->clients, client, node);
+}
+
+static void start_entry(struct sender *sender, struct client *client, const struct recorded *entry, uint64_t variant,
+                        bool hurried, uint64_t due) {
+    const struct job *job = &sender->test->jobs[entry->job];
+    struct active_job *active = sender->clients->free_jobs;
+    sender->clients->free_jobs = active->next_free;
+    *active = (struct active_job){.job = job, .began = due, .steps_sent = job->step_count};
+    active->numbers[TAKE_WORDS] = entry->words;
+    active->numbers[TAKE_VARIANT] = variant;
+    active->numbers[TAKE_HURRIED] = hurried;
+    client->since_connect += job->step_count;
+    sender->last_entry_at = sender->window->loop->now;
+    struct pipeline *pipeline = sender->options->cluster ? route_entry(sender, client, active) : client->pipelines[0];
+    if (job->database >= 0 && job->database != pipeline->database) select_database(sender, pipeline, active);
+    write_entry(sender, pipeline, active, job->steps, 0);
+}
+
+void sender_start_entry(struct sender *sender, struct client *client, const struct recorded *entry, uint64_t variant,
+                        bool hurried, uint64_t due) {
+    start_entry(sender, client, entry, variant, hurried, due);
+    sender->clients->in_flight++;
+    client->in_flight++;
+}
+
+/* For a replay whose entries go to whichever client is free. */
+__attribute__((noinline)) static void deal_entry(struct sender *sender, struct client *client, uint64_t due) {
+    const struct recording *recording = &sender->test->recording;
+    uint64_t turn = share_turn(&sender->source.share, sender->jobs_begun++);
+    start_entry(sender, client, &recording->entries[turn % recording->count], turn / recording->count, false, due);
+}
+
 /* Steps that were counted before the redirect came, such as MULTI, go out again without being counted. */
 void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last) {
     struct redirect redirect = pipeline->redirect;
@@ -129,6 +186,10 @@ void sender_redirect(struct sender *sender, struct pipeline *pipeline, const str
     if (active->job->database >= 0 && active->job->database != target->database)
         select_database(sender, target, active);
     if (redirect.asking) send_uncounted(sender, target, active, "*1\r\n$6\r\nASKING\r\n", last->written);
+    if (sender->test->replays) {
+        write_entry(sender, target, active, redirect.from, last->written);
+        return;
+    }
     for (const struct step *step = &active->job->steps[last->step->unit_first]; step <= last->step; step++) {
         write_step(sender, target, active, step);
         expect_reply(sender, target, (struct request){active, step >= redirect.from ? step : NULL, last->written});
@@ -138,7 +199,6 @@ void sender_redirect(struct sender *sender, struct pipeline *pipeline, const str
 static inline size_t choose_job(struct sender *sender, struct client *client) {
     const struct test *test = sender->test;
     if (test->job_count == 1) return 0;
-    if (test->replays) return share_turn(&sender->source.share, sender->jobs_begun++) % test->job_count;
     if (!sender->options->in_order) return weighted_choice_draw(&test->mix, &sender->source.random);
     size_t job = client->mix_job;
     if (++client->mix_repeats == test->weights[job]) {
@@ -149,6 +209,10 @@ static inline size_t choose_job(struct sender *sender, struct client *client) {
 }
 
 static inline void start_job(struct sender *sender, struct client *client, uint64_t due) {
+    if (sender->test->replays) {
+        deal_entry(sender, client, due);
+        return;
+    }
     size_t index = choose_job(sender, client);
     const struct job *job = &sender->test->jobs[index];
     struct active_job *active = sender->clients->free_jobs;
@@ -169,7 +233,6 @@ static inline void start_job(struct sender *sender, struct client *client, uint6
     for (uint32_t i = 0; i < active->steps_sent; i++) {
         const struct step *step = &job->steps[i];
         if (sender->options->cluster && i == step->unit_first) pipeline = route(sender, client, active, step);
-        if (job->database >= 0 && job->database != pipeline->database) select_database(sender, pipeline, active);
         write_step(sender, pipeline, active, step);
         expect_reply(sender, pipeline, (struct request){active, step, 0});
     }

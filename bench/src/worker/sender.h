@@ -18,6 +18,7 @@ struct sender {
     uint64_t budget;         /* jobs left */
     uint64_t per_connection; /* requests, before it is reopened */
     uint64_t jobs_begun, *passes;
+    uint64_t last_entry_at; /* of a replay */
     struct pipeline *dirty;
 };
 
@@ -38,6 +39,10 @@ static inline bool sender_has_room(const struct sender *sender, const struct cli
 /* For a client with room. The first starts as many jobs as fit, the second one that was due at that time. */
 void sender_fill(struct sender *sender, struct client *client);
 void sender_start_due(struct sender *sender, struct client *client, uint64_t due);
+
+/* Starts an entry of a replay, and leaves the budget to the caller. */
+void sender_start_entry(struct sender *sender, struct client *client, const struct recorded *entry, uint64_t variant,
+                        bool hurried, uint64_t due);
 
 /* Queues the SET that follows a miss. */
 void sender_refill(struct sender *sender, struct pipeline *pipeline, struct active_job *active,

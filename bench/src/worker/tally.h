@@ -15,6 +15,7 @@
     ENTRY(COUNT_REDIRECTS, "redirects")                                                                                \
     ENTRY(COUNT_UNANSWERED, "unanswered") /* at the end, or when their connection was lost */                          \
     ENTRY(COUNT_UNSENT, "unsent")                                                                                      \
+    ENTRY(COUNT_WAITING, "waiting") /* in a blocking read at the end, or behind one */                                 \
     ENTRY(COUNT_TIMED_OUT, "timed_out")                                                                                \
     ENTRY(COUNT_SHORT_WAITS, "short_waits")                                                                            \
     ENTRY(COUNT_CONNECTS, "connects")                                                                                  \
@@ -25,6 +26,7 @@
     ENTRY(TIMING_FROM_WRITE, "from_write", NULL)                                                                       \
     ENTRY(TIMING_SEND_DELAY, "send_delay", NULL)                                                                       \
     ENTRY(TIMING_JOB, "job", "whole job")                                                                              \
+    ENTRY(TIMING_WAIT, "wait", "blocking reads")                                                                       \
     ENTRY(TIMING_CONNECT, "connect", "connect")                                                                        \
     ENTRY(TIMING_HANDSHAKE, "handshake", "TLS handshake")
 

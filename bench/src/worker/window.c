@@ -8,6 +8,7 @@ void window_begin(struct window *window, const struct order *order) {
     window->slice_end = window->origin + window->slice_length;
     window->deadline = order->duration == NEVER ? NEVER : window->origin + order->duration;
     window->elapsed = order->elapsed;
+    window->lingers = false;
     window->running = true;
 }
 

@@ -10,7 +10,9 @@ struct window {
     struct mailbox *mailbox; /* takes the finished slices */
     bool running;
     uint64_t origin, deadline, last_activity, end;
-    uint64_t elapsed; /* in the earlier bursts of this test */
+    uint64_t last_reply; /* to a blocking read */
+    bool lingers;        /* only blocking reads are left: they are counted, but their time is not */
+    uint64_t elapsed;    /* in the earlier bursts of this test */
     struct slice *slice;
     uint64_t slice_length, slice_start, slice_end;
     struct details details;

@@ -60,6 +60,14 @@ static bool is_over(struct worker *worker, uint64_t *wake) {
     if (must_end(worker) && window->deadline > now) window->deadline = now;
     if (now < window->deadline) {
         if (load_is_done(load)) return true;
+        /* A capture ends with its consumers waiting for what came after it. */
+        bool lingered = window->lingers;
+        window->lingers = !load->sender.budget && load->sender.test->replays && load_is_drained(load);
+        if (window->lingers) {
+            if (!lingered) window_note_activity(window);
+            *wake = clock_earlier(window->deadline, load_last_sending(load) + worker->options->drain);
+            return now >= *wake;
+        }
         /* The window goes on, so a slice that is over can be reported now, even if it is empty. */
         if (now >= window->slice_end) window_note_activity(window);
         *wake = clock_earlier(window->deadline, window->slice_end);
@@ -68,7 +76,10 @@ static bool is_over(struct worker *worker, uint64_t *wake) {
     uint64_t send_deadline = load->paced ? pacer_send_deadline(&load->pacer) : 0;
     if (now >= send_deadline) load->sender.sending = false;
     *wake = load->sender.sending ? send_deadline : window->deadline + worker->options->drain;
-    return !load->sender.sending && (load->clients.in_flight == 0 || now >= *wake);
+    if (load->sender.sending) return false;
+    /* A blocking read may never return, so only a --drain that was asked for is spent on it. */
+    window->lingers = load->clients.in_flight && load_is_drained(load);
+    return !load->clients.in_flight || now >= *wake || (window->lingers && !worker->options->drain_given);
 }
 
 static void run_window(struct worker *worker, const struct order *order) {
@@ -86,16 +97,16 @@ static void run_window(struct worker *worker, const struct order *order) {
     if (worker->options->timeout) worker->connections.next_sweep = worker->loop.now;
     load_begin(load, order->warms_up, !must_end(worker) && !worker->options->idle);
     for (uint64_t wake; !is_over(worker, &wake);) {
-        if (load->paced) {
+        if (load->scheduled) {
             load_send(load);
-            wake = clock_earlier(wake, pacer_wake(&load->pacer));
+            wake = clock_earlier(wake, load_wake(load));
         }
         poll_once(worker, wake);
     }
     struct usage after = usage_read();
     details->cpu += after.ran - before.ran;
     details->busy += clock_between(details->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
-    window_end(window, load_is_done(load));
+    window_end(window, load_is_done(load) || (window->lingers && !load->sender.budget));
     load_end(load);
 }
 

@@ -1,169 +1,243 @@
 #include "workload/capture.h"
 
-#include <math.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
+#include "workload/monitor.h"
 
-/* 1700000000.123456 [0 127.0.0.1:50000] "SET" "key" "value" */
-struct line {
-    double time;
-    int64_t database;
-    const char *client, *command;
+/* What follows from a command's name. Looking that up for every line would take most of the time. */
+struct verb {
+    struct buffer name;
+    enum key_layout layout;
+    struct need_traits traits;
+    bool opens, ends, abandons, is_left_out, may_block, is_about_streams, is_wait;
 };
 
-/* Other clients' lines can come between a MULTI and its EXEC. */
-struct transaction {
-    const char *client;
+/* A command, as far as its replies go. */
+struct shape {
+    uint32_t verb, blocks;
+    uint64_t replicas; /* that a WAIT by itself asks for */
+};
+
+/* The entry that a client is in the middle of: other clients' lines can come between a MULTI and its EXEC. */
+struct draft {
     int64_t database;
-    struct split *commands;
-    size_t count;
+    struct buffer words, shapes;
+    size_t count, size;
 };
 
 struct reader {
     struct test *test;
+    struct recording *recording;
     struct template_context context;
-    struct transaction *open;
-    size_t open_count, open_room;
+    struct numbering verb_numbers, draft_numbers, clients, jobs, described;
+    struct verb *verbs;
+    struct draft *drafts, single; /* of each client that has sent a MULTI; and of a command by itself */
     double first_time;
+    size_t most_bytes;
+    bool can_spread;
 };
 
-static bool parse_line(char *text, struct line *line) {
-    char *at;
-    line->time = strtod(text, &at);
-    if (at == text || !(line->time >= 0 && line->time < 1e11) || strncmp(at, " [", 2) != 0) return false;
-    char *point = memchr(text, '.', (size_t)(at - text)), *place = at + 2;
-    size_t length = strcspn(place, " ");
-    line->database = strtoll(place, &at, 10);
-    if (strspn(place, "-0123456789") < length) {
-        /* Kvrocks has a namespace here, and does not pad its microseconds: 7.250 is 7.000250. */
-        at = place + length;
-        line->database = 0;
-        if (point) line->time = floor(line->time) + (double)strtol(point + 1, NULL, 10) / 1e6;
+static uint32_t find_verb(struct reader *reader, struct span name) {
+    size_t known = reader->verb_numbers.count;
+    uint32_t number = numbering_add(&reader->verb_numbers, hash_span(0, name));
+    if (number < known) return number;
+    reader->verbs = memory_extend(reader->verbs, known, sizeof *reader->verbs);
+    reader->verbs[number] = (struct verb){
+        .layout = command_key_layout(name),
+        .traits = needs_traits(name),
+        .is_wait = span_is(name, "wait"),
+        .opens = span_is(name, "multi"),
+        .ends = span_is(name, "exec") || span_is(name, "discard"),
+        .abandons = span_is(name, "reset") || span_is(name, "quit"),
+        .is_left_out = command_is_about_connection(name),
+        .may_block = command_may_block(name),
+        .is_about_streams = name.length && (name.bytes[0] | ' ') == 'x',
+    };
+    buffer_append(&reader->verbs[number].name, name.bytes, name.length);
+    return number;
+}
+
+/* The job has the commands' names and no more, since the recording has the words. */
+static bool add_job(struct reader *reader, const struct draft *draft, struct failure *failure) {
+    const struct shape *shapes = (const void *)draft->shapes.bytes;
+    struct span *names = memory_new(draft->count, sizeof *names);
+    struct command_words *commands = memory_new(draft->count, sizeof *commands);
+    for (size_t i = 0; i < draft->count; i++) {
+        const struct buffer *name = &reader->verbs[shapes[i].verb].name;
+        names[i] = (struct span){name->bytes, name->length};
+        commands[i] = (struct command_words){&names[i], 1};
     }
-    char *end = strstr(at, "] \"");
-    if (!end || *at != ' ' || line->database < 0 || line->database > INT32_MAX) return false;
-    *end = '\0';
-    line->client = at + 1;
-    line->command = end + 2;
+    char replicas[DECIMAL_DIGITS + 1];
+    snprintf(replicas, sizeof replicas, "%" PRIu64, shapes[0].replicas);
+    const struct span wait[] = {names[0], span_of(replicas), span_of("0")};
+    if (shapes[0].replicas) commands[0] = (struct command_words){wait, COUNT_OF(wait)};
+    struct template_context context = reader->context;
+    context.description = NULL;
+    struct job *job = test_add_job(reader->test);
+    bool fine = template_compile(job, &context, commands, draft->count, failure);
+    if (!context.options->database) job->database = draft->database;
+    job->steps[0].blocks = (enum blocks)shapes[0].blocks;
+    job->steps[0].plain &= !shapes[0].blocks;
+    free(commands);
+    free(names);
+    return fine;
+}
+
+static void clear_draft(struct draft *draft) {
+    draft->words.length = draft->shapes.length = draft->count = draft->size = 0;
+}
+
+static bool add_entry(struct reader *reader, const struct monitor_line *line, uint64_t client, struct draft *draft,
+                      struct failure *failure) {
+    struct recording *recording = reader->recording;
+    if (recording->count == 0) reader->first_time = line->time;
+    if (recording->count == INT32_MAX || recording->words.length + 32 * recording->count > reader->most_bytes)
+        return FAIL(failure, "the capture takes half of this machine's memory by here; use a part of it");
+    struct span shapes = {draft->shapes.bytes, draft->shapes.length};
+    uint32_t job = numbering_add(&reader->jobs, hash_span((uint64_t)draft->database, shapes));
+    if (job == reader->test->job_count && !add_job(reader, draft, failure)) return false;
+    recording_add(recording, line->time - reader->first_time, numbering_add(&reader->clients, client),
+                  (struct recorded){.words = recording->words.length, .job = job});
+    buffer_append(&recording->words, draft->words.bytes, draft->words.length);
+    if (draft->size > recording->largest_entry) recording->largest_entry = draft->size;
+    clear_draft(draft);
     return true;
 }
 
-static bool add_job(struct reader *reader, double time, int64_t database, const struct split *splits, size_t count,
-                    struct failure *failure) {
-    struct test *test = reader->test;
-    if (test->job_count == 0) reader->first_time = time;
-    /* The server's wall clock may step back. */
-    double earliest = test->job_count ? test->times[test->job_count - 1] : 0;
-    test->times = memory_extend(test->times, test->job_count, sizeof *test->times);
-    test->times[test->job_count] = fmax(time - reader->first_time, earliest);
-
-    struct command_words *commands = memory_new(count, sizeof *commands);
-    for (size_t i = 0; i < count; i++) commands[i] = (struct command_words){splits[i].words, splits[i].count};
-    struct job *job = test_add_job(test);
-    bool fine = template_compile(job, &reader->context, commands, count, failure);
-    if (!reader->context.options->database) job->database = database;
-    free(commands);
+/* Compiling a command is what describes it, so that is done for each that says something new. */
+static bool describe(struct reader *reader, const struct monitor_line *line, struct key_range keys,
+                     struct failure *failure) {
+    size_t shown = description_replayed_words(keys.first, line->count);
+    uint64_t hash = shown < line->count;
+    for (size_t i = 0; i < shown; i++) hash = hash_span(hash, line->words[i]);
+    if (!numbering_add_new(&reader->described, hash)) return true;
+    struct job job;
+    bool fine = template_compile(&job, &reader->context, &(struct command_words){line->words, line->count}, 1, failure);
+    job_free(&job);
     return fine;
 }
 
-static void close_transaction(struct reader *reader, struct transaction *transaction) {
-    for (size_t i = 0; i < transaction->count; i++) split_free(&transaction->commands[i]);
-    free(transaction->commands);
-    *transaction = reader->open[--reader->open_count];
-}
-
-static void abandon_transaction(struct reader *reader, struct transaction *transaction) {
-    reader->test->skipped_lines += transaction->count;
-    close_transaction(reader, transaction);
-}
-
-static struct transaction *find_transaction(struct reader *reader, const struct line *line, bool opens) {
-    for (size_t i = 0; i < reader->open_count; i++)
-        if (strcmp(reader->open[i].client, line->client) == 0) return &reader->open[i];
-    if (!opens) return NULL;
-    if (reader->open_count == reader->open_room)
-        reader->open = memory_extend(reader->open, reader->open_room++, sizeof *reader->open);
-    reader->open[reader->open_count] = (struct transaction){.client = line->client, .database = line->database};
-    return &reader->open[reader->open_count++];
-}
-
-/* Takes over `split`. */
-static bool take_command(struct reader *reader, const struct line *line, struct split split, struct failure *failure) {
-    struct span name = split.words[0];
-    bool ends = span_is(name, "exec") || span_is(name, "discard"), fine = true;
-    struct transaction *transaction = find_transaction(reader, line, span_is(name, "multi"));
-    bool out_of_place = transaction ? transaction->count && span_is(name, "multi") : ends;
-    if (out_of_place || command_is_about_connection(name)) {
-        reader->test->skipped_lines++;
-        if (transaction && (span_is(name, "reset") || span_is(name, "quit"))) abandon_transaction(reader, transaction);
-    } else if (!transaction) {
-        fine = add_job(reader, line->time, line->database, &split, 1, failure);
-    } else if (!ends && line->database != transaction->database && !reader->context.options->database) {
-        fine = FAIL(failure, "a transaction changes its database; send the whole capture to one with --dbnum");
-    } else if (transaction->count == LIMIT_JOB_COMMANDS) {
-        fine = FAIL(failure, "a transaction holds at most %d commands", LIMIT_JOB_COMMANDS);
-    } else {
-        transaction->commands = memory_extend(transaction->commands, transaction->count, sizeof split);
-        transaction->commands[transaction->count++] = split;
-        if (!ends) return true;
-        fine = add_job(reader, line->time, transaction->database, transaction->commands, transaction->count, failure);
-        close_transaction(reader, transaction);
-        return fine;
+static bool add_command(struct reader *reader, const struct monitor_line *line, uint32_t verb_number,
+                        struct draft *draft, struct failure *failure) {
+    const struct verb *verb = &reader->verbs[verb_number];
+    uint64_t spread = reader->context.options->replay_spread;
+    struct key_range keys = command_keys(verb->layout, line->words, line->count);
+    struct blocking blocking = {0};
+    if (verb->may_block && !draft->count) blocking = command_blocking(line->words, line->count);
+    draft->size += recording_pack(&draft->words, line->words, line->count, keys, blocking);
+    struct shape shape = {verb_number, blocking.kind, 0};
+    if (verb->is_wait && line->count == 3 && !draft->count) parse_digits(line->words[1], &shape.replicas);
+    buffer_append(&draft->shapes, &shape, sizeof shape);
+    if (draft->count++ == 0) draft->database = line->database;
+    for (size_t i = keys.first; spread && i < keys.end; i += keys.stride) {
+        if (verb->is_about_streams || verb->may_block)
+            numbering_add(&reader->recording->queues, hash_span(0, line->words[i]));
+        else reader->can_spread = reader->can_spread || recording_can_move(line->words[i], spread);
     }
-    split_free(&split);
-    return fine;
+    if (!reader->context.description) return true;
+    struct monitor_line sent = *line;
+    if (reader->context.options->database) sent.database = (int64_t)reader->context.options->database;
+    needs_note(&reader->test->needs, &sent, verb->traits, keys);
+    return describe(reader, line, keys, failure);
 }
 
-static bool read_line(struct reader *reader, char *text, bool complete, struct failure *failure) {
-    struct line line;
-    struct split split;
-    struct failure cause = {"expected MONITOR output: TIME [DB CLIENT] \"COMMAND\" ..."};
-    bool parsed = parse_line(text, &line);
-    if (parsed && strcmp(line.client, "lua") == 0) return true;
-    if (parsed && split_line(&split, line.command, &cause)) return take_command(reader, &line, split, failure);
-    /* Stopping redis-cli can cut its last line short. */
-    if (!complete && reader->test->job_count > 0) {
-        reader->test->skipped_lines++;
+static struct draft *find_draft(struct reader *reader, uint64_t client, bool opens) {
+    if (!opens && !numbering_has(&reader->draft_numbers, client)) return &reader->single;
+    size_t known = reader->draft_numbers.count;
+    uint32_t number = numbering_add(&reader->draft_numbers, client);
+    if (number == known) reader->drafts = memory_extend(reader->drafts, known, sizeof *reader->drafts);
+    return &reader->drafts[number];
+}
+
+static void abandon(struct reader *reader, struct draft *draft) {
+    reader->recording->skipped_lines += draft->count;
+    clear_draft(draft);
+}
+
+static bool take_line(void *state, const struct monitor_line *line, struct failure *failure) {
+    struct reader *reader = state;
+    uint32_t number = find_verb(reader, line->words[0]);
+    const struct verb *verb = &reader->verbs[number];
+    uint64_t client = hash_span(0, line->client);
+    struct draft *draft = find_draft(reader, client, verb->opens);
+    bool in_transaction = draft->count > 0;
+    if (verb->is_left_out || (in_transaction ? verb->opens : verb->ends)) {
+        reader->recording->skipped_lines++;
+        if (verb->abandons) abandon(reader, draft);
         return true;
     }
-    return FAIL(failure, "%s", cause.text);
+    if (in_transaction && !verb->ends && line->database != draft->database && !reader->context.options->database)
+        return FAIL(failure, "a transaction changes its database; send the whole capture to one with --dbnum");
+    if (draft->count == LIMIT_JOB_COMMANDS)
+        return FAIL(failure, "a transaction holds at most %d commands", LIMIT_JOB_COMMANDS);
+    if (!add_command(reader, line, number, draft, failure)) return false;
+    return (in_transaction ? !verb->ends : verb->opens) || add_entry(reader, line, client, draft, failure);
 }
 
-/* What redis-cli prints around the commands, and a shell's echo of Ctrl-C. */
-static bool is_chatter(const char *text) {
-    return !*text || strcmp(text, "OK") == 0 || strcmp(text, "^C") == 0 || strncmp(text, "Warning: ", 9) == 0 ||
-           strncmp(text, "Error: ", 7) == 0;
+static void free_draft(struct reader *reader, struct draft *draft) {
+    abandon(reader, draft);
+    buffer_free(&draft->words);
+    buffer_free(&draft->shapes);
 }
 
-static bool read_lines(struct reader *reader, char *text, struct failure *failure) {
-    if (strncmp(text, "\xef\xbb\xbf", 3) == 0) text += 3;
-    for (size_t number = 1; *text; number++) {
-        size_t length = strcspn(text, "\r\n");
-        bool complete = text[length] != '\0';
-        char *next = text + length + complete + (text[length] == '\r' && text[length + 1] == '\n');
-        while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t')) length--;
-        text[length] = '\0';
-        text += strspn(text, " \t+");
-        if (!is_chatter(text) && !read_line(reader, text, complete, failure))
-            return FAIL_IN(failure, "line %zu", number);
-        text = next;
-    }
+static void free_reader(struct reader *reader) {
+    for (size_t i = 0; i < reader->draft_numbers.count; i++) free_draft(reader, &reader->drafts[i]);
+    free_draft(reader, &reader->single);
+    for (size_t i = 0; i < reader->verb_numbers.count; i++) buffer_free(&reader->verbs[i].name);
+    free(reader->drafts);
+    free(reader->verbs);
+    struct numbering *numberings[] = {&reader->verb_numbers, &reader->draft_numbers, &reader->clients, &reader->jobs,
+                                      &reader->described};
+    for (size_t i = 0; i < COUNT_OF(numberings); i++) numbering_free(numberings[i]);
+}
+
+bool capture_compile(struct test *test, struct template_context context, int file, struct failure *failure) {
+    context.literal = test->replays = true;
+    struct recording *recording = &test->recording;
+    struct reader reader = {test, recording, context,
+                            .most_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2};
+    struct monitor_listener listener = {&reader, take_line, false};
+    bool fine = monitor_read(file, &listener, failure);
+    free_reader(&reader);
+    if (!fine) return false;
+    if (recording->count == 0) return FAIL(failure, "no command to replay; record some with `redis-cli monitor`");
+    if (context.options->replay_spread && !reader.can_spread)
+        return FAIL(failure, "no key has a number below --replay-spread, as user:42 has; raise it, or drop it");
+    recording->skipped_lines += listener.cut_short;
+    recording_finish(recording, context.options->replay_spread);
     return true;
 }
 
-bool capture_compile(struct test *test, struct template_context context, struct buffer *text, struct failure *failure) {
-    if (memchr(text->bytes, '\0', text->length))
-        return FAIL(failure, "not plain text; if it is UTF-16 or compressed, save it as UTF-8");
-    context.literal = test->replays = true;
-    struct reader reader = {.test = test, .context = context};
-    bool fine = read_lines(&reader, text->bytes, failure);
-    while (reader.open_count) abandon_transaction(&reader, &reader.open[0]);
-    free(reader.open);
-    if (!fine) return false;
-    if (test->job_count == 0) return FAIL(failure, "no command to replay; record some with `redis-cli monitor`");
-    double count = (double)test->job_count, span = test->times[test->job_count - 1];
-    test->period = fmax(count > 1 ? span * count / (count - 1) : 1, 1e-6);
+/* Without a pace, only a thread that has all the clients of a copy can keep them in step. */
+static bool can_share(const struct test *test, const struct options *options, uint64_t threads) {
+    uint64_t copies = options->replay_copies;
+    return options_paced(options) ? threads <= test->recording.connections * copies : copies % threads == 0;
+}
+
+static const char *reason_to_deal(const struct test *test, const struct options *options) {
+    if (options->clients_given && options->clients != test->recording.connections * options->replay_copies)
+        return "Drop -c; --replay-copies multiplies the captured clients.";
+    if (options->per_client || options->ramp_clients || options->arrivals != ARRIVALS_EVEN)
+        return "Drop --per-client, --ramp-clients and --arrivals.";
+    if (!can_share(test, options, options->parts))
+        return "Give --replay-copies a multiple of the number of generators.";
+    return NULL;
+}
+
+bool capture_settle_clients(struct test *test, struct options *options, struct failure *failure) {
+    test->dealt_because = reason_to_deal(test, options);
+    if (test->dealt_because)
+        return options->replay_copies == 1 ||
+               FAIL(failure, "--replay-copies needs a connection for each captured client. %s", test->dealt_because);
+    test->keeps_clients = true;
+    options->clients = test->recording.connections * options->replay_copies;
+    if (options->clients > LIMIT_CLIENTS)
+        return FAIL(failure, "the replay would have over %d clients; lower --replay-copies", LIMIT_CLIENTS);
+    options->threads = options->threads_asked;
+    while (!can_share(test, options, options->threads * options->parts)) options->threads--;
     return true;
 }

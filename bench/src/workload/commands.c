@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "options/parse.h"
+
 /* A list has a space before and after each name. */
 static bool listed(struct span name, const char *list) {
     char padded[32];
@@ -46,22 +48,67 @@ bool command_is_about_connection(struct span name) {
                         " replicaof slaveof failover ");
 }
 
-size_t command_first_key(const struct span *words, size_t count) {
-    struct span name = words[0];
-    size_t key = 1;
+enum key_layout command_key_layout(struct span name) {
     if (listed(name, " ping echo info time config client cluster command dbsize scan keys randomkey multi exec"
                      " discard unwatch wait waitaof script function flushall flushdb save bgsave bgrewriteaof"
-                     " lastsave slowlog latency debug acl hello auth select publish pubsub role module ")) {
-        key = 0;
-    } else if (listed(name, " eval evalsha eval_ro evalsha_ro fcall fcall_ro blmpop bzmpop ")) {
-        key = count > 2 && !span_is(words[2], "0") ? 3 : 0;
-    } else if (listed(name, " bitop object memory xinfo xgroup zunion zinter zdiff zintercard sintercard lmpop"
-                            " zmpop msetex ")) {
-        key = 2;
-    } else if (listed(name, " xread xreadgroup ")) {
-        while (key < count && !span_is(words[key - 1], "streams")) key++;
+                     " lastsave slowlog latency debug acl hello auth select publish pubsub role module "))
+        return LAYOUT_NONE;
+    if (listed(name, " eval evalsha eval_ro evalsha_ro fcall fcall_ro blmpop bzmpop ")) return LAYOUT_COUNTED_SECOND;
+    if (listed(name, " zunion zinter zdiff zintercard sintercard lmpop zmpop ")) return LAYOUT_COUNTED_FIRST;
+    if (listed(name, " object memory xinfo xgroup msetex ")) return LAYOUT_SECOND;
+    if (listed(name, " xread xreadgroup ")) return LAYOUT_STREAMS;
+    if (listed(name, " bitop ")) return LAYOUT_FROM_SECOND;
+    if (listed(name, " blpop brpop bzpopmin bzpopmax ")) return LAYOUT_ALL_BUT_LAST;
+    if (listed(name, " rename renamenx copy smove lmove blmove rpoplpush brpoplpush lcs zrangestore geosearchstore "))
+        return LAYOUT_TWO;
+    if (listed(name, " sinterstore sunionstore sdiffstore pfmerge ")) return LAYOUT_ALL;
+    size_t stride = command_key_stride(name);
+    return stride == 2 ? LAYOUT_PAIRS : stride ? LAYOUT_ALL : LAYOUT_FIRST;
+}
+
+struct key_range command_keys(enum key_layout layout, const struct span *words, size_t count) {
+    size_t first = 1, end = count;
+    uint64_t keys;
+    switch (layout) {
+    case LAYOUT_NONE: end = 0; break;
+    case LAYOUT_FIRST: end = 2; break;
+    case LAYOUT_SECOND: first = 2, end = 3; break;
+    case LAYOUT_TWO: end = 3; break;
+    case LAYOUT_FROM_SECOND: first = 2; break;
+    case LAYOUT_ALL_BUT_LAST: end = count > 2 ? count - 1 : count; break;
+    case LAYOUT_ALL:
+    case LAYOUT_PAIRS: break;
+    case LAYOUT_COUNTED_FIRST:
+    case LAYOUT_COUNTED_SECOND:
+        first = layout == LAYOUT_COUNTED_FIRST ? 2 : 3;
+        end = first + (first < count && parse_digits(words[first - 1], &keys) && keys < count ? keys : 1);
+        break;
+    case LAYOUT_STREAMS:
+        while (first < count && !span_is(words[first - 1], "streams")) first++;
+        end = (first + count + 1) / 2;
+        break;
     }
-    return key < count ? key : 0;
+    if (end > count) end = count;
+    return first < end ? (struct key_range){first, end, layout == LAYOUT_PAIRS ? 2 : 1} : (struct key_range){0, 0, 1};
+}
+
+size_t command_first_key(const struct span *words, size_t count) {
+    return command_keys(command_key_layout(words[0]), words, count).first;
+}
+
+bool command_may_block(struct span name) {
+    return listed(name, " blpop brpop brpoplpush blmove blmpop bzpopmin bzpopmax bzmpop xread xreadgroup ");
+}
+
+struct blocking command_blocking(const struct span *words, size_t count) {
+    if (count < 3 || !command_may_block(words[0])) return (struct blocking){0};
+    if (!listed(words[0], " xread xreadgroup "))
+        return (struct blocking){BLOCKS_ALWAYS, listed(words[0], " blmpop bzmpop ") ? 1 : count - 1};
+    for (size_t i = 1; i + 1 < count && !span_is(words[i], "streams"); i++) {
+        if (span_is(words[i], "block")) return (struct blocking){BLOCKS_BY_OPTION, i + 1};
+        if (span_is(words[i], "group")) i += 2;
+    }
+    return (struct blocking){0};
 }
 
 size_t command_key_stride(struct span name) {

@@ -10,6 +10,38 @@ enum lookup {
     LOOKUP_EACH, /* each null element is a miss */
 };
 
+/* Where a command has its keys. */
+enum key_layout {
+    LAYOUT_NONE,
+    LAYOUT_FIRST,
+    LAYOUT_SECOND,
+    LAYOUT_TWO,
+    LAYOUT_ALL,
+    LAYOUT_FROM_SECOND,
+    LAYOUT_ALL_BUT_LAST,
+    LAYOUT_PAIRS,
+    LAYOUT_COUNTED_FIRST, /* the first argument says how many follow */
+    LAYOUT_COUNTED_SECOND,
+    LAYOUT_STREAMS,
+};
+
+/* Indexes among the words. `first` and `end` are 0 where there is no key. */
+struct key_range {
+    size_t first, end, stride;
+};
+
+/* Whether a read waits for data to come. */
+enum blocks { BLOCKS_NEVER, BLOCKS_ALWAYS, BLOCKS_BY_OPTION };
+
+struct blocking {
+    enum blocks kind;
+    size_t timeout; /* its index among the words */
+};
+
+enum key_layout command_key_layout(struct span name);
+struct key_range command_keys(enum key_layout layout, const struct span *words, size_t count);
+bool command_may_block(struct span name);
+struct blocking command_blocking(const struct span *words, size_t count);
 enum lookup command_lookup(struct span name);
 bool command_reads_only(struct span name);
 bool command_reads_string(struct span name);

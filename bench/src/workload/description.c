@@ -8,9 +8,8 @@
 #include "base/memory.h"
 #include "workload/commands.h"
 
-size_t description_replayed_words(const struct span *words, size_t count) {
-    size_t key = command_first_key(words, count);
-    return key ? key : count < 2 ? count : 2;
+size_t description_replayed_words(size_t first_key, size_t count) {
+    return first_key ? first_key : count < 2 ? count : 2;
 }
 
 static int compare_texts(const void *a, const void *b) { return strcmp(a, b); }

@@ -29,7 +29,7 @@ struct description {
 };
 
 /* How many of a replayed command's words say what it does. With the rest, the description would be the capture. */
-size_t description_replayed_words(const struct span *words, size_t count);
+size_t description_replayed_words(size_t first_key, size_t count);
 /* `replayed` commands have no key templates. `cut` says that words were left out. */
 void description_add(struct description *description, const struct word *words, size_t count, bool replayed, bool cut);
 /* Adds the fields `sends`, `reads` and `writes` to a JSON object. */

@@ -67,6 +67,7 @@ struct step {
     uint32_t command;               /* index into the test's command names */
     uint32_t unit_first, unit_last; /* the MULTI ... EXEC around it, or just itself */
     enum lookup lookup;
+    enum blocks blocks;
     uint64_t queued_lookups; /* for EXEC: a bit for each of its first 64 commands that is a LOOKUP_ONE */
     bool is_exec, is_wait, reads_only, returns_cursor;
     bool reply_matters; /* for a cursor, a WAIT or an acknowledgement */

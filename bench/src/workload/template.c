@@ -312,8 +312,9 @@ static bool compile_arguments(struct builder *builder, struct step *step, struct
                               struct failure *failure) {
     const struct template_context *context = builder->context;
     size_t noted = !context->description ? 0
-                   : context->literal    ? description_replayed_words(command.words, command.count)
-                                         : command.count;
+                   : context->literal
+                       ? description_replayed_words(command_first_key(command.words, command.count), command.count)
+                       : command.count;
     struct word *words = noted ? memory_new(noted, sizeof *words) : NULL;
     bool fine = true;
     if (!context->bare) buffer_printf(&step->request.text, "*%zu\r\n", command.count);
@@ -341,6 +342,7 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
         parse_digits(command.words[1], &database) && database > builder->job->highest_select)
         builder->job->highest_select = database;
     step->lookup = command_lookup(name);
+    step->blocks = command_blocking(command.words, command.count).kind;
     step->is_exec = span_is(name, "exec");
     step->is_wait = span_is(name, "wait") && command.count == 3;
     step->reads_only = command_reads_only(name);
@@ -375,6 +377,7 @@ static bool mark_units(struct job *job, const struct command_words *commands, st
             if (step->lookup == LOOKUP_ONE && i > first && i - first <= 64)
                 job->steps[last].queued_lookups |= 1ULL << (i - first - 1);
             step->reads_only = step->returns_cursor = false;
+            step->blocks = BLOCKS_NEVER;
         }
     }
     /* WAIT belongs with the write before it. */
@@ -420,7 +423,8 @@ bool template_compile(struct job *job, const struct template_context *context, c
     for (uint32_t i = 0; i < job->step_count + job->refills_on_miss; i++) {
         struct step *step = &job->steps[i];
         step->reply_matters = step->returns_cursor || step->is_wait || job->numbers_writes;
-        step->plain = !step->is_exec && !step->reply_matters && step->lookup != LOOKUP_EACH && !refills;
+        step->plain =
+            !step->is_exec && !step->reply_matters && step->lookup != LOOKUP_EACH && !refills && !step->blocks;
     }
     return true;
 }

@@ -20,7 +20,7 @@ uint64_t test_job_budget(const struct test *test, const struct options *options)
         return keys;
     }
     if (options->duration) return NEVER;
-    if (!options->requests && test->replays) return test->job_count;
+    if (!options->requests && test->replays) return test->recording.count * options->replay_copies;
     double requests = (double)(options->requests ? options->requests : DEFAULT_REQUESTS);
     return (uint64_t)ceil(requests / test->requests_per_job) * (options->per_client ? options->clients : 1);
 }
@@ -29,10 +29,11 @@ void test_summarize(struct test *test, const struct options *options) {
     double requests = 0, jobs = 0;
     for (size_t i = 0; i < test->job_count; i++) {
         const struct job *job = &test->jobs[i];
-        double weight = test->replays ? 1 : (double)test->weights[i];
+        double weight = test->replays ? 0 : (double)test->weights[i];
         size_t size = 0;
         for (uint32_t step = 0; step < job->step_count + job->refills_on_miss; step++)
             size += job->steps[step].request.max_size;
+        for (uint32_t step = 0; step < job->step_count; step++) test->has_blocking_reads |= job->steps[step].blocks;
         requests += weight * (job->numbers_writes ? 1 : job->step_count);
         jobs += weight;
         if (size > test->largest_job) test->largest_job = size;
@@ -44,13 +45,21 @@ void test_summarize(struct test *test, const struct options *options) {
         test->numbers_writes |= job->numbers_writes;
         test->names_one_key |= job->names_one_key;
     }
+    if (test->replays) {
+        const struct recording *recording = &test->recording;
+        for (size_t i = 0; i < recording->count; i++) requests += test->jobs[recording->entries[i].job].step_count;
+        jobs = (double)recording->count;
+        test->largest_job = recording->largest_entry;
+        test->most_variables = TAKE_NUMBERS;
+    }
     test->requests_per_job = requests / jobs;
 }
 
 void test_free(struct test *test) {
     for (size_t i = 0; i < test->job_count; i++) job_free(&test->jobs[i]);
     free(test->jobs);
-    free(test->times);
+    needs_free(&test->needs);
+    recording_free(&test->recording);
     free(test->commands.names);
     description_free(&test->description);
     weighted_choice_free(&test->mix);

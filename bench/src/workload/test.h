@@ -1,7 +1,12 @@
 /* A test is the jobs that are run and reported together: one command, a mix, or a capture. */
 #pragma once
 
+#include "workload/needs.h"
+#include "workload/recording.h"
 #include "workload/template.h"
+
+/* What a replayed job keeps as its numbers, so that a redirect can write it again. */
+enum { TAKE_WORDS, TAKE_VARIANT, TAKE_HURRIED, TAKE_NUMBERS };
 
 struct test {
     struct buffer title;
@@ -13,14 +18,15 @@ struct test {
     struct weighted_choice mix;
     bool fills; /* each job runs as often as its weight */
 
-    /* A replay takes its jobs by turn. `times` are their seconds from the start, and `period` is a whole pass. */
     bool replays;
-    double *times, period;
-    uint64_t skipped_lines;
+    struct recording recording;
+    struct needs needs;        /* empty without --check */
+    bool keeps_clients;        /* each captured client has its connection; else the entries are dealt out by turn */
+    const char *dealt_because; /* as a remedy */
 
     double requests_per_job; /* on average, without the SETs that follow misses and the WAIT of --wait-replicas */
     size_t most_variables, largest_job;
-    bool has_sequences, needs_positions, needs_quotas, names_one_key, numbers_writes;
+    bool has_sequences, needs_positions, needs_quotas, names_one_key, numbers_writes, has_blocking_reads;
 };
 
 /* Appends a zeroed job, which moves the others. */

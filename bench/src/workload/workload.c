@@ -1,8 +1,11 @@
 #include "workload/workload.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/json.h"
@@ -83,12 +86,12 @@ static bool add_mix(struct workload *workload, struct template_context context, 
 static bool add_replay(struct workload *workload, struct template_context context, struct failure *failure) {
     const char *path = context.options->replay;
     struct test *test = add_test(workload, &context);
-    struct buffer text = {0};
     buffer_printf(&test->title, "REPLAY");
-    bool fine = buffer_read_file(&text, path, failure);
-    if (fine && !capture_compile(test, context, &text, failure)) fine = FAIL_IN(failure, "%s", path);
-    buffer_free(&text);
-    return fine;
+    for (size_t i = 0; i < context.options->script_count; i++)
+        needs_provide_script(&test->needs, (struct span){workload->scripts[i].bytes, workload->scripts[i].length});
+    int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return FAIL(failure, "cannot read %s: %s", path, strerror(errno));
+    return capture_compile(test, context, file, failure) || FAIL_IN(failure, "%s", path);
 }
 
 static bool load_scripts(struct workload *workload, const struct options *options, struct failure *failure) {
@@ -178,6 +181,7 @@ void workload_describe(const struct test *test, const struct options *options, s
     json_text(out, "ended_by", ending(test, options));
     json_real(out, "requests_per_job", test->requests_per_job);
     json_bool(out, "follow_ups", refills(test) || (test->numbers_writes && options->wait_replicas));
+    if (test->replays) needs_write(&test->needs, test_job_budget(test, options) > test->recording.count, out, stderr);
 }
 
 void workload_free(struct workload *workload) {

@@ -1,8 +1,11 @@
 #include "fixture.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/memory.h"
+#include "require.h"
 #include "workload/capture.h"
 
 struct fixture *fixture_parse(const char *line) {
@@ -38,11 +41,10 @@ const struct test *fixture_add_capture(struct fixture *fixture, struct span capt
     struct test *test = &workload->tests[workload->test_count++];
     struct template_context context = {
         .options = &fixture->options, .keys = &workload->keys, .values = &workload->values, .names = &test->commands};
-    struct buffer text = {0};
-    buffer_append(&text, capture.bytes, capture.length);
-    bool fine = capture_compile(test, context, &text, &fixture->failure);
-    buffer_free(&text);
-    return fine ? test : NULL;
+    if (fixture->options.check) context.description = &test->description;
+    int file = memfd_create("capture", 0);
+    REQUIRE(pwrite(file, capture.bytes, capture.length, 0) == (ssize_t)capture.length);
+    return capture_compile(test, context, file, &fixture->failure) ? test : NULL;
 }
 
 void fixture_free(struct fixture *fixture) {

@@ -58,6 +58,13 @@ static void check_key(const struct step *step, const struct values *values, cons
     buffer_free(&key);
 }
 
+static void add_words(struct buffer *words, const redisReply *request, uint32_t step) {
+    for (size_t word = 0; word < request->elements; word++) {
+        buffer_printf(words, "%s", word ? " " : step ? " ; " : "");
+        buffer_append(words, request->element[word]->str, request->element[word]->len);
+    }
+}
+
 void job_check(const struct job *job, const struct values *values, const uint64_t *numbers, struct buffer *words) {
     for (uint32_t i = 0; i < job->step_count + job->refills_on_miss; i++) {
         const struct step *step = &job->steps[i];
@@ -67,13 +74,28 @@ void job_check(const struct job *job, const struct values *values, const uint64_
         bool is_inline = request.length == 6 && memcmp(request.bytes, "PING\r\n", 6) == 0;
         redisReply *read = is_inline ? NULL : read_request(&request);
         if (read && step->key.piece_count) check_key(step, values, numbers, read);
-        for (size_t word = 0; read && word < read->elements; word++) {
-            buffer_printf(words, "%s", word ? " " : i ? " ; " : "");
-            buffer_append(words, read->element[word]->str, read->element[word]->len);
-        }
+        if (read) add_words(words, read, i);
         freeReplyObject(read);
         buffer_free(&request);
     }
+}
+
+void job_check_entry(const struct test *test, size_t index, uint64_t variant, bool hurried, struct buffer *words) {
+    const struct recorded *entry = &test->recording.entries[index];
+    struct take take = {&test->recording, entry->words, variant, hurried};
+    struct census keys = {0};
+    size_t size = 0;
+    for (uint32_t i = 0; i < test->jobs[entry->job].step_count; i++) {
+        struct buffer request = {0};
+        take_write(&take, &request, &keys, 0);
+        size += request.length;
+        redisReply *read = read_request(&request);
+        add_words(words, read, i);
+        freeReplyObject(read);
+        buffer_free(&request);
+    }
+    REQUIRE(take.at <= test->recording.words.length && (variant || size <= test->recording.largest_entry));
+    numbering_free(&keys.sample);
 }
 
 void job_check_test(const struct test *test, struct source *source) {

@@ -8,3 +8,5 @@
 void job_check(const struct job *job, const struct values *values, const uint64_t *numbers, struct buffer *words);
 /* Checks a few draws of each job of the test. */
 void job_check_test(const struct test *test, struct source *source);
+/* Like job_check(), for an entry of a replay. */
+void job_check_entry(const struct test *test, size_t index, uint64_t variant, bool hurried, struct buffer *words);

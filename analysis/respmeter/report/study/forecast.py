@@ -1,18 +1,39 @@
 """What a study or a gate would do, for --dry-run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from shlex import join
 
 from respmeter.metrics import METRICS
 from respmeter.report import phrases
 from respmeter.report.render.document import Block, Bullets, Document, Paragraph, text_table
 from respmeter.report.study.method import how_made
-from respmeter.results.model import Method
+from respmeter.results.model import Method, ResultWarning
 from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import title_of
 from respmeter.stats.stopping import LEAST_REPEATS
 from respmeter.text import clock_time
+
+# What a server may have from elsewhere than the capture. A snapshot holds no scripts.
+_IN_DATA = {"replay_groups", "replay_functions", "replay_data"}
+
+
+def _advice(plan: Plan, workload: str, warning: ResultWarning) -> str:
+    load = plan.workloads[workload]
+    has_data = all(server.rdb or server.uris for server in plan.servers.values()) or load.init or load.prefill
+    if warning.name in _IN_DATA and has_data:
+        return "That is no fault if the server's data has them, which a dry run does not look at."
+    return warning.remedy
+
+
+def with_warnings(document: Document, plan: Plan, warnings: Mapping[str, Sequence[ResultWarning]]) -> Document:
+    """`warnings` are what the generator foresees, by workload."""
+    lines = [f"{name}: {one.message} {_advice(plan, name, one)}" for name, own in warnings.items() for one in own]
+    return (
+        Document(document.title, [*document.blocks, Paragraph("What may not work:"), Bullets(lines)])
+        if lines
+        else document
+    )
 
 
 def describe(

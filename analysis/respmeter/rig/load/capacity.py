@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from respmeter.errors import RunError
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import ResultWarning, Trial
 from respmeter.results.records import Summary
@@ -11,6 +12,7 @@ from respmeter.scenario.actions import Capacity
 
 # Shares of the peak that are always tried, so that the curve has a start.
 LOW_SHARES = (0.1, 0.25)
+_MISSED = {"rate_not_reached", "latency_lower_bound", "clients_waiting"}
 
 
 def search(try_rate: Callable[[float], Trial], peak: float, halvings: int) -> list[Trial]:
@@ -36,21 +38,23 @@ def warnings(trials: Sequence[Trial]) -> list[ResultWarning]:
         ResultWarning(
             name="capacity_limited",
             message=f"The generator could not offer {above:,.0f} requests/s on time, so the server may hold more.",
-            remedy="Use a quieter machine, or give the generator more --threads and cores.",
+            remedy="Use a quieter machine, or give the generator more --threads, cores or clients.",
         )
     ]
 
 
 def find(launcher: Launcher, line: CommandLine, target: Capacity, peak: Summary) -> list[Trial]:
     """`peak` is from a run of the line at full speed."""
+    if peak.ops and not Histogram.decode(peak.histogram).count:
+        raise RunError("blocking reads have no latency to hold to a target; add other commands, or drop capacity")
 
     def try_rate(rate: float) -> Trial:
         rate = max(round(rate), 1)
         summary = launcher.run_aside([line.after("--rps", str(rate))])
         latency = Histogram.decode(summary.histogram).percentile_ms(target.percentile)
         warnings = {warning.name for warning in summary.warnings}
-        held = latency <= 1000 * target.latency and not warnings & {"rate_not_reached", "latency_lower_bound"}
-        limited = not held and bool(warnings & {"generator_saturated", "generator_late"})
+        held = latency <= 1000 * target.latency and not warnings & _MISSED
+        limited = not held and bool(warnings & {"generator_saturated", "generator_late", "clients_waiting"})
         return Trial(rps=rate, latency_ms=latency, held=held, generator_limited=limited)
 
     return search(try_rate, line.tests[0].request_rate(peak), target.halvings)

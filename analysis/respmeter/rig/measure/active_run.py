@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 from respmeter.errors import RunError
-from respmeter.results.model import RunRecord, Turns, Window
+from respmeter.results.model import ResultWarning, RunRecord, Turns, Window
 from respmeter.results.records import Summary
 from respmeter.results.writer import RECORDS
 from respmeter.rig.deploy import diagnostics
 from respmeter.rig.deploy.deployment import Deployment, deploy
-from respmeter.rig.load import preparation
+from respmeter.rig.load import capture_needs, preparation
 from respmeter.rig.load.launcher import Launcher
 from respmeter.rig.preflight.resources import Resources, busy_threads
 from respmeter.scenario.plan import PlannedRun
@@ -38,6 +38,7 @@ class ActiveRun:
         self.windows: list[Window] = []
         self.summaries: list[Summary] = []
         self.tls_libraries: dict[str, str] = {}
+        self.capture_warnings: list[ResultWarning] = []
         self.turns: Turns | None = None
         self.failure: str | None = None
         self._planned = planned
@@ -59,6 +60,7 @@ class ActiveRun:
         self.deployment.start(self.launcher.check_path)
         self._started = True
         self._prefill_seconds = preparation.prepare(self.deployment, self.launcher, self.load)
+        self.capture_warnings = capture_needs.check(self.deployment.backend, self.load.measured_tests)
 
     def start_generators(self, extra_flags: Sequence[str]) -> None:
         self.launcher.start_measured([line.after(*extra_flags) for line in (self.load, *self.load.beside)])

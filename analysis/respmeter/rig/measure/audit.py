@@ -39,7 +39,7 @@ def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, in
 
 def _mismatches(summary: Summary, server: Mapping[str, int], also_sent: set[str]) -> Iterator[str]:
     # The server may have run requests whose replies the generator gave up on.
-    slack = summary.unanswered + summary.timed_out
+    slack = summary.unanswered + summary.timed_out + summary.waiting
     expected: dict[str, tuple[str, int]] = {}
     if "total_error_replies" in server and not also_sent and not summary.commands.keys() & (_SCRIPTS | {"EXEC"}):
         expected["total_error_replies"] = ("errors", summary.errors)

@@ -52,7 +52,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     warnings += claims.check(run, start, summary, usage, seen.steps)
     server_cpu = usage[SERVER].cpu_seconds if SERVER in usage else 0
     found = cores.assess(run, summary.seconds, summary.generator.busy, server_cpu)
-    warnings += backend.warnings()
+    warnings += [*backend.warnings(), *run.capture_warnings]
     window = Window(
         test=summary.test,
         usage=usage,

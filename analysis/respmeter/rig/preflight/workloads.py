@@ -32,6 +32,10 @@ class CheckedLoad(CommandLine):
         return [test for line in self.lines for test in line.tests]
 
     @property
+    def measured_tests(self) -> list[Description]:
+        return [test for line in (self, *self.beside) for test in line.tests]
+
+    @property
     def threads(self) -> int:
         return sum(max(test.threads for test in line.tests) for line in (self, *self.beside))
 

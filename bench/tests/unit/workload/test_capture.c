@@ -8,13 +8,14 @@ static void assert_replays(const char *capture, const char *expected, uint64_t s
     const struct test *test = fixture_add_capture(fixture, span_of(capture));
     assert_string_equal(fixture->failure.text, "");
     struct buffer jobs = {0};
-    for (size_t i = 0; i < test->job_count; i++) {
-        buffer_printf(&jobs, "%g %d ", test->times[i], (int)test->jobs[i].database);
-        job_check(&test->jobs[i], &fixture->workload.values, NULL, &jobs);
+    for (size_t i = 0; i < test->recording.count; i++) {
+        buffer_printf(&jobs, "%g %d ", test->recording.times[i],
+                      (int)test->jobs[test->recording.entries[i].job].database);
+        job_check_entry(test, i, 0, false, &jobs);
         buffer_printf(&jobs, "\n");
     }
     assert_string_equal(jobs.bytes, expected);
-    assert_int_equal(test->skipped_lines, skipped);
+    assert_int_equal(test->recording.skipped_lines, skipped);
     buffer_free(&jobs);
     fixture_free(fixture);
 }
@@ -61,6 +62,45 @@ TEST(a_last_line_that_was_cut_short_is_skipped) {
     assert_replays("1 [0 a] \"PING\"\n2 [0 a] \"SET\" \"k", "0 0 PING\n", 1);
 }
 
+/* The last entry, in the second pass over 100 numbers, where each has moved by 65. */
+static void assert_sent(const char *commands, bool hurried, const char *expected) {
+    struct fixture *fixture = fixture_build("ping");
+    fixture->options.replay_spread = 100;
+    struct buffer capture = {0}, sent = {0};
+    buffer_printf(&capture, "1 [0 a] \"GET\" k:1\n1 [0 a] %s\n", commands);
+    const struct test *test = fixture_add_capture(fixture, span_of(capture.bytes));
+    assert_non_null(test);
+    job_check_entry(test, test->recording.count - 1, 1, hurried, &sent);
+    assert_string_equal(sent.bytes, expected);
+    buffer_free(&capture);
+    buffer_free(&sent);
+    fixture_free(fixture);
+}
+
+TEST(spreading_moves_one_number_in_each_key_and_nothing_else) {
+    assert_sent("\"MSET\" u:1 2 v2:3:50:1700000000 4", false, "MSET u:66 2 v2:3:15:1700000000 4");
+    assert_sent("\"EVALSHA\" 1 2 {u:1}:2 k:0042 3", false, "EVALSHA 1 2 {u:66}:2 k:0007 3");
+    assert_sent("\"DEL\" 5f3a-1b k:100", false, "DEL 5f3a-1b k:100");
+    assert_sent("\"BLPOP\" q:1 5\n1 [0 b] \"LPUSH\" q:1 x", false, "LPUSH q:1 x");
+}
+
+TEST(a_hurried_read_does_not_wait) {
+    assert_sent("\"XREADGROUP\" GROUP block c BLOCK 0 STREAMS s >", true, "XREADGROUP GROUP block c STREAMS s >");
+    assert_sent("\"BLMPOP\" 5 1 q LEFT", true, "BLMPOP 0.002 1 q LEFT");
+}
+
+TEST(clients_that_come_and_go_take_over_each_others_connections) {
+    struct fixture *fixture = fixture_build("ping");
+    struct buffer capture = {0};
+    for (int i = 0; i < 3000; i++) buffer_printf(&capture, "1 [0 c%d] \"PING\"\n", i);
+    const struct recording *recording = &fixture_add_capture(fixture, span_of(capture.bytes))->recording;
+    assert_int_equal(recording->connections, 1000);
+    assert_int_equal(recording->entries[7].next, 1007);
+    assert_int_equal(recording->entries[2007].next, 7);
+    buffer_free(&capture);
+    fixture_free(fixture);
+}
+
 TEST(other_text_is_refused_with_its_line_number) {
     static const char *const cases[][2] = {
         {"OK\n", "no command to replay"},
@@ -86,6 +126,9 @@ int main(void) {
         cmocka_unit_test(a_transaction_cannot_bring_in_what_is_left_out_elsewhere),
         cmocka_unit_test(reset_abandons_a_transaction),
         cmocka_unit_test(a_last_line_that_was_cut_short_is_skipped),
+        cmocka_unit_test(spreading_moves_one_number_in_each_key_and_nothing_else),
+        cmocka_unit_test(a_hurried_read_does_not_wait),
+        cmocka_unit_test(clients_that_come_and_go_take_over_each_others_connections),
         cmocka_unit_test(other_text_is_refused_with_its_line_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
