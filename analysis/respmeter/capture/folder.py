@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from respmeter.capture import monitor, settings
 from respmeter.errors import RunError, UsageError
 from respmeter.results.writer import writing
 from respmeter.rig.deploy.servers import info
-from respmeter.rig.host import probes
+from respmeter.rig.host import probes, programs
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 
 CAPTURE, CONF, SCENARIO = "capture.txt", "redis.conf", "scenario.toml"
@@ -54,11 +55,15 @@ def _ask_info(endpoint: Endpoint) -> dict[str, str]:
 
 
 def _program(told: Mapping[str, str]) -> str:
-    """The same release, where it is of a family that can be fetched."""
+    """The same release, which is fetched unless it is the installed one."""
     family = "valkey" if "valkey_version" in told else "redis"
     release = re.match(r"(\d{1,2}\.\d+)\.", told.get(f"{family}_version", ""))
     is_other = any(f"{other}_version" in told for other in ("kvrocks", "dragonfly", "garnet"))
-    return f"{family}@{release[1]}" if release and not is_other else family
+    if not release or is_other:
+        return family
+    installed = shutil.which(f"{family}-server")
+    is_same = installed and f" v={release[1]}." in programs.run([installed, "--version"]).stdout
+    return family if is_same else f"{family}@{release[1]}"
 
 
 def _scripts(endpoint: Endpoint, names: set[str]) -> dict[str, str]:
@@ -79,7 +84,10 @@ def _scenario(told: Mapping[str, str], scripts: list[str]) -> str:
         {
             "title": "Captured traffic",
             "servers": {"service": {"program": _program(told), "conf": CONF}},
-            "workloads": {"replay": {"bench": shlex.join(flags)}},
+            "workloads": {
+                "full-speed": {"bench": shlex.join(flags)},
+                "captured-pace": {"bench": shlex.join([*flags, "--replay-speed", "1"])},
+            },
         }
     )
 
@@ -94,7 +102,7 @@ def _notes(told: Mapping[str, str], has_config: bool, unknown_scripts: set[str])
     if unknown_scripts:
         yield (
             f"The server does not show the text of the scripts {', '.join(sorted(unknown_scripts))}. Add `--script "
-            f"FILE` for each to the line `bench` in {SCENARIO}."
+            f"FILE` for each to the lines `bench` in {SCENARIO}."
         )
 
 

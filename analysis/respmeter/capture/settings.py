@@ -10,11 +10,13 @@ from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 # Those that bear on speed or memory. Many of the rest name the machine or hold passwords, and many exist in one
 # version only, which would keep the file from another.
 _WANTED = re.compile(
-    r"maxmemory(-policy|-samples|-clients)?|maxclients|databases|lfu-.*|lazyfree-.*|active-?(defrag|expire|rehash).*"
+    r"maxmemory(-policy|-samples|-clients)?|maxclients|databases|lfu-.*|lazyfree-.*|activedefrag|activerehashing"
+    r"|active-expire-effort|active-defrag-(ignore-bytes|threshold-.*|cycle-m..|max-scan-fields)"
     r"|save|rdbcompression|rdbchecksum|appendonly|appendfsync|no-appendfsync-on-rewrite|auto-aof-.*"
     r"|aof-use-rdb-preamble|io-threads(-do-reads)?|server-threads|hz|dynamic-hz|timeout|tcp-(backlog|keepalive)"
     r"|(hash|list|set|zset)-max-.*|list-compress-depth|hll-sparse-max-bytes|stream-node-max-.*|notify-keyspace-events"
-    r"|client-(output|query)-buffer-limit|proto-max-bulk-len|slowlog-.*|latency-(tracking|monitor-threshold)"
+    r"|client-(output|query)-buffer-limit|proto-max-bulk-len|slowlog-(log-slower-than|max-len)"
+    r"|latency-(tracking|monitor-threshold)"
     r"|lua-time-limit|tracking-table-max-keys|repl-backlog-size"
 )
 _WORDS_PER_LINE = {"save": 2, "client-output-buffer-limit": 4}

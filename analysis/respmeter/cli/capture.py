@@ -50,5 +50,5 @@ def run(uri: str, cacert: str | None, duration: str, max_size: str, out: Path | 
     print(f"{folder} holds real keys and values. Only you can read it.")
     for note in captured.notes:
         print(f"note: {note}")
-    print("\nTake a snapshot with `redis-cli --rdb dump.rdb` if you have none, then:\n")
+    print("\nReplay it on a snapshot from just before the capture, as `redis-cli --rdb dump.rdb` takes one:\n")
     print(f"  respmeter run {shlex.quote(str(folder / SCENARIO))} --rdb dump.rdb")

@@ -1,33 +1,16 @@
 """`respmeter capture`, on servers of the test's own."""
 
 import stat
-import threading
 import tomllib
-from contextlib import contextmanager
 
 import pytest
 
 import other_servers
+from application import busy
 from respmeter.rig.preflight.server_files import conf
 from respmeter.scenario.servers import Server
 
 SCRIPT = "return 1"
-
-
-@contextmanager
-def busy(client, send=lambda client: client.get("a\r\n+b")):
-    over = threading.Event()
-
-    def work():
-        while not over.wait(0.002):
-            send(client)
-
-    (worker := threading.Thread(target=work)).start()
-    try:
-        yield
-    finally:
-        over.set()
-        worker.join()
 
 
 @pytest.fixture
@@ -84,8 +67,8 @@ def test_it_fetches_scripts_from_a_server_that_shows_them(in_process, valkey, tm
     with busy(valkey, lambda client: client.evalsha(name, 0)):
         in_process("capture", "--uri", valkey.uri, "--duration", "0.3", "--out", "own")
     scenario = tomllib.loads((tmp_path / "own/scenario.toml").read_text())
-    assert scenario["servers"]["service"]["program"].startswith("valkey@9.")
-    assert f"--script {name}.lua" in scenario["workloads"]["replay"]["bench"]
+    assert scenario["servers"]["service"]["program"].startswith("valkey")
+    assert f"--script {name}.lua" in scenario["workloads"]["full-speed"]["bench"]
     assert (tmp_path / f"own/{name}.lua").read_text() == SCRIPT
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from paths import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PROGRAMS = ("respmeter", "respmeter-bench")
 _FENCED = re.compile(r"^```(\w*)\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
 _SHELLS = ("", "sh", "bash", "console")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import typer.main
 
+from application import busy
 from calibration.repository import make_repository
 from paths import ROOT
 from processes import RESPMETER
@@ -20,6 +21,8 @@ GENERATORS = {"bench": [RESPMETER.with_name("respmeter-bench")], "memtier": [RES
 # The files that the examples take for granted.
 INPUTS = {
     "count.lua": "return redis.call('INCR', KEYS[1])",
+    "limiter.lua": "return 1",
+    "redis.conf": "appendonly yes\n",
     "capture.txt": '1.00 [0 127.0.0.1:1] "SET" "a" "1"\n1.01 [0 127.0.0.1:1] "GET" "a"\n',
     "SUITE.yml": "redis-topologies: [oss-standalone, oss-standalone-04-io-threads]\ndbconfig: {}\n"
     "clientconfig: {tool: memtier_benchmark, arguments: --test-time 10}",
@@ -54,7 +57,7 @@ class Reader:
             | dict.fromkeys(("report", "export", "compare", "history"), self._on_results)
             | dict.fromkeys(GENERATORS, self._load)
             | dict.fromkeys(("run", "gate"), self._prepare)
-            | {"bisect": self._bisect, "import": self._import, "rerun": self._rerun}
+            | {"bisect": self._bisect, "capture": self._capture, "import": self._import, "rerun": self._rerun}
         )
 
     def follow(self, shown):
@@ -74,6 +77,15 @@ class Reader:
             if not Path(folder).exists():
                 shutil.copytree(SAMPLE, folder)
         return self._respmeter(name, *arguments)
+
+    def _capture(self, name, *arguments):
+        """Also leaves the snapshot that is taken with it."""
+        client = self._server.client
+        client.save()
+        shutil.copy(Path(client.config_get("dir")["dir"], client.config_get("dbfilename")["dbfilename"]), "dump.rdb")
+        words = [re.sub(r"((?:redis|valkey)(s?))://.*", self._own_address, word) for word in arguments]
+        with busy(client):
+            return self._respmeter(name, *words, "--max-size", "100")
 
     def _rerun(self, name, *arguments):
         return self._on_results(name, "--dry-run", *arguments)

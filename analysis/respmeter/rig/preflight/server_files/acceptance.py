@@ -15,7 +15,7 @@ from respmeter.rig.preflight.server_files.snapshot import StagedSnapshot
 from respmeter.scenario import passwords
 from respmeter.scenario.servers import Config, Server
 
-_REFUSED_LINE = re.compile(r">>> '([^\s']+).*\n(.*)")
+_REFUSED_LINE = re.compile(r">>> '([^\s']+).*\n((?!\d+:).*)?")  # Redis 8 gives no reason for an unknown one
 _ONLY_LOADING: Config = {"appendonly": "no", "save": "", "rdbchecksum": "yes"}
 # What the log says of a snapshot, and what that means.
 _LOAD_FAILURES = {
@@ -93,7 +93,8 @@ def check_conf(host: Host, program: Program, server: Server, conf: Conf) -> None
             refused = _REFUSED_LINE.search(error.log)
             if refused and refused[1] in config:
                 del config[refused[1]]
-                refusals.append(f"  {refused[1]} ({conf.places.get(refused[1], 'config')}): {refused[2].strip()}")
+                reason = (refused[2] or "").strip() or "unknown directive"
+                refusals.append(f"  {refused[1]} ({conf.places.get(refused[1], 'config')}): {reason}")
             elif refusals:
                 break
             else:
