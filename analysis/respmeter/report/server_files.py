@@ -15,6 +15,8 @@ def _range(values: Iterable[float], form: str = ",") -> str:
 def _sentence(loads: Sequence[SnapshotLoad]) -> str:
     expired = [load.expired for load in loads if load.expired is not None]
     gone = f"{_range(expired)} more had expired since it was taken" if expired else "expired ones were not counted"
+    if expired and not any(expired):
+        gone = "none had expired"
     seconds = _range((load.seconds for load in loads), ",.2f")
     return f"started with {_range(load.keys for load in loads)} keys from the snapshot, in {seconds} s; {gone}."
 

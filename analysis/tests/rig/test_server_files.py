@@ -242,3 +242,10 @@ def test_a_cache_that_evicts_part_of_its_snapshot_is_warned_of(plan_of, run_once
 def test_a_snapshot_is_refused_where_it_would_be_ignored(plan_of, overrides, said):
     with pytest.raises(UsageError, match=said):
         plan_of('[workloads.w]\nbench = "-t get"', rdb="dump.rdb", **overrides)
+
+
+def test_a_capture_may_not_send_the_copys_keys_to_another_server(plan_of, tmp_path, dump):
+    (tmp_path / "capture.txt").write_text('1.0 [0 127.0.0.1:1] "migrate" "127.0.0.1" "1" "a" "0" "100"\n')
+    plan = plan_of('[workloads.w]\nbench = "--replay capture.txt"', rdb=str(dump))
+    with local_host() as host, pytest.raises(UsageError, match="MIGRATE would"):
+        resources.gather(host, plan, str(tmp_path))

@@ -93,6 +93,9 @@ def check(checker: Checker, plan: Plan, name: str, parts: int) -> CheckedLoad:
     gives_rate = any(other.rate_from == name for other in plan.workloads.values())
     if gives_rate and beside and any(test.follow_ups for test in tests):
         raise UsageError(f"{place}: rate_from cannot tell its clients' requests from cache-aside SETs; use --rps")
+    is_copy = any(server.conf or server.rdb for server in plan.servers.values())
+    if is_copy and any("MIGRATE" in test.commands for test in tests):
+        raise UsageError(f"{place}: MIGRATE would have the copy write to another server; remove those commands")
     if load.prefill is None and all(server.rdb for server in plan.servers.values()):
         load = load.model_copy(update={"prefill": False})  # it would overwrite the snapshot's keys
     prefills = prefill.command_lines(checker, f"{place}.prefill", load, [line, *beside], plan.quick)
