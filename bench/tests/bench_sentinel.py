@@ -44,12 +44,15 @@ class Watched:
         self.flags = f"--sentinel {self.sentinel.address} --master shop"
         self.tls_flags = f"--sentinel 127.0.0.1:{self.sentinel.tls_port} --master shop --tls --cacert {certificates.ca}"
 
-    def fail_over(self):
+    def begin_failover(self):
         def begun():
             with contextlib.suppress(redis.ResponseError):  # until Sentinel has heard from the replica
                 return self.sentinel.client.execute_command("SENTINEL", "FAILOVER", "shop")
 
         wait_until(begun, "a replica to promote")
+
+    def fail_over(self):
+        self.begin_failover()
         wait_until(lambda: self._named_port() != self.sentinel.primary_port, "the new address")
 
     def _named_port(self):

@@ -333,7 +333,8 @@ def test_a_failover_is_a_gap_and_the_old_primary_need_not_return(bench, start_cl
     assert summary["failure"] is None
     assert 0.2 < max(gap["seconds"] for gap in summary["gaps"]) < 2
     assert summary["nodes"][heir.address]["ops"] > 0
-    assert (summary["disconnects"], summary["errors"]) == (4, 0)
+    assert summary["errors"] == 0
+    assert 4 <= summary["disconnects"] <= 8  # a process that is dying may still accept a connection
 
 
 def test_asking_for_the_layout_does_not_hold_up_the_other_nodes(bench, scripted):

@@ -48,6 +48,16 @@ def test_a_failover_s_losses_agree_with_a_count_of_both_servers_keys(bench, watc
 
 
 @sanitized
+def test_a_failover_that_has_begun_is_awaited_before_the_writes_are_read_back(bench, watch):
+    watched = watch()
+    run = bench.start(watched, "-t durability -c 2 -n 100 --driven")
+    run.go()
+    watched.begin_failover()
+    assert run.finish().summary["lost"] == 0
+    assert (watched.primary.calls("exists"), watched.replica.calls("exists")) == (0, 100)
+
+
+@sanitized
 def test_a_frozen_primary_is_left_and_the_gap_begins_when_it_froze(bench, watch):
     watched = watch()
     run = bench.start(watched, "-t durability --wait-replicas 1 -c 4 --rps 1000 --no-spin --duration 1m --driven")

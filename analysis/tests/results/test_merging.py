@@ -158,3 +158,21 @@ def test_the_network_is_named_where_it_was_the_limit(skew_ms, sent_mbps, round_t
     use = MachineUse(worker_cpu=0, sent_mbps=sent_mbps, received_mbps=1, link_mbps=1000)
     doubts = network_use.warnings(start, summary, {"a": use}, {"a": round_trip_ms}, Skew(ms=skew_ms, error_ms=0))
     assert [doubt.name for doubt in doubts] == expected
+
+
+def writes(lost, *periods):
+    periods = [{"t": t, "seconds": seconds, "writes": count} for t, seconds, count in periods]
+    return {"acknowledged": 100, "indeterminate": 2, "refused": 1, "lost": lost, "lost_periods": periods}
+
+
+def test_losses_add_up_and_periods_that_overlap_become_one(written):
+    parts = writes(9, (1, 0.5, 8), (4, 0, 1)), writes(6, (1.25, 0.5, 6))
+    summary = merged_from(with_fields(written, "summary", *parts))["summary"]
+    expected = writes(15, (1, 0.75, 14), (4, 0, 1)) | {"acknowledged": 200, "indeterminate": 4, "refused": 2}
+    assert summary.items() >= expected.items()
+
+
+def test_losses_are_unknown_if_one_generator_s_are_but_not_for_a_load_beside(written):
+    unknown = merged_from(with_fields(written, "summary", writes(3, (1, 0, 3)), writes(None)))["summary"]
+    assert (unknown["acknowledged"], unknown["lost"], unknown["lost_periods"]) == (200, None, [])
+    assert merged_from(with_fields(written, "summary", {}, writes(0)))["summary"]["lost"] == 0

@@ -1,16 +1,20 @@
 #include "resp/primary.h"
 
 #include <hiredis/hiredis.h>
+#include <string.h>
 
 static struct span text_of(const redisReply *reply) {
     return reply->type == REDIS_REPLY_STRING ? (struct span){reply->str, reply->len} : span_of("");
 }
 
-static void compose_sentinel(const struct options *options, struct session_setup *login, struct session_setup *query) {
-    const struct sentinel_options *sentinel = &options->sentinel;
+static void compose_login(const struct sentinel_options *sentinel, struct session_setup *login) {
     if (sentinel->user) session_setup_add(login, SENTINEL_AUTH, "AUTH %s %s", sentinel->user, sentinel->password);
     else if (sentinel->password) session_setup_add(login, SENTINEL_AUTH, "AUTH %s", sentinel->password);
-    session_setup_add(query, SENTINEL_QUERY, "SENTINEL GET-MASTER-ADDR-BY-NAME %s", sentinel->master);
+}
+
+static void compose_sentinel(const struct options *options, struct session_setup *login, struct session_setup *query) {
+    compose_login(&options->sentinel, login);
+    session_setup_add(query, SENTINEL_QUERY, "SENTINEL GET-MASTER-ADDR-BY-NAME %s", options->sentinel.master);
 }
 
 static bool is_sentinel(const struct node *node) { return node->is_sentinel; }
@@ -27,6 +31,30 @@ static bool take_address(struct topology *topology, size_t source, const redisRe
 }
 
 const struct inquiry sentinel_inquiry = {compose_sentinel, is_sentinel, take_address, .interval = 50 * MILLISECOND};
+
+static void compose_state(const struct options *options, struct session_setup *login, struct session_setup *query) {
+    compose_login(&options->sentinel, login);
+    session_setup_add(query, SENTINEL_QUERY, "SENTINEL MASTER %s", options->sentinel.master);
+}
+
+static struct span field_of(const redisReply *pairs, const char *name) {
+    for (size_t i = 0; i + 1 < pairs->elements; i += 2)
+        if (span_is(text_of(pairs->element[i]), name)) return text_of(pairs->element[i + 1]);
+    return span_of("");
+}
+
+/* Until a failover has ended, its state has the address of the old primary. */
+static bool take_state(struct topology *topology, size_t source, const redisReply *state, struct failure *failure) {
+    (void)source;
+    const struct endpoint *primary = &topology->nodes[0].endpoint;
+    uint64_t port;
+    return (strstr(field_of(state, "flags").bytes, "failover_in_progress") &&
+            span_is(field_of(state, "ip"), primary->host) && parse_digits(field_of(state, "port"), &port) &&
+            port == primary->port) ||
+           FAIL(failure, "no failover is pending");
+}
+
+const struct inquiry pending_failover_inquiry = {.compose = compose_state, .knows = is_sentinel, .take = take_state};
 
 static void compose_role(const struct options *options, struct session_setup *login, struct session_setup *query) {
     session_setup_init(login, SETUP_LOGIN, options, NULL);

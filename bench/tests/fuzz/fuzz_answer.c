@@ -22,7 +22,7 @@ static void take(const struct inquiry *inquiry, const redisReply *answer) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
-    const struct inquiry *inquiries[] = {&sentinel_inquiry, &role_inquiry, &cluster_inquiry};
+    const struct inquiry *inquiries[] = {&sentinel_inquiry, &pending_failover_inquiry, &role_inquiry, &cluster_inquiry};
     redisReader *reader = redisReaderCreate();
     void *answer = NULL;
     reader->maxelements = SLOT_COUNT;

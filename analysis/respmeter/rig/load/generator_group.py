@@ -28,6 +28,7 @@ class GeneratorGroup:
         self._merged: list[Event] = []
         self._offsets: dict[Host, clocks.Offset] = {}
         self._slice: float = POLL_SECONDS
+        self._ready_since = time.monotonic()
         self._timeline: merging.Timeline  # from await_ready
 
     @property
@@ -59,6 +60,7 @@ class GeneratorGroup:
         self._merged.append(start := merging.merge_starts(starts) if len(starts) > 1 else starts[0])
         self._slice, self._timeline, self.skew = start.slice, merging.Timeline(start), None
         self._await(Ready)
+        self._ready_since = time.monotonic()
         hosts = {self._server_host, *(generator.host for generator in self.members)}
         self._offsets = {host: clocks.measure(host) for host in hosts}
         return start
@@ -121,6 +123,7 @@ class GeneratorGroup:
     def _conclude(self, order: str | None) -> Summary:
         """The summary's `began` is on the server's clock, as the server's log is."""
         for generator in self.members:
+            generator.patience += time.monotonic() - self._ready_since  # to read writes back, as long as they took
             generator.tell(order)
         self._await(Summary)
         slices, summaries = self._take(Summary)

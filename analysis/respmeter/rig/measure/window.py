@@ -45,6 +45,8 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     forks_planned = bool(done or deployment.server.uris) or config.may_fork(deployment.server.config)
     restarted = any(step.action == "restart" for step in done)  # which begins the server's counts again
     also_sent = {step.command[0].upper() for step in done if step.command}
+    if halted and summary.acknowledged:  # the writes were read back before the server's counters were
+        also_sent |= {"EXISTS", "ROLE"}
     machines = meter.machines(summary.seconds + seen.others_seconds)
     warnings = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
