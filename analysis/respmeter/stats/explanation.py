@@ -17,9 +17,11 @@ from respmeter.stats.figure import Change, Estimate
 # Of the dearer side's CPU per operation. The layout of the code alone moves a function by up to 0.3%.
 FLOOR = 0.005
 FEWEST_ROUNDS = 3
+LEAST_ADDED = 0.5  # of the time under a new call, for it to be charged to the caller
 
 Round = tuple[SampledTest, SampledTest]  # the baseline, and the candidate
 Costs = dict[str, float]  # ns per operation, by function
+Charges = Mapping[tuple[str, str], float]  # by caller and callee: a share of the callee
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,23 @@ def _kernel(pair: Pair, test: SampledTest) -> float:
     return max(_cpu(test) - user, 0)
 
 
-def _costs(pair: Pair, test: SampledTest, charges: Mapping[tuple[str, str], float]) -> Costs:
-    own = {stack[-1]: cost for stack, cost in _stacks(pair, test).items()}
+def _own_costs(pair: Pair, test: SampledTest) -> Costs:
+    return {stack[-1]: cost for stack, cost in _stacks(pair, test).items()}
+
+
+def _added(charges: Charges, own: Sequence[Costs], other: Sequence[Costs]) -> Charges:
+    """Cut down to what the callees really gained. A call that has only moved, as into a wrapper, adds nothing."""
+    kept: dict[tuple[str, str], float] = {}
+    for caller in {caller for caller, _ in charges}:
+        shares = {callee: share for (name, callee), share in charges.items() if name == caller}
+        claimed = sum(share * one.get(callee, 0) for one in own for callee, share in shares.items())
+        here, there = (sum(one.get(callee, 0) for one in side for callee in shares) for side in (own, other))
+        if claimed and (part := (here - there) / claimed) >= LEAST_ADDED:
+            kept |= {(caller, callee): share * min(part, 1) for callee, share in shares.items()}
+    return dict(sorted(kept.items()))
+
+
+def _charged(own: Costs, charges: Charges) -> Costs:
     costs = defaultdict(float, own)
     for (caller, callee), share in charges.items():
         costs[caller] += share * own.get(callee, 0)
@@ -106,8 +123,9 @@ def _functions(
 ) -> tuple[list[FunctionChange], int, list[float]]:
     """Those that changed, how many were tested, and the sum of their changes in each round."""
     folded = [side.samples.stacks for side in unwound] if unwound else [{}, {}]
-    charges = attribution.charges(folded[0], folded[1]), attribution.charges(folded[1], folded[0])
-    costs = [[_costs(pair, found[side], charges[side]) for found in rounds] for side in (0, 1)]
+    flat = [[_own_costs(pair, found[side]) for found in rounds] for side in (0, 1)]
+    charges = [_added(attribution.charges(folded[at], folded[1 - at]), flat[at], flat[1 - at]) for at in (0, 1)]
+    costs = [[_charged(one, charges[side]) for one in flat[side]] for side in (0, 1)]
     names = sorted({name for side in costs for one in side for name in one})
     paces = _paces(rounds)
     series = {
@@ -128,7 +146,8 @@ def _functions(
                 if caller == name
             }
             ordered = sorted(callees, key=lambda callee: -callees[callee])
-            changed.append(FunctionChange(name, change, not any(before), not any(after), ordered))
+            is_new, is_gone = (not any(name in one for one in (*flat[at], *costs[at])) for at in (0, 1))
+            changed.append(FunctionChange(name, change, is_new, is_gone, ordered))
     sums = [sum(large[one.name][1][at] - large[one.name][0][at] for one in changed) for at in range(len(rounds))]
     return sorted(changed, key=lambda one: -one.change.value), len(large), sums
 

@@ -64,6 +64,11 @@ def test_malloc_is_charged_to_the_function_that_newly_calls_it():
     assert (only.name, only.callees, only.change.value) == ("f2", ["malloc"], pytest.approx(50))
 
 
+def test_a_call_that_only_moved_into_a_wrapper_is_charged_to_nobody():
+    stacks = {"the server`?;tcp_sendmsg_[k]": 200}, {"the server`?;the server`wrapper;tcp_sendmsg_[k]": 200}
+    assert not explained(USUAL, stacks=stacks).functions
+
+
 def test_a_call_is_not_new_on_a_few_samples_or_where_the_other_side_has_no_stacks():
     usual = {"the server`f1;libc.so.6`malloc": 100}
     assert not attribution.charges(usual | {"the server`f2;libc.so.6`malloc": 5}, usual)
