@@ -380,3 +380,10 @@ def test_writes_are_read_back_from_a_slot_that_is_moving_and_a_wait_follows_its_
     migration.end()
     assert summary["lost"] == moved == migration.target.calls("wait") > 0
     assert summary["acknowledged"] == moved + migration.source.calls("set") > moved
+
+
+def test_a_spread_replay_sends_each_moved_key_to_its_own_node(bench, cluster, tmp_path):
+    lines = ['"MULTI"', '"INCR" "{u:1}:a"', '"INCR" "{u:1}:2"', '"EXEC"', '"SET" "k:3" "v"']
+    (path := tmp_path / "capture").write_text("".join(f"1.0 [0 c{n}] {line}\n" for line in lines for n in (1, 2)))
+    summary = bench.run(cluster, f"--replay {path} --replay-spread 1000 -n 500").summary
+    assert (summary["ops"], summary["redirects"], len(summary["nodes"])) == (500, 0, 3)

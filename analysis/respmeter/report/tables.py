@@ -96,7 +96,9 @@ def commands(header: str, samples: Sequence[tuple[str, Sample]]) -> list[Table]:
         for name, part in sample.commands().items()
     ]
     table = _table([header, "Command", THROUGHPUT.header, *(p.header for p in percentiles)], rows, 2)
-    return [replace(table, title="The figures of each command")] if rows else []
+    waits = any("wait" in run.encoded for _, sample in samples for run in sample.runs)
+    title = "The figures of each command" + "; a blocking read's times include its wait for data" * waits
+    return [replace(table, title=title)] if rows else []
 
 
 def variant_commands(grid: Grid, workload: str, test: str) -> list[Table]:

@@ -144,7 +144,10 @@ static void check_writes(struct result *result) {
 
 void warnings_add(struct result *result) {
     if (is_saturated(result))
-        warn(result, "generator_saturated", "Add --threads, give it cores of its own, or raise -P.",
+        warn(result, "generator_saturated",
+             result->test->keeps_clients && !options_paced(&result->plan->options)
+                 ? "Add --threads and as many --replay-copies, or give it cores of its own."
+                 : "Add --threads, give it cores of its own, or raise -P.",
              "The generator was saturated (a thread was busy %.0f%% of the time): this may be the generator's limit, "
              "not the server's.",
              100 * result_busy(result));

@@ -2,7 +2,6 @@
 
 /* In the capture, a blocking read had returned by its client's next command. Here it may take this much longer. */
 #define PATIENCE (50 * MILLISECOND)
-#define STARVED_PATIENCE (5 * MILLISECOND)
 /* Turns, for each request that can be in flight. Fewer would leave clients idle, more would blur the order. */
 enum { LEAD = 4 };
 
@@ -12,6 +11,7 @@ void replayer_init(struct replayer *replayer) {
     replayer->tracks = memory_new(count, sizeof *replayer->tracks);
     replayer->ready = tournament_new(count);
     replayer->running = tournament_new(count);
+    replayer->round_trip = PATIENCE; /* until one is known */
     replayer->lead = LEAD * sender->options->clients * sender->options->pipeline;
 }
 
@@ -57,6 +57,7 @@ void replayer_begin(struct replayer *replayer) {
     struct sender *sender = replayer->sender;
     uint64_t copies = sender->options->replay_copies;
     replayer->next_ready = 0;
+    for (size_t i = 0; i < replayer->ready.players; i++) replayer->tracks[i].sent = 0;
     if (sender->window->elapsed) return;
     replayer->turns = sender->budget == NEVER ? NEVER : test_job_budget(sender->test, sender->options);
     replayer->waiting = replayer->starved = 0;
@@ -74,6 +75,10 @@ void replayer_begin(struct replayer *replayer) {
 __attribute__((noinline)) void replayer_queue(struct replayer *replayer, struct client *client) {
     size_t index = (size_t)(client - replayer->sender->clients->first);
     struct track *track = &replayer->tracks[index];
+    if (track->sent && !client->in_flight) {
+        if (!track->waits) replayer->round_trip = clock_between(track->sent, replayer->sender->window->loop->now);
+        track->sent = 0;
+    }
     if (track->waits && !client->in_flight) {
         track->waits = false;
         track->excused_until = replayer->sender->window->loop->now;
@@ -104,6 +109,7 @@ static void send_next(struct replayer *replayer, size_t index, uint64_t due) {
     move_on(replayer, track);
     bool hurried = blocks && is_behind(replayer, index);
     track->waits = blocks == BLOCKS_ALWAYS || (blocks && !hurried);
+    track->sent = sender->window->loop->now;
     replayer->waiting += track->waits;
     replayer->pacer->last_due = due;
     replayer->pacer->schedule.taken++;
@@ -122,7 +128,8 @@ static uint64_t starves_at(const struct replayer *replayer) {
         uint64_t end = replayer->pacer->zero + schedule_due(&replayer->pacer->schedule, replayer->turns - 1);
         if (end > since) since = end;
     }
-    return since + (replayer->starved ? STARVED_PATIENCE : PATIENCE);
+    /* Long enough for a read that has data to return. It lengthens the window, so it is no longer than that. */
+    return since + MILLISECOND + 4 * replayer->round_trip;
 }
 
 /* Closing the connection is the one way to end a wait that needs no right and no other command. */

@@ -15,6 +15,7 @@ struct track {
     uint32_t entry;
     uint64_t place;         /* of that entry: when it is due, or without a pace its turn; NEVER after the last */
     uint64_t excused_until; /* what is due by then was delayed by a blocking read */
+    uint64_t sent;          /* its last entry, while that is in flight */
     bool waits;
 };
 
@@ -26,7 +27,7 @@ struct replayer {
     struct track *tracks;
     struct tournament ready, running; /* the places of the clients with room, and of all that do not wait */
     uint64_t turns, lead;             /* in all, or NEVER; and how far ahead a client may be */
-    uint64_t waiting, next_ready;
+    uint64_t waiting, next_ready, round_trip;
     bool starved; /* only blocking reads were left, with nothing to feed them */
 };
 

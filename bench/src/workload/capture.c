@@ -219,7 +219,8 @@ static bool can_share(const struct test *test, const struct options *options, ui
 }
 
 static const char *reason_to_deal(const struct test *test, const struct options *options) {
-    if (options->clients_given && options->clients != test->recording.connections * options->replay_copies)
+    if (options->clients_given &&
+        (options->clients == 1 || options->clients != test->recording.connections * options->replay_copies))
         return "Drop -c; --replay-copies multiplies the captured clients.";
     if (options->per_client || options->ramp_clients || options->arrivals != ARRIVALS_EVEN)
         return "Drop --per-client, --ramp-clients and --arrivals.";
