@@ -66,7 +66,8 @@ static bool find_primaries(struct reader *reader, struct failure *failure) {
     if (plan->inquiry && !discovery_wait(plan->inquiry, &reader->topology, &plan->tls, reader->timeout, failure))
         return false;
     /* For about a second after the promotion, Sentinel still names the old primary, which has every write. */
-    if (discovery_wait(&pending_failover_inquiry, &reader->topology, &plan->tls, reader->timeout, failure))
+    if (plan->options.sentinel.count &&
+        discovery_wait(&pending_failover_inquiry, &reader->topology, &plan->tls, reader->timeout, failure))
         return FAIL(failure, "Sentinel is in the middle of a failover");
     for (int hops = 0; leaves_replica(reader); hops++)
         if (hops == REPLICA_HOPS) return FAIL(failure, "every server names another as its primary");

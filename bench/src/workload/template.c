@@ -357,6 +357,18 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
     return true;
 }
 
+static void attach_waits(struct job *job) {
+    /* WAIT belongs with the write before it. */
+    for (uint32_t i = 1; i < job->step_count; i++)
+        if (!job->steps[i].route) job->steps[i].route = job->steps[i - 1].route;
+    /* It covers only the writes of its own connection, so a redirect must move it too. */
+    for (uint32_t i = 1; i < job->step_count; i++) {
+        if (!job->steps[i].is_wait || job->steps[i].unit_first != i || job->steps[i - 1].reads_only) continue;
+        job->steps[i].unit_first = job->steps[i - 1].unit_first;
+        for (uint32_t earlier = job->steps[i].unit_first; earlier < i; earlier++) job->steps[earlier].unit_last = i;
+    }
+}
+
 /* A transaction is one unit: all of it goes to one node, and a redirect moves all of it. */
 static bool mark_units(struct job *job, const struct command_words *commands, struct failure *failure) {
     for (uint32_t first = 0, last; first < job->step_count; first = last + 1) {
@@ -380,15 +392,7 @@ static bool mark_units(struct job *job, const struct command_words *commands, st
             step->blocks = BLOCKS_NEVER;
         }
     }
-    /* WAIT belongs with the write before it. */
-    for (uint32_t i = 1; i < job->step_count; i++)
-        if (!job->steps[i].route) job->steps[i].route = job->steps[i - 1].route;
-    /* It covers only the writes of its own connection, so a redirect must move it too. */
-    for (uint32_t i = 1; i < job->step_count; i++) {
-        if (!job->steps[i].is_wait || job->steps[i].unit_first != i || job->steps[i - 1].reads_only) continue;
-        job->steps[i].unit_first = job->steps[i - 1].unit_first;
-        for (uint32_t earlier = job->steps[i].unit_first; earlier < i; earlier++) job->steps[earlier].unit_last = i;
-    }
+    attach_waits(job);
     return true;
 }
 
