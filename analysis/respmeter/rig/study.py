@@ -16,11 +16,13 @@ from respmeter.results.model import Manifest, Method, ResultWarning, RunRecord
 from respmeter.results.reader import Study, read_measurements, read_study
 from respmeter.rig import environment, inputs
 from respmeter.rig.blocks import BlockRunner
+from respmeter.rig.deploy.deployment import deploy
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.host.local import local_host
 from respmeter.rig.host.programs import Program
 from respmeter.rig.host.remote.access import open_hosts
 from respmeter.rig.host.remote.flags import HERE, MachineFlags
+from respmeter.rig.load import capture_needs
 from respmeter.rig.measure import explanation, profiler
 from respmeter.rig.measure.active_run import Outcome
 from respmeter.rig.measure.explanation import Explaining
@@ -119,8 +121,22 @@ def open_resources(request: StudyRequest) -> Iterator[Resources]:
         yield gather(home, request.plan, str(request.file.path.parent.absolute()), request.permissions, hosts)
 
 
+def _foreseen_warnings(resources: Resources, workload: str) -> list[ResultWarning]:
+    """The generator's, without those about data that every snapshot turns out to have."""
+    plan = resources.plan
+    found = [(test, warning) for test in resources.loads[workload].measured_tests for warning in test.warnings]
+    if not plan.has_only_snapshots(workload) or all(one.name not in capture_needs.IN_SNAPSHOT for _, one in found):
+        return [warning for _, warning in found]
+    unmet: set[ResultWarning] = set()
+    for run in {plan.servers[run.server].rdb: run for run in plan.runs() if run.workload == workload}.values():
+        with deploy(resources, run) as deployment:
+            deployment.start()
+            unmet |= {one for test, one in found if not capture_needs.is_met(deployment.backend, test, one)}
+    return [warning for _, warning in found if warning in unmet]
+
+
 def forecast(request: StudyRequest) -> Forecast:
-    """Makes every check that a run would, and starts no daemon."""
+    """Makes every check that a run would, and sends no load."""
     with open_resources(request) as resources:
         if request.explain:
             explanation.pairs_of_study(request.plan)
@@ -133,10 +149,7 @@ def forecast(request: StudyRequest) -> Forecast:
             cores=resources.cores,
             programs=environment.program_versions(resources),
             methods=choose_methods(resources),
-            warnings={
-                name: [warning for test in load.measured_tests for warning in test.warnings]
-                for name, load in resources.loads.items()
-            },
+            warnings={name: _foreseen_warnings(resources, name) for name in resources.loads},
         )
 
 

@@ -107,6 +107,11 @@ class Plan(BaseModel):
         plan.variants.reference()
         return plan
 
+    def has_only_snapshots(self, workload: str) -> bool:
+        """Whether every server has one, and that is all the data which this workload finds."""
+        load = self.workloads[workload]
+        return all(server.rdb for server in self.servers.values()) and not (load.init or load.prefill)
+
     def runs(self) -> list[PlannedRun]:
         return [PlannedRun(number, *run) for number, run in enumerate(self._shuffled(), 1)]
 

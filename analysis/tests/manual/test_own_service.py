@@ -59,7 +59,10 @@ def test_the_replay_has_the_commands_and_the_hit_ratio_of_the_original(in_proces
         said = in_process(*capture).out
         original = running.result()
     assert "--script FILE" in said
-    in_process(*check)
+    foreseen = in_process(*check).out
+    assert "IDs that will be stale" in foreseen
+    assert "NOGROUP" not in foreseen
+    assert "lookups" not in foreseen
     in_process(*ready, "--dry-run")
     in_process(study[0], "--repeats", "1", *study[1:])
 

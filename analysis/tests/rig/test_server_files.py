@@ -249,3 +249,10 @@ def test_a_capture_may_not_send_the_copys_keys_to_another_server(plan_of, tmp_pa
     plan = plan_of('[workloads.w]\nbench = "--replay capture.txt"', rdb=str(dump))
     with local_host() as host, pytest.raises(UsageError, match="MIGRATE would"):
         resources.gather(host, plan, str(tmp_path))
+
+
+def test_a_dry_run_says_what_the_snapshot_lacks_of_a_capture(in_process, tmp_path, dump):
+    commands = [*(f'"GET" "other:{n}"' for n in range(200)), '"XREADGROUP" "GROUP" "g" "c" "STREAMS" "jobs" ">"']
+    (tmp_path / "capture.txt").write_text("".join(f"1.0 [0 127.0.0.1:1] {command}\n" for command in commands))
+    said = in_process("run", "--rdb", dump, "--dry-run", "--", "--replay", "capture.txt").out
+    assert " ".join(said.split()).count("The snapshot lacks them too") == 2

@@ -21,6 +21,8 @@ _IN_DATA = {"replay_groups", "replay_functions", "replay_data"}
 def _advice(plan: Plan, workload: str, warning: ResultWarning) -> str:
     load = plan.workloads[workload]
     has_data = all(server.rdb or server.uris for server in plan.servers.values()) or load.init or load.prefill
+    if warning.name in _IN_DATA - {"replay_functions"} and plan.has_only_snapshots(workload):
+        return "The snapshot lacks them too; take one just before the capture."
     if warning.name in _IN_DATA and has_data:
         return "That is no fault if the server's data has them, which a dry run does not look at."
     return warning.remedy

@@ -53,6 +53,16 @@ def _lacks(backend: Backend, test: Description) -> Iterator[str]:
             yield f"the group {group.name} of {group.stream}: add --rdb, or XGROUP CREATE to init_commands"
 
 
+IN_SNAPSHOT = ("replay_groups", "replay_data")  # the warnings that a look at the data can settle
+
+
+def is_met(backend: Backend, test: Description, warning: ResultWarning) -> bool:
+    """Whether the server has what the generator warned that it might lack."""
+    if warning.name == "replay_groups":
+        return not any(_lacks_group(backend, group) for group in test.needs.groups)
+    return warning.name == "replay_data" and not _lacks_data(backend, test.needs.keys)
+
+
 def check(backend: Backend, tests: Sequence[Description]) -> list[ResultWarning]:
     """Raises RunError for what would only be answered with errors, and returns the warnings that hold."""
     warnings = []
