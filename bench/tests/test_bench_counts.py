@@ -161,7 +161,7 @@ def test_the_start_record_names_every_counter_and_timing(bench, server):
     run = bench.run(server.tls_flags, "-c 2 -n 40 -k 0 --rps 2000 PING ';' PING")
     (start,), summary = run.records("start"), run.summary
     timings = {name for name, value in summary.items() if isinstance(value, dict) and "histogram" in value}
-    assert set(start["timings"]) == timings == {"from_write", "send_delay", "job", "connect", "handshake"}
+    assert set(start["timings"]) >= timings == {"from_write", "send_delay", "job", "connect", "handshake"}
     assert {"ops", "disconnects"} < set(start["counters"])
     for name in start["counters"]:
         assert summary[name] == sum(record[name] for record in run.records("slice"))

@@ -10,7 +10,7 @@ import numpy as np
 from respmeter.errors import RunError
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import ResultWarning
-from respmeter.results.records import Latency, Merge, Mergeable, Slice, Start, Summary, Timing
+from respmeter.results.records import Counts, Latency, Merge, Mergeable, Slice, Start, Summary, Timing
 
 Model = TypeVar("Model", bound=Mergeable)
 
@@ -98,6 +98,11 @@ def merge_starts(starts: Sequence[Start]) -> Start:
     )
 
 
+def _surplus(counts: Counts) -> int:
+    """Of expected messages. A generator also receives what others publish, so only the sum of these is a backlog."""
+    return 0 if counts.expected is None else counts.expected - (counts.delivered or 0)
+
+
 class Timeline:
     """The merged slices of one test, which may come in bursts."""
 
@@ -105,6 +110,7 @@ class Timeline:
         self.start = start
         self._ends = [0.0]
         self._totals = [0]
+        self._backlog = 0
 
     @property
     def seconds(self) -> float:
@@ -117,6 +123,10 @@ class Timeline:
         before = np.interp(self.seconds - 1, self._ends, self._totals)
         return round((self._totals[-1] - float(before)) / min(self.seconds, 1))
 
+    def _add_backlog(self, row: Sequence[Slice]) -> dict[str, int]:
+        self._backlog += sum(map(_surplus, row))
+        return {"backlog": max(self._backlog, 0)} if self.start.times_deliveries else {}
+
     def add_burst(self, slices: Sequence[Sequence[Slice]], seconds: float) -> list[Slice]:
         """`slices` has a list for each generator. `seconds` runs from the first one's start to the last one's end."""
         rows = [[one for one in row if one] for row in zip_longest(*slices)]
@@ -128,7 +138,8 @@ class Timeline:
             self._ends.append(round(self.seconds + length, 9))
             self._totals.append(self._totals[-1] + sum(one.ops for one in row))
             recent = self._ops_last_second(row, len(slices))
-            merged.append(merge(row, start, test=start.test, t=self.seconds, seconds=length, ops_last_second=recent))
+            known = {"t": self.seconds, "seconds": length, "ops_last_second": recent, **self._add_backlog(row)}
+            merged.append(merge(row, start, 0, test=start.test, **known))
         return merged
 
 
@@ -158,7 +169,23 @@ def _losses(summaries: Sequence[Summary]) -> dict[str, Any]:
     return {"lost": sum(filter(None, counts))} if counts else {}
 
 
+def _deliveries(summaries: Sequence[Summary], warnings: list[ResultWarning]) -> dict[str, Any]:
+    """The summary's fields that follow from all generators' messages together, with the warnings."""
+    found: dict[str, Any] = {"warnings": [warning for warning in warnings if warning.name != "undelivered"]}
+    if timings := [summary.delivery for summary in summaries if summary.delivery]:
+        found["delivery_ms"] = _latency(timings)
+    if expected := [summary.expected for summary in summaries if summary.expected is not None]:
+        found["undelivered"] = max(sum(map(_surplus, summaries)), 0)
+    if missing := found.get("undelivered"):
+        message = (
+            f"{missing} of {sum(expected)} messages were never delivered, and the delivery latency leaves them out."
+        )
+        remedy = "Check for dropped subscribers or slow consumers, or wait longer with --drain."
+        found["warnings"].append(ResultWarning(name="undelivered", message=message, remedy=remedy))
+    return found
+
+
 def merge_summaries(summaries: Sequence[Summary], names: Sequence[str], timeline: Timeline) -> Summary:
     start, seconds = timeline.start, timeline.seconds
-    warnings = _warnings(summaries, names)
-    return merge(summaries, start, seconds, test=start.test, seconds=seconds, warnings=warnings, **_losses(summaries))
+    computed = _losses(summaries) | _deliveries(summaries, _warnings(summaries, names))
+    return merge(summaries, start, seconds, test=start.test, seconds=seconds, **computed)

@@ -31,10 +31,15 @@ def _same(values: Sequence[Value]) -> Value:
     return values[0]
 
 
+def _union(lists: Sequence[Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys(name for names in lists for name in names))
+
+
 Count = Annotated[int, sum]
 Same = Annotated[Value, _same]
 First = Annotated[Value, itemgetter(0)]  # the workload's own load comes before any that run beside it
 Computed = Annotated[Value, Merge.COMPUTED]
+Total = Annotated[int | None, sum]  # of a count that only some tests have
 Encoded = Annotated[str, lambda texts: Histogram.decode(*texts).encode()]
 
 
@@ -76,7 +81,7 @@ class Start(Event):
     keys: Annotated[int, max]
     value_min: Annotated[int, min] = 0
     value_max: Annotated[int, max]
-    commands: Annotated[list[str], lambda lists: list(dict.fromkeys(name for names in lists for name in names))]
+    commands: Annotated[list[str], _union]
     paced: Annotated[bool, all]
     rps: Computed[float]
     warmup: First[float]
@@ -86,13 +91,20 @@ class Start(Event):
     requests: Annotated[float | None, sum] = None
     resp: First[int | None] = None
     cluster: First[bool | None] = None
-    counters: Same[tuple[str, ...]] = ()
+    subscribers: Total = None
+    consumers: Total = None
+    channels: Total = None
+    counters: Annotated[tuple[str, ...], _union] = ()
     timings: Same[tuple[str, ...]] = ()
     address: First[str | None] = None
     setup: Computed[Phase] = Phase()
     tls_version: First[str | None] = None
     tls_cipher: First[str | None] = None
     tls_group: First[str | None] = None
+
+    @property
+    def times_deliveries(self) -> bool:
+        return "expected" in self.counters
 
 
 class Ready(Event):
@@ -117,6 +129,8 @@ class Counts(Replies):
     waiting: Count = 0
     connects: Count
     disconnects: Count = 0
+    expected: Total = None
+    delivered: Total = None
     short_waits: Count = 0
 
 
@@ -125,6 +139,7 @@ class Slice(Counts, Event):
     t: Computed[float]
     seconds: Computed[float]
     ops_last_second: Computed[float]
+    backlog: Computed[int | None] = None
     histogram: Encoded
 
 
@@ -195,6 +210,15 @@ def _join_periods(lists: Sequence[Sequence[LossPeriod]]) -> list[LossPeriod]:
     return joined
 
 
+class Drop(Record):
+    """A subscriber that lost its connection."""
+
+    subscriber: int
+    t: float
+    received: int
+    missed: int | None = None
+
+
 class Summary(Part, Counts, Event):
     type: Same[Literal["summary"]] = "summary"
     began: Annotated[float, min] = 0
@@ -221,3 +245,7 @@ class Summary(Part, Counts, Event):
     interrupted: Annotated[bool, any] = False
     failure: First[str | None] = None
     warnings: Computed[list[ResultWarning]]
+    delivery: Annotated[Timing | None, Merge.FIELDS] = None
+    delivery_ms: Computed[dict[str, float] | None] = None
+    undelivered: Computed[int | None] = None
+    drops: Annotated[list[Drop], lambda lists: [drop for drops in lists for drop in drops]] = Field([])

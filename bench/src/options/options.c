@@ -228,6 +228,19 @@ static const struct flag flags[] = {
     {"--ttl", "RANGE", "Seconds for __ttl__ and the SET test: 60 or 10-60", CALLS(apply_ttl)},
     {"--seed", "N", "Random seed (new each time)", CALLS(apply_seed)},
 
+    SECTION("Delivery: -t pubsub and -t stream"),
+    {"--subscribers", "N", "Subscribers in all (one per channel); beside another test, they only count", IS_COUNT(delivery.subscribers, 1, LIMIT_CLIENTS)},
+    {"--subscribe", "channel|shard|pattern|tracking", "SUBSCRIBE, SSUBSCRIBE, PSUBSCRIBE or CLIENT TRACKING BCAST (channel)", IS_CHOICE(delivery.mode)},
+    {"--channels", "N", "Channels or streams (1)", IS_COUNT(delivery.channels, 1, LIMIT_CLIENTS)},
+    {"--channels-each", "N", "Channels of each subscriber (1)", IS_COUNT(delivery.channels_each, 1, LIMIT_CLIENTS)},
+    {"--channel-prefix", "TEXT", "Of their names (respmeter:channel: or respmeter:stream:), or of tracked keys", IS_TEXT(delivery.prefix)},
+    {"--channel-min", "N", "Number of the first one (0)", IS_COUNT(delivery.first_channel, 0, LIMIT_KEYS)},
+    {"--subscriber-keys", "PATTERNS", "Tracking subscribers are ACL users who may read one each of these: a:*;b:*", IS_TEXT(delivery.key_patterns)},
+    {"--consumers", "N", "Consumers in all, in one group for each stream (one per stream)", IS_COUNT(delivery.consumers, 1, LIMIT_CLIENTS)},
+    {"--work", "TIME", "A consumer takes this long for each entry, before its XACK (0)", IS_TIME(delivery.work, 0, 3600)},
+    {"--read-count", "N", "Entries that a consumer reads at most (100; 1 under --work)", IS_COUNT(delivery.read_count, 1, LIMIT_PIPELINE)},
+    {"--clock-ahead", "SECONDS", "Under --part: how far this machine's clock is ahead of the common one (0)", IS_REAL(delivery.clock_ahead, -2e9, 2e9)},
+
     SECTION("Connections and faults"),
     {"-k", "1|0", "0 reconnects after each request or batch (1)", IS_COUNT(keep_alive, 0, 1)},
     {"--reconnect-every", "N", "Reconnect each client after N requests", IS_COUNT(reconnect_every, 1, LIMIT_REQUESTS)},
@@ -326,6 +339,7 @@ static void set_defaults(struct options *options) {
                  .stddev = -1,
                  .zipf_first_rank = 1},
         .values.sizes = {.count = 1, .sizes = {{3, 3}}, .weights = {1}},
+        .delivery = {.channels = 1, .channels_each = 1},
         .seed = UNSET,
         .read_back_timeout = 10 * SECOND,
         .keep_alive = 1,
@@ -387,6 +401,20 @@ static bool check_load(const struct options *o, struct failure *failure) {
     return check_rules(rules, COUNT_OF(rules), failure);
 }
 
+static bool check_delivery(const struct options *o, struct failure *failure) {
+    const struct delivery_options *d = &o->delivery;
+    bool tracks = d->mode == SUBSCRIBE_TRACKING;
+    const struct rule rules[] = {
+        {d->channels_each > d->channels, "--channels-each is above --channels; raise that"},
+        {d->channels_each > 1 && d->mode == SUBSCRIBE_SHARD && o->cluster,
+         "in a cluster a subscriber has one shard channel; drop --channels-each"},
+        {d->consumers && d->consumers < d->channels, "each stream needs a consumer; raise --consumers to --channels"},
+        {d->key_patterns && !tracks, "--subscriber-keys needs --subscribe tracking"},
+        {tracks && d->channels > 1, "tracking has no channels; drop --channels"},
+    };
+    return check_rules(rules, COUNT_OF(rules), failure);
+}
+
 static bool check_input_and_output(const struct options *o, struct failure *failure) {
     const struct size_list *sizes = &o->values.sizes;
     int sources = (o->word_count > 0) + (o->command_count > 0) + (o->replay != NULL);
@@ -420,6 +448,7 @@ static void drop_load(struct options *options) {
     options->part = options->requests = options->duration = options->warmup = 0;
     options->ramp = options->ramp_clients = options->reconnect_every = 0;
     options->rate = options->replay_speed = 0;
+    options->delivery = (struct delivery_options){.channels = 1, .channels_each = 1};
     options->ramp_rate = -1;
     options->arrivals = ARRIVALS_EVEN;
     options->timeout = UNSET;
@@ -437,6 +466,8 @@ static bool settle(struct options *options, struct failure *failure) {
     if (options->tls.never_resume) options->tls.resume = false;
     if (!check_server(options, failure) || !check_load(options, failure) || !check_input_and_output(options, failure))
         return false;
+
+    if (!check_delivery(options, failure)) return false;
 
     if (!options->threads) options->threads = 1;
     options->threads_asked = options->threads;

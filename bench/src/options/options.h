@@ -12,6 +12,7 @@ enum key_pattern { KEYS_UNIFORM, KEYS_ZIPF, KEYS_GAUSSIAN, KEYS_SEQUENTIAL, KEYS
 #define KEY_PATTERNS "uniform|zipf|gaussian|sequential|partitioned|per-client"
 enum arrivals { ARRIVALS_EVEN, ARRIVALS_POISSON };
 enum replica_reads { REPLICAS_NO, REPLICAS_ONLY, REPLICAS_TOO, REPLICAS_PREFERRED, REPLICAS_NEAREST };
+enum subscribe_mode { SUBSCRIBE_CHANNEL, SUBSCRIBE_SHARD, SUBSCRIBE_PATTERN, SUBSCRIBE_TRACKING };
 enum tls_version { TLS_ANY, TLS_1_2, TLS_1_3 };
 
 #define UNSET UINT64_MAX
@@ -52,6 +53,15 @@ struct value_options {
     struct range ttl; /* zero where not given */
 };
 
+struct delivery_options {
+    uint64_t subscribers, consumers; /* 0 where not given */
+    uint64_t channels, first_channel, channels_each;
+    int mode;
+    const char *prefix, *key_patterns;
+    uint64_t work, read_count;
+    double clock_ahead;
+};
+
 struct options {
     char **arguments; /* argv */
 
@@ -85,6 +95,7 @@ struct options {
     uint64_t replay_copies, replay_spread;
     struct key_options keys;
     struct value_options values;
+    struct delivery_options delivery;
     uint64_t seed;
     bool seed_given;
 

@@ -24,8 +24,9 @@ static void print_setup(const struct result *result) {
     const struct tls_facts *tls = &result->setup.details.tls;
     printf("  %" PRIu64 " parallel clients, pipeline %" PRIu64 ", %" PRIu64 " thread%s\n", options->clients,
            options->pipeline, options->threads, options->threads == 1 ? "" : "s");
-    printf("  %" PRIu64, values->smallest);
-    if (values->largest > values->smallest) printf(" to %" PRIu64, values->largest);
+    uint64_t smallest = test_value_size(result->test, values->smallest);
+    printf("  %" PRIu64, smallest);
+    if (values->largest > smallest) printf(" to %" PRIu64, values->largest);
     printf(" bytes payload\n");
     if (tls->version) printf("  %s, %s\n", tls->version, tls->cipher);
     printf("  set-up took %.3f seconds", clock_seconds(result->setup.length));
@@ -74,6 +75,28 @@ static void print_losses(FILE *stream, const char *lead, const struct losses *lo
                 clock_seconds(at->start), clock_seconds(at->end));
 }
 
+static void print_delivery(const struct result *result) {
+    enum { DROPS_SHOWN = 5 };
+    const struct channels *channels = &result->test->channels;
+    const struct details *details = &result->details;
+    const uint64_t *counts = result->total.counts;
+    const char *who = channels->delivery == DELIVERY_STREAM ? "consumer" : "subscriber";
+    printf("  %" PRIu64 " %s%s: %" PRIu64 " messages delivered", channels->subscribers, who,
+           channels->subscribers == 1 ? "" : "s", counts[COUNT_DELIVERED]);
+    if (result_knows_backlog(result))
+        printf(" of %" PRIu64 " expected, %" PRIu64 " never delivered", counts[COUNT_EXPECTED],
+               tally_backlog(&result->total));
+    if (channels_are_timed(channels)) printf(", %" PRIu64 " duplicated", counts[COUNT_DUPLICATED]);
+    putchar('\n');
+    for (size_t i = 0; i < details->drop_count && i < DROPS_SHOWN; i++) {
+        const struct drop *drop = &details->drops[i];
+        printf("  %s %" PRIu64 " was dropped at %.3f; it received %" PRIu64, who, drop->subscriber,
+               clock_seconds(drop->time), drop->received);
+        if (drop->missed != UNSET) printf(" and missed %" PRIu64, drop->missed);
+        putchar('\n');
+    }
+}
+
 static void print_row(const struct result *result, const char *name, const struct hdr_histogram *histogram,
                       uint64_t count) {
     if (!histogram_count(histogram)) return;
@@ -110,12 +133,20 @@ static void print_full(const struct result *result, double rate, struct latency 
            clock_seconds(result->window));
     print_setup(result);
     print_counts(result);
+    if (result->test->channels.delivery) print_delivery(result);
     if (result->test->numbers_writes) print_losses(stdout, "  ", &result->losses);
     if (histogram_count(result->total.latency) || result->details.timings[TIMING_WAIT]) print_breakdown(result);
     printf("\nSummary:\n  throughput summary: %.2f requests per second\n  latency summary (msec):\n", rate);
     printf("    %9s %9s %9s %9s %9s %9s\n", "avg", "min", "p50", "p95", "p99", "max");
     printf("    %9.3f %9.3f %9.3f %9.3f %9.3f %9.3f\n\n", latency.mean, latency.min, latency.p50, latency.p95,
            latency.p99, latency.max);
+}
+
+static void print_line(const struct result *result, double rate, struct latency latency) {
+    const struct hdr_histogram *delivery = result->details.timings[TIMING_DELIVERY];
+    printf("%s: %.2f requests per second, p50=%.3f msec", result->test->title.bytes, rate, latency.p50);
+    if (delivery) printf(", delivery p50=%.3f msec", histogram_summarize(delivery).p50);
+    putchar('\n');
 }
 
 bool display_consume(void *state, const struct event *event) {
@@ -128,7 +159,7 @@ bool display_consume(void *state, const struct event *event) {
     struct latency latency = histogram_summarize(result->total.latency);
     if (display->shows_results) {
         if (options->csv) print_csv(display, title, rate, latency);
-        else if (options->quiet) printf("%s: %.2f requests per second, p50=%.3f msec\n", title, rate, latency.p50);
+        else if (options->quiet) print_line(result, rate, latency);
         else print_full(result, rate, latency);
         if (result->test->numbers_writes && (options->csv || options->quiet))
             print_losses(options->csv ? stderr : stdout, "DURABILITY: ", &result->losses);

@@ -40,8 +40,15 @@ static void finish(struct records *records, struct buffer *out) {
     buffer_free(out);
 }
 
-static void add_counts(struct buffer *out, const struct tally *tally) {
-    for (int i = 0; i < COUNT_KINDS; i++) json_count(out, count_names[i], tally->counts[i]);
+/* What a test cannot count is left out, where a zero would pass for a result. */
+static bool is_counted(const struct test *test, int count) {
+    if (count == COUNT_DELIVERED || count == COUNT_DROPPED) return test->channels.delivery;
+    return (count != COUNT_EXPECTED && count != COUNT_DUPLICATED) || channels_are_timed(&test->channels);
+}
+
+static void add_counts(struct buffer *out, const struct test *test, const struct tally *tally) {
+    for (int i = 0; i < COUNT_KINDS; i++)
+        if (is_counted(test, i)) json_count(out, count_names[i], tally->counts[i]);
 }
 
 static void add_histogram(struct buffer *out, struct hdr_histogram *histogram) {
@@ -53,14 +60,18 @@ static void add_histogram(struct buffer *out, struct hdr_histogram *histogram) {
     hdr_close(empty);
 }
 
-static void add_latency(struct buffer *out, struct hdr_histogram *histogram) {
+static void add_percentiles(struct buffer *out, const char *key, const struct hdr_histogram *histogram) {
     struct latency latency = histogram_summarize(histogram);
     const char *names[] = {"min", "mean", "p50", "p90", "p95", "p99", "p99.9", "p99.99", "max"};
     const double values[] = {latency.min, latency.mean, latency.p50,   latency.p90, latency.p95,
                              latency.p99, latency.p999, latency.p9999, latency.max};
-    json_open(out, "latency_ms", '{');
+    json_open(out, key, '{');
     for (size_t i = 0; i < COUNT_OF(names); i++) json_real(out, names[i], values[i]);
     json_close(out, '}');
+}
+
+static void add_latency(struct buffer *out, struct hdr_histogram *histogram) {
+    add_percentiles(out, "latency_ms", histogram);
     add_histogram(out, histogram);
 }
 
@@ -103,12 +114,20 @@ static void add_options(struct buffer *out, const struct plan *plan, const struc
     json_bool(out, "paced", options_paced(options));
     json_real(out, "rps", options->rate);
     json_count(out, "keys", workload->keys.count);
-    json_count(out, "value_min", workload->values.smallest);
-    json_count(out, "value_max", workload->values.largest);
+    json_count(out, "value_min", test_value_size(test, workload->values.smallest));
+    json_count(out, "value_max", test_value_size(test, workload->values.largest));
     json_count(out, "resp", options->resp3 ? 3 : 2);
     json_bool(out, "cluster", options->cluster);
     json_bool(out, "allow_errors", options->allow_errors);
-    add_names(out, "counters", count_names, COUNT_KINDS);
+    if (test->channels.delivery) {
+        json_count(out, test->channels.delivery == DELIVERY_STREAM ? "consumers" : "subscribers",
+                   test->channels.subscribers);
+        json_count(out, "channels", test->channels.count);
+    }
+    json_open(out, "counters", '[');
+    for (int i = 0; i < COUNT_KINDS; i++)
+        if (is_counted(test, i)) json_text(out, NULL, count_names[i]);
+    json_close(out, ']');
     add_names(out, "timings", timing_names, TIMING_KINDS);
     json_open(out, "commands", '[');
     for (size_t i = 0; i < test->commands.count; i++) json_text(out, NULL, test->commands.names[i]);
@@ -142,7 +161,8 @@ static void write_slice(struct records *records, const struct result *result, co
     struct buffer out = begin("slice", result->test);
     json_real(&out, "t", clock_seconds(result->window));
     json_real(&out, "seconds", clock_seconds(length));
-    add_counts(&out, slice);
+    add_counts(&out, result->test, slice);
+    if (result_knows_backlog(result)) json_count(&out, "backlog", tally_backlog(&result->total));
     json_real(&out, "ops_last_second", result_ops_last_second(result));
     add_histogram(&out, slice->latency);
     finish(records, &out);
@@ -230,10 +250,28 @@ static void add_losses(struct buffer *out, const struct losses *losses) {
     json_close(out, ']');
 }
 
+static void add_delivery(struct buffer *out, const struct result *result) {
+    const struct details *details = &result->details;
+    if (!result->test->channels.delivery) return;
+    if (result_knows_backlog(result)) json_count(out, "undelivered", tally_backlog(&result->total));
+    if (details->timings[TIMING_DELIVERY]) add_percentiles(out, "delivery_ms", details->timings[TIMING_DELIVERY]);
+    json_open(out, "drops", '[');
+    for (const struct drop *drop = details->drops; drop < details->drops + details->drop_count; drop++) {
+        json_open(out, NULL, '{');
+        json_count(out, "subscriber", drop->subscriber);
+        json_real(out, "t", clock_seconds(drop->time));
+        json_count(out, "received", drop->received);
+        if (drop->missed != UNSET) json_count(out, "missed", drop->missed);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 static void write_summary(struct records *records, const struct result *result) {
     const struct details *details = &result->details;
     struct buffer out = begin("summary", result->test);
-    add_counts(&out, &result->total);
+    add_counts(&out, result->test, &result->total);
+    add_delivery(&out, result);
     json_real(&out, "began", result->began);
     json_real(&out, "seconds", clock_seconds(result->window));
     json_real(&out, "ops_per_sec", result_rate(result, result->total.counts[COUNT_OPS]));
@@ -261,7 +299,7 @@ static void write_summary(struct records *records, const struct result *result) 
 static void write_answer(struct records *records, const struct event *event) {
     struct buffer out = begin(event->kind == EVENT_READY ? "ready" : "done", event->result->test);
     if (event->kind == EVENT_DONE) {
-        add_counts(&out, event->tally);
+        add_counts(&out, event->result->test, event->tally);
         json_real(&out, "began", event->began);
         json_real(&out, "seconds", clock_seconds(event->length));
         json_bool(&out, "finished", event->finished);

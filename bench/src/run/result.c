@@ -27,6 +27,10 @@ double result_busy(const struct result *result) {
     return fmin(clock_seconds(1) * result_rate(result, result->details.busy), 1);
 }
 
+bool result_knows_backlog(const struct result *result) {
+    return channels_are_timed(&result->test->channels) && result->plan->options.parts == 1;
+}
+
 const struct tally *result_command(const struct result *result, size_t command) {
     static const struct tally unused;
     if (result->test->commands.count == 1) return &result->total;

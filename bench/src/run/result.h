@@ -41,6 +41,8 @@ double result_ops_last_second(const struct result *result);
 double result_rate(const struct result *result, uint64_t count);
 /* The busiest thread's share of the window. */
 double result_busy(const struct result *result);
+/* A part of a load hears the other parts' messages too, so only their sum says what is missing. */
+bool result_knows_backlog(const struct result *result);
 /* For a test of one command, that is the total. */
 const struct tally *result_command(const struct result *result, size_t command);
 void result_free(struct result *result);

@@ -142,6 +142,23 @@ static void check_writes(struct result *result) {
              "The writes could not be read back, so it is unknown how many were lost: %.400s.", losses->unknown.text);
 }
 
+static void check_delivery(struct result *result) {
+    const uint64_t *counts = result->total.counts;
+    bool streams = result->test->channels.delivery == DELIVERY_STREAM;
+    if (counts[COUNT_DROPPED])
+        warn(result, "subscriber_dropped",
+             "See the server's log. It drops a subscriber that falls behind by its client-output-buffer-limit: raise "
+             "that, lower the rate, or add --threads.",
+             "%" PRIu64 " of the %s lost the connection.", counts[COUNT_DROPPED],
+             streams ? "consumers" : "subscribers");
+    if (result_knows_backlog(result) && tally_backlog(&result->total))
+        warn(result, "undelivered",
+             streams ? "Add --consumers, lower the rate, or wait longer with --drain."
+                     : "Check for dropped subscribers or a stalled server, or wait longer with --drain.",
+             "%" PRIu64 " of %" PRIu64 " messages were never delivered, and the delivery latency leaves them out.",
+             tally_backlog(&result->total), counts[COUNT_EXPECTED]);
+}
+
 void warnings_add(struct result *result) {
     if (is_saturated(result))
         warn(result, "generator_saturated",
@@ -154,6 +171,7 @@ void warnings_add(struct result *result) {
     check_rate(result);
     check_replies(result);
     check_writes(result);
+    check_delivery(result);
     if (result->details.sentinel_silence > SECOND)
         warn(result, "sentinel_silent", "Check the Sentinels, and name each with a --sentinel of its own.",
              "No Sentinel answered for %.3f s, so a failover in that time was followed late or not at all.",

@@ -49,6 +49,10 @@ void details_note_failover(struct details *details, uint64_t time, const struct 
     memcpy(failover->address, primary->name, NODE_NAME_SIZE);
 }
 
+void details_note_drop(struct details *details, struct drop drop) {
+    if (details->drop_count < DROPS_KEPT) details->drops[details->drop_count++] = drop;
+}
+
 /* Threads may have learnt of nodes in different orders. */
 static void move_nodes(struct details *sum, const struct details *part) {
     for (const struct node_tally *node = part->nodes; node && node < part->nodes + part->node_count; node++) {
@@ -68,6 +72,7 @@ void details_move(struct details *sum, struct details *part) {
     for (int i = 0; i < TIMING_KINDS; i++) histogram_add(&sum->timings[i], part->timings[i]);
     for (size_t i = 0; i < part->error_kind_count; i++)
         details_note_error(sum, part->errors[i].example, part->errors[i].count);
+    for (size_t i = 0; i < part->drop_count; i++) details_note_drop(sum, part->drops[i]);
     if (part->tls.version) sum->tls = part->tls;
     if (part->gaps.total > sum->gaps.total) sum->gaps = part->gaps;
     if (part->failovers.count > sum->failovers.count) sum->failovers = part->failovers;

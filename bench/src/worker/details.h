@@ -7,7 +7,7 @@
 #include "resp/topology.h"
 #include "worker/tally.h"
 
-enum { ERROR_KINDS = 32, ERROR_KIND_SIZE = 32, GAPS_KEPT = 64, FAILOVERS_KEPT = 16 };
+enum { ERROR_KINDS = 32, ERROR_KIND_SIZE = 32, GAPS_KEPT = 64, DROPS_KEPT = 64, FAILOVERS_KEPT = 16 };
 
 struct error_kind {
     char kind[ERROR_KIND_SIZE], example[REPLY_TEXT_SIZE];
@@ -31,6 +31,12 @@ struct failover {
     char address[NODE_NAME_SIZE];
 };
 
+/* A subscriber that lost its connection, with its counts over the whole window. */
+struct drop {
+    uint64_t subscriber, time, received;
+    uint64_t missed; /* UNSET where that is not known */
+};
+
 struct details {
     struct tally *commands; /* kept only for tests of several commands */
     size_t command_count;
@@ -43,6 +49,8 @@ struct details {
     bool wrong_name, ended_in_gap;
     struct error_kind errors[ERROR_KINDS];
     size_t error_kind_count;
+    struct drop drops[DROPS_KEPT];
+    size_t drop_count;
 
     /* Merging keeps these from the thread where they are worst. */
     struct gaps {
@@ -72,6 +80,7 @@ struct node_tally *details_node(struct details *details, const struct topology *
 void details_note_error(struct details *details, const char *text, uint64_t count);
 void details_note_gap(struct details *details, struct gap gap);
 void details_note_failover(struct details *details, uint64_t time, const struct node *primary);
+void details_note_drop(struct details *details, struct drop drop);
 /* Adds `part` to `sum`, and leaves `part` empty. */
 void details_move(struct details *sum, struct details *part);
 void details_free(struct details *details);

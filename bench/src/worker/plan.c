@@ -8,6 +8,7 @@
 #include "resp/cluster.h"
 #include "resp/primary.h"
 #include "worker/client.h"
+#include "worker/subscriber.h"
 #include "workload/capture.h"
 #include "workload/fill.h"
 
@@ -28,6 +29,10 @@ static bool check_memory(const struct plan *plan, struct failure *failure) {
         double job =
             (double)(test->largest_job + active_job_size(test)) + test->requests_per_job * 2 * sizeof(struct request);
         double needed = job * (double)most_own_clients(options) * (double)options->pipeline, allowed = memory_allowed();
+        double subscriber = (double)(sizeof(struct subscriber) + options->clients * sizeof(uint32_t));
+        if (subscriber * (double)test->channels.subscribers / (double)options->parts > allowed)
+            return FAIL(failure, "the subscribers would take over %.1f GB, the most here; use fewer, or lower -c",
+                        allowed / 1e9);
         if (needed > allowed)
             return FAIL(failure,
                         "the requests in flight would take %.1f GB, and %.1f GB is the most here; lower -c, -P or -d",
@@ -37,12 +42,20 @@ static bool check_memory(const struct plan *plan, struct failure *failure) {
 }
 
 static bool allow_files(const struct options *options, size_t nodes, struct failure *failure) {
-    uint64_t needed = most_own_clients(options) * nodes + 5 * options->threads + 16;
+    const struct delivery_options *delivery = &options->delivery;
+    uint64_t audience = delivery->subscribers > delivery->consumers ? delivery->subscribers : delivery->consumers;
+    if (!audience && delivery->channels > 1) audience = delivery->channels;
+    uint64_t needed = most_own_clients(options) * nodes + audience / options->parts + 5 * options->threads + 16;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return true;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
     if (needed <= limit.rlim_max) return true;
+    if (audience)
+        return FAIL(failure,
+                    "the clients and subscribers need %" PRIu64 " open files and the limit is %" PRIu64
+                    "; use fewer, or raise `ulimit -Hn`",
+                    needed, (uint64_t)limit.rlim_max);
     return FAIL(failure,
                 "-c %" PRIu64 " needs %" PRIu64 " open files and the limit is %" PRIu64
                 "; lower -c, or raise `ulimit -Hn`",
@@ -58,6 +71,14 @@ static bool check_ramp(const struct options *options, struct failure *failure) {
                 threads);
 }
 
+/* The parts of a load receive each other's messages, so they need one mark and one clock. */
+static struct stamping choose_stamping(const struct options *options) {
+    if (options->parts == 1)
+        return (struct stamping){0, 2 + 2 * ((uint32_t)getpid() % ((1U << (STAMP_MARK_BITS - 1)) - 1))};
+    uint64_t ahead = (uint64_t)(int64_t)(options->delivery.clock_ahead * (double)SECOND);
+    return (struct stamping){clock_read(CLOCK_REALTIME) - clock_now() - ahead, 0};
+}
+
 bool plan_prepare(struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
     if (!check_ramp(options, failure)) return false;
@@ -68,6 +89,7 @@ bool plan_prepare(struct plan *plan, struct failure *failure) {
         !check_memory(plan, failure) || !tls_init(&plan->tls, options, failure))
         return false;
     plan->options.reconnect |= workload_numbers_writes(&plan->workload); /* outliving a fault is its purpose */
+    plan->stamping = choose_stamping(options);
     session_setup_init(&plan->first_setup, SETUP_FIRST, options, &plan->workload);
     session_setup_init(&plan->later_setup, SETUP_AGAIN, options, &plan->workload);
     return true;

@@ -12,6 +12,7 @@ struct plan {
     const struct inquiry *inquiry; /* NULL where the address never changes */
     uint32_t *tags;
     size_t tag_count;
+    struct stamping stamping; /* the mark is the measurement's; a warm-up sets its lowest bit */
 };
 
 /* From parsed options, without the network: a failure here is bad usage. */

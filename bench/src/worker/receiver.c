@@ -108,9 +108,20 @@ static bool wait_fell_short(const struct receiver *receiver, const struct reques
     return parse_digits((struct span){digits, (size_t)(end - digits)}, &wanted) && (uint64_t)reply->number < wanted;
 }
 
+static void expect_message(struct receiver *receiver, const struct active_job *active) {
+    const struct channels *channels = &receiver->test->channels;
+    uint64_t channel = active->numbers[0] - channels->first, copies = channels_copies(channels, channel);
+    window_count(receiver->window, COUNT_EXPECTED, copies);
+    postings_add(receiver->postings, channel, copies);
+}
+
 /* For a reply that is no error. Not inlined, so that other replies do not pay for its registers. */
 __attribute__((noinline)) static void use_reply(struct receiver *receiver, struct pipeline *pipeline,
                                                 struct request request) {
+    if (request.active->job->stamp) {
+        expect_message(receiver, request.active);
+        return;
+    }
     const struct reply *reply = &pipeline->connection.scanner.reply;
     const struct active_job *active = request.active;
     const struct job *job = active->job;

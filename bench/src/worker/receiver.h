@@ -13,8 +13,9 @@ struct receiver {
     struct router *router;
     struct sender *sender; /* of what a reply calls for: a redirect, or a SET after a miss */
     bool paced;
-    bool detailed;        /* replies are also counted by node or job, or from two starting times */
-    struct ledger ledger; /* of numbered writes; its holder frees it */
+    bool detailed;             /* replies are also counted by node or job, or from two starting times */
+    struct ledger ledger;      /* of numbered writes; its holder frees it */
+    struct postings *postings; /* of the open window */
 };
 
 /* For bytes that were read at the loop's time. Returns whether they completed any operation. */

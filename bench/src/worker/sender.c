@@ -208,6 +208,15 @@ static inline size_t choose_job(struct sender *sender, struct client *client) {
     return job;
 }
 
+/* Without a set rate, a message is due when its client has room for it. */
+__attribute__((noinline)) static void stamp_message(const struct sender *sender, const struct client *client,
+                                                    struct active_job *active, uint64_t sequence) {
+    const struct stamping *stamping = &sender->source.stamping;
+    uint64_t due = (active->began ? active->began : sender->window->loop->now) + stamping->clock_shift;
+    job_stamp(active->job, (struct stamp){due, (uint32_t)sequence, (uint32_t)client->number, stamping->mark},
+              active->numbers);
+}
+
 static inline void start_job(struct sender *sender, struct client *client, uint64_t due) {
     if (sender->test->replays) {
         deal_entry(sender, client, due);
@@ -224,6 +233,7 @@ static inline void start_job(struct sender *sender, struct client *client, uint6
     if (job->variable_count) {
         struct job_position *position = client->positions ? &client->positions[index] : NULL;
         job_draw(job, &sender->source, sender->passes[index]++, client->number, position, active->numbers);
+        if (position && job->stamp) stamp_message(sender, client, active, position->passes);
         if (position) position->passes++;
     }
     client->since_connect += job->step_count;

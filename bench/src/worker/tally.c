@@ -31,6 +31,11 @@ uint64_t tally_abandoned(const struct tally *tally) {
     return tally->counts[COUNT_UNANSWERED] + tally->counts[COUNT_UNSENT] + tally->counts[COUNT_TIMED_OUT];
 }
 
+uint64_t tally_backlog(const struct tally *tally) {
+    uint64_t expected = tally->counts[COUNT_EXPECTED], delivered = tally->counts[COUNT_DELIVERED];
+    return expected > delivered ? expected - delivered : 0; /* a message can overtake the reply to its PUBLISH */
+}
+
 struct slice *slice_new(uint64_t length) {
     struct slice *slice = memory_new(1, sizeof *slice + length / MILLISECOND * sizeof *slice->ops_by_millisecond);
     slice->tally.latency = histogram_new();

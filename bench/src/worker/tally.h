@@ -19,7 +19,11 @@
     ENTRY(COUNT_TIMED_OUT, "timed_out")                                                                                \
     ENTRY(COUNT_SHORT_WAITS, "short_waits")                                                                            \
     ENTRY(COUNT_CONNECTS, "connects")                                                                                  \
-    ENTRY(COUNT_DISCONNECTS, "disconnects") /* not planned */
+    ENTRY(COUNT_DISCONNECTS, "disconnects") /* not planned */                                                          \
+    ENTRY(COUNT_DELIVERED, "delivered")                                                                                \
+    ENTRY(COUNT_DROPPED, "dropped_subscribers")                                                                        \
+    ENTRY(COUNT_EXPECTED, "expected") /* copies of the messages that the server acknowledged */                        \
+    ENTRY(COUNT_DUPLICATED, "duplicated")
 
 /* The same for the summary's named histograms. One with a label also ends the table on the terminal. */
 #define TIMINGS(ENTRY)                                                                                                 \
@@ -27,6 +31,7 @@
     ENTRY(TIMING_SEND_DELAY, "send_delay", NULL)                                                                       \
     ENTRY(TIMING_JOB, "job", "whole job")                                                                              \
     ENTRY(TIMING_WAIT, "wait", "blocking reads")                                                                       \
+    ENTRY(TIMING_DELIVERY, "delivery", "delivery")                                                                     \
     ENTRY(TIMING_CONNECT, "connect", "connect")                                                                        \
     ENTRY(TIMING_HANDSHAKE, "handshake", "TLS handshake")
 
@@ -55,6 +60,9 @@ void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);
 /* Requests that are in the latency at their age, not at a reply. */
 uint64_t tally_abandoned(const struct tally *tally);
+
+/* Messages that were expected and have not arrived. */
+uint64_t tally_backlog(const struct tally *tally);
 
 struct slice *slice_new(uint64_t length);
 void slice_add(struct slice *sum, const struct slice *part, uint64_t length);

@@ -51,6 +51,29 @@ static void connect_clients(struct worker *worker) {
     }
 }
 
+static void connect_audience(struct worker *worker) {
+    uint64_t at_once = (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
+    struct audience *audience = &worker->audience;
+    for (struct subscriber *next = audience->first; !must_end(worker);) {
+        for (; next < audience->end && worker->connections.opening + audience->joining < at_once; next++)
+            audience_connect(audience, next);
+        if (next == audience->end && worker->connections.opening + audience->joining == 0) break;
+        poll_once(worker, NEVER);
+    }
+}
+
+static void connect_all(struct worker *worker) {
+    connect_clients(worker);
+    connect_audience(worker);
+}
+
+static void await_deliveries(struct worker *worker) {
+    worker->load.sender.sending = false;
+    audience_await_rest(&worker->audience);
+    for (uint64_t wake; !audience_is_done(&worker->audience, must_end(worker), &wake);) poll_once(worker, wake);
+    audience_end(&worker->audience);
+}
+
 /* Whether the window is over; if not, sets `wake` to when that may change. */
 static bool is_over(struct worker *worker, uint64_t *wake) {
     struct window *window = &worker->window;
@@ -88,6 +111,9 @@ static void run_window(struct worker *worker, const struct order *order) {
     struct load *load = &worker->load;
     window->slice = mailbox_swap(&worker->mailbox, NULL, 0, window->slice_length);
     if (order->elapsed == 0) sender_rewind(&load->sender, !order->warms_up);
+    audience_begin(&worker->audience, order);
+    load->sender.source.stamping = worker->audience.inbox.stamping;
+    load->receiver.postings = order->postings;
     for (worker->loop.now = clock_now(); worker->loop.now < order->start && !must_end(worker);)
         poll_once(worker, order->start);
 
@@ -106,6 +132,7 @@ static void run_window(struct worker *worker, const struct order *order) {
     struct usage after = usage_read();
     details->cpu += after.ran - before.ran;
     details->busy += clock_between(details->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
+    if (audience_exists(&worker->audience)) await_deliveries(worker);
     window_end(window, load_is_done(load) || (window->lingers && !load->sender.budget));
     load_end(load);
 }
@@ -113,7 +140,7 @@ static void run_window(struct worker *worker, const struct order *order) {
 static void *serve_orders(void *argument) {
     struct worker *worker = argument;
     for (struct order order; (order = mailbox_await(&worker->mailbox)).kind != ORDER_QUIT;) {
-        if (order.kind == ORDER_CONNECT) connect_clients(worker);
+        if (order.kind == ORDER_CONNECT) connect_all(worker);
         else run_window(worker, &order);
         struct slice *last = worker->window.slice;
         worker->window.slice = NULL;
@@ -125,6 +152,7 @@ static void *serve_orders(void *argument) {
 static void free_worker(struct worker *worker) {
     connections_free(&worker->connections);
     load_free(&worker->load);
+    audience_free(&worker->audience);
     loop_free(&worker->loop);
     mailbox_free(&worker->mailbox);
     details_free(&worker->window.details);
@@ -141,6 +169,7 @@ struct worker *worker_start(const struct plan *plan, const struct test *test, ui
     topology_copy(&worker->topology, &plan->topology);
     connections_init(&worker->connections, &worker->loop, &worker->topology, &plan->tls);
     load_init(&worker->load, plan, test, &worker->connections, &worker->window, share, stream);
+    audience_init(&worker->audience, plan, test, &worker->connections, &worker->window, share);
 
     bool has_loop = loop_init(&worker->loop);
     bool fine = mailbox_init(&worker->mailbox, reporter_wakeup) && has_loop &&

@@ -2,6 +2,7 @@
  * mailbox. */
 #pragma once
 
+#include "worker/audience.h"
 #include "worker/load.h"
 
 struct worker {
@@ -9,6 +10,7 @@ struct worker {
     struct loop loop;
     struct window window;
     struct load load;
+    struct audience audience;
     pthread_t thread;
     struct mailbox mailbox;
     struct topology topology;

@@ -39,6 +39,8 @@ const struct builtin builtins[] = {
     {"MGET (10 keys)", "mget", "MGET" TEN(" #^__rand_int__"), .on_request = true},
     {"XADD", "xadd", .text = "XADD ^mystream * myfield __data__"},
     {"DURABILITY", "durability", "SET __key__ __data__&", .on_request = true, .numbers_writes = true},
+    {"PUBSUB", "pubsub", .delivery = DELIVERY_PUBSUB, .on_request = true},
+    {"STREAM", "stream", .delivery = DELIVERY_STREAM, .on_request = true},
     {0},
 };
 

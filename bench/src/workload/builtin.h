@@ -1,12 +1,13 @@
 /* redis-benchmark's built-in tests, with its names, order and keys, as command templates. */
 #pragma once
 
-#include "options/options.h"
+#include "workload/channels.h"
 
 struct builtin {
     const char *title; /* NULL ends the table */
     const char *names; /* that select it after -t, separated by | */
     const char *text;
+    enum delivery delivery; /* with one, the text comes from the channels */
     bool bare, on_request;
     bool numbers_writes; /* its __key__ is a new one each time, and is read back at the end */
 };

@@ -73,6 +73,12 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
     if (job->enumerates) enumerate(job, source, thread_passes, numbers);
 }
 
+void job_stamp(const struct job *job, struct stamp stamp, uint64_t *numbers) {
+    stamp_pack(stamp, numbers + job->stamp);
+    /* The stamp is part of the value's size. */
+    if (job->variables[1].kind == VARIABLE_SIZE) numbers[1] -= numbers[1] < STAMP_SIZE ? numbers[1] : STAMP_SIZE;
+}
+
 #define PAIRS(tens) tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 static const char digit_pairs[] =
     PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") PAIRS("4") PAIRS("5") PAIRS("6") PAIRS("7") PAIRS("8") PAIRS("9");
@@ -123,6 +129,7 @@ static inline char *write_decimal(char *out, uint64_t number) {
 static inline char *write_fixed_hole(const struct piece *piece, const uint64_t *numbers, char *out) {
     if (piece->hole == HOLE_PADDED) return write_padded(out, numbers[piece->variable]);
     if (piece->hole == HOLE_NONE) return out;
+    if (piece->hole == HOLE_STAMP) return mempcpy(out, numbers + piece->variable, STAMP_SIZE);
     for (int i = 0; i < TAG_LETTERS; i++) *out++ = (char)(numbers[piece->variable] >> 8 * i);
     return out;
 }

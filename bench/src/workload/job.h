@@ -8,6 +8,7 @@
 #include "workload/commands.h"
 #include "workload/keys.h"
 #include "workload/share.h"
+#include "workload/stamp.h"
 #include "workload/values.h"
 
 enum { PADDED_DIGITS = 12, DECIMAL_DIGITS = 20, TAG_LETTERS = 3 };
@@ -25,6 +26,7 @@ enum variable_kind {
     VARIABLE_TAG,
     VARIABLE_WRITER,
     VARIABLE_SERIAL,
+    VARIABLE_STAMP, /* two in a row */
     VARIABLE_KINDS
 };
 
@@ -40,6 +42,7 @@ enum hole {
     HOLE_DECIMAL,
     HOLE_DATA,
     HOLE_TAG,
+    HOLE_STAMP,
     HOLE_LENGTH, /* of an argument whose length varies */
 };
 
@@ -81,6 +84,7 @@ struct job {
     bool stepwise; /* each step waits for the reply to the one before it */
     struct variable *variables;
     uint32_t variable_count, key_count, first_key, tag;
+    uint32_t stamp; /* the first variable of a timed message's stamp, or 0. Variable 0 is then its channel */
     enum key_pattern pattern;
     int64_t database;        /* that a replayed command ran in; otherwise -1 */
     uint64_t highest_select; /* the highest database that a sequence turns to by itself */
@@ -101,12 +105,16 @@ struct source {
     struct share share;
     const uint32_t *tags;
     size_t tag_count;
+    struct stamping stamping;
     uint64_t writer; /* sets its numbered writes apart from those of any other thread, test or run */
 };
 
 /* `thread_passes` is how often the thread has run this job; `client` is the client's number in the run. */
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
               const struct job_position *position, uint64_t *numbers);
+
+/* After job_draw(), for a job with a stamp. */
+void job_stamp(const struct job *job, struct stamp stamp, uint64_t *numbers);
 
 /* `out` needs room for max_size. Returns the end of what it wrote. */
 char *pattern_write(const struct pattern *pattern, const struct values *values, const uint64_t *numbers, char *out);

@@ -67,12 +67,16 @@ static void add_range(struct builder *builder, struct parts *parts, struct range
 
 static void add_data(struct builder *builder, struct parts *parts) {
     const struct values *values = builder->context->values;
+    size_t stamp = builder->context->stamps ? STAMP_SIZE : 0;
     if (values->smallest == values->largest && !values->options->random) {
-        add_text(parts, (struct span){values->pool, values->largest});
-        return;
+        add_text(parts, (struct span){values->pool, values->largest > stamp ? values->largest - stamp : 0});
+    } else {
+        add_hole(parts, HOLE_DATA, next_variable(builder, VARIABLE_SIZE));
+        if (values->options->random) next_variable(builder, VARIABLE_NOISE);
     }
-    add_hole(parts, HOLE_DATA, next_variable(builder, VARIABLE_SIZE));
-    if (values->options->random) next_variable(builder, VARIABLE_NOISE);
+    if (!stamp) return;
+    add_hole(parts, HOLE_STAMP, builder->job->stamp = next_variable(builder, VARIABLE_STAMP));
+    next_variable(builder, VARIABLE_STAMP);
 }
 
 static bool add_padded_key(struct builder *builder, struct parts *parts, const struct placeholder *found,
@@ -156,6 +160,7 @@ static size_t hole_room(enum hole hole, const struct values *values) {
     case HOLE_NONE: return 0;
     case HOLE_PADDED: return PADDED_DIGITS;
     case HOLE_TAG: return TAG_LETTERS;
+    case HOLE_STAMP: return STAMP_SIZE;
     case HOLE_DATA: return values->largest;
     default: return DECIMAL_DIGITS;
     }
@@ -257,6 +262,7 @@ static void note_word(struct word *word, const struct parts *parts, const struct
             else note_text(&word->text, part->text);
             continue;
         }
+        if (part->hole == HOLE_STAMP) continue; /* part of the data before it */
         double forms = note_hole(&word->text, part, builder);
         if (!repeats_variable(parts, part)) word->forms *= forms;
         has_tag |= part->hole == HOLE_TAG;
@@ -427,6 +433,7 @@ bool template_compile(struct job *job, const struct template_context *context, c
     for (uint32_t i = 0; i < job->step_count + job->refills_on_miss; i++) {
         struct step *step = &job->steps[i];
         step->reply_matters = step->returns_cursor || step->is_wait || job->numbers_writes;
+        step->reply_matters |= job->stamp != 0;
         step->plain =
             !step->is_exec && !step->reply_matters && step->lookup != LOOKUP_EACH && !refills && !step->blocks;
     }

@@ -23,6 +23,7 @@ struct template_context {
     bool literal;                    /* placeholders are plain text */
     bool shares_key;                 /* every key of the job has the same number */
     bool numbers_writes;             /* __key__ names a key that was never written before */
+    bool stamps;                     /* a value ends in a stamp */
     bool bare;                       /* an inline command: the words and CRLF, with no RESP framing */
 };
 

@@ -25,6 +25,10 @@ uint64_t test_job_budget(const struct test *test, const struct options *options)
     return (uint64_t)ceil(requests / test->requests_per_job) * (options->per_client ? options->clients : 1);
 }
 
+uint64_t test_value_size(const struct test *test, uint64_t asked) {
+    return channels_are_timed(&test->channels) && asked < STAMP_SIZE ? STAMP_SIZE : asked;
+}
+
 void test_summarize(struct test *test, const struct options *options) {
     double requests = 0, jobs = 0;
     for (size_t i = 0; i < test->job_count; i++) {
@@ -40,7 +44,7 @@ void test_summarize(struct test *test, const struct options *options) {
         if (job->variable_count > test->most_variables) test->most_variables = job->variable_count;
         bool walks_alone = job->first_key != NO_VARIABLE && job->pattern >= KEYS_PARTITIONED;
         test->has_sequences |= job->step_count > 1 || job->refills_on_miss;
-        test->needs_positions |= walks_alone || job->uses_cursor;
+        test->needs_positions |= walks_alone || job->uses_cursor || job->stamp;
         test->needs_quotas |= walks_alone || options->per_client;
         test->numbers_writes |= job->numbers_writes;
         test->names_one_key |= job->names_one_key;

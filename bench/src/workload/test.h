@@ -1,6 +1,7 @@
 /* A test is the jobs that are run and reported together: one command, a mix, or a capture. */
 #pragma once
 
+#include "workload/channels.h"
 #include "workload/needs.h"
 #include "workload/recording.h"
 #include "workload/template.h"
@@ -12,6 +13,7 @@ struct test {
     struct buffer title;
     struct command_names commands;
     struct description description; /* empty without --check or --fill */
+    struct channels channels;
     struct job *jobs;
     size_t job_count;
     uint64_t weights[LIMIT_MIX]; /* of a mix */
@@ -34,5 +36,7 @@ struct job *test_add_job(struct test *test);
 /* Works out the fields that follow from the jobs, once all are added. */
 void test_summarize(struct test *test, const struct options *options);
 void test_free(struct test *test);
+/* A timed message is at least its stamp. */
+uint64_t test_value_size(const struct test *test, uint64_t asked);
 /* The number of jobs in a run of the test, or NEVER if time ends it. A sequence is never cut short. */
 uint64_t test_job_budget(const struct test *test, const struct options *options);

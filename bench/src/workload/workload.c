@@ -18,6 +18,7 @@ static struct test *add_test(struct workload *workload, struct template_context 
     workload->tests = memory_extend(workload->tests, workload->test_count, sizeof *workload->tests);
     struct test *test = &workload->tests[workload->test_count++];
     test->weights[0] = 1;
+    test->channels = channels_of(DELIVERY_NONE, context->options);
     context->names = &test->commands;
     context->description = context->options->check || context->options->fill ? &test->description : NULL;
     return test;
@@ -39,6 +40,23 @@ static void describe_read_back(struct description *description) {
     description_add_command(description, (struct span[]){span_of("ROLE")}, 1, false);
 }
 
+static bool add_messages(struct test *test, struct template_context context, enum delivery delivery,
+                         struct failure *failure) {
+    struct options *named = memory_new(1, sizeof *named);
+    struct buffer line = {0};
+    test->channels = channels_of(delivery, context.options);
+    channels_write_template(&test->channels, context.options, &line);
+    *named = *context.options;
+    named->keys.prefix = test->channels.prefix;
+    context.options = named;
+    context.stamps = true;
+    context.bare = false;
+    bool fine = add_line(test, &context, line.bytes, failure);
+    buffer_free(&line);
+    free(named);
+    return fine;
+}
+
 static bool add_builtins(struct workload *workload, struct template_context context, struct failure *failure) {
     const struct options *options = context.options;
     bool all_known = builtin_check_names(options->tests, &workload->ignored);
@@ -46,8 +64,12 @@ static bool add_builtins(struct workload *workload, struct template_context cont
         if (!builtin_selected(builtin, options->tests)) continue;
         struct test *test = add_test(workload, &context);
         struct buffer line = {0};
-        builtin_write_template(builtin, options, workload->keys.given, &line);
         buffer_printf(&test->title, "%s", builtin->title);
+        if (builtin->delivery) {
+            if (!add_messages(test, context, builtin->delivery, failure)) return FAIL_IN(failure, "%s", builtin->title);
+            continue;
+        }
+        builtin_write_template(builtin, options, workload->keys.given, &line);
         context.bare = builtin->bare;
         context.numbers_writes = builtin->numbers_writes;
         bool fine = add_line(test, &context, line.bytes, failure);
@@ -129,6 +151,30 @@ bool workload_numbers_writes(const struct workload *workload) {
     return false;
 }
 
+static bool delivers(const struct workload *workload, enum delivery delivery) {
+    for (size_t i = 0; i < workload->test_count; i++)
+        if (workload->tests[i].channels.delivery == delivery) return true;
+    return false;
+}
+
+/* A flag that no test heeds would give figures for another test than was meant. */
+static bool check_delivery(const struct workload *workload, const struct delivery_options *given,
+                           struct failure *failure) {
+    bool streams = delivers(workload, DELIVERY_STREAM), pubsub = delivers(workload, DELIVERY_PUBSUB);
+    bool subscribes = pubsub || delivers(workload, DELIVERY_COUNTED);
+    if (!streams && (given->consumers || given->work || given->read_count))
+        return FAIL(failure, "--consumers, --work and --read-count need -t stream");
+    if (!subscribes && (given->subscribers || given->mode || given->channels_each > 1))
+        return FAIL(failure, streams ? "a stream has no subscribers; give --consumers, or use -t pubsub"
+                                     : "--subscribe and --channels-each need --subscribers, or -t pubsub");
+    if (!subscribes && !streams && (given->channels > 1 || given->prefix || given->first_channel))
+        return FAIL(failure, "channels need -t pubsub, -t stream or --subscribers");
+    if (pubsub && given->mode == SUBSCRIBE_TRACKING)
+        return FAIL(failure,
+                    "--subscribe tracking hears of writes, not of messages; use it with a test such as -t set");
+    return true;
+}
+
 struct template_context workload_context(const struct workload *workload, const struct options *options) {
     return (struct template_context){
         .options = options, .keys = &workload->keys, .values = &workload->values, .shas = workload->shas};
@@ -143,7 +189,9 @@ bool workload_build(struct workload *workload, const struct options *options, st
                 : options->command_count ? add_mix(workload, context, failure)
                 : options->replay        ? add_replay(workload, context, failure)
                                          : add_builtins(workload, context, failure);
-    if (!fine) return false;
+    if (!fine || !check_delivery(workload, &options->delivery, failure)) return false;
+    for (struct test *test = workload->tests; test < workload->tests + workload->test_count; test++)
+        if (test->channels.delivery && options->check) channels_describe(&test->channels, options, &test->description);
     if (options->cache_aside && !refills_somewhere(workload))
         return FAIL(failure, "--cache-aside needs a GET of its own: -t get, or --command 'GET __key__'");
     for (size_t i = 0; i < workload->test_count; i++) test_summarize(&workload->tests[i], options);
