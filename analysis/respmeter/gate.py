@@ -104,7 +104,7 @@ class _Conductor:
 
     def explain(self, ending: Ending, notify: Callable[[Progress], None]) -> None:
         judgement = judge(self._manifest, self._runs, self._measurements, ending.time_is_up)
-        steady = [case for case in self._manifest.gate.cases if not self._resources.plan.workloads[case.workload].steps]
+        steady = [case for case in self._manifest.gate.cases if self._resources.plan.workloads[case.workload].is_steady]
         pairs = [
             Pair(
                 name=case.name,

@@ -62,6 +62,9 @@ class Metric:
     change_header: str = ""
     column: str = ""  # in a row per run
     tracked: bool = False  # by `compare`, and in the exports for dashboards
+    # A fault's cost. It is often 0, so a gate holds each run to a limit; and one run that does not tell may have been
+    # the worst, so then the figure is unknown.
+    of_fault: bool = False
 
     @property
     def label(self) -> str:
@@ -155,6 +158,21 @@ INSTRUCTIONS = Metric(
     lambda run: (run.window.instructions or nan) / (run.count("ops") or nan), voided_by=("count_mismatch",),
     tracked=True,
 )  # fmt: skip
+WRITES = _rate(
+    "writes", "acknowledged writes per second", "writes/s", lambda run: run.rate("acknowledged"),
+    needs=Pace.FULL_LOAD, header="Acknowledged/s",
+)  # fmt: skip
+_of_fault = partial(Metric, combine=Combine.MEAN, of_fault=True)
+LOST_WRITES = _of_fault(
+    "lost_writes", "lost writes", "writes", lambda run: run.count("lost"),
+    header="Lost writes", column="lost_writes", tracked=True,
+)  # fmt: skip
+DOWNTIME = _of_fault("downtime", "downtime", "s", lambda run: run.outage.seconds, column="down_seconds", tracked=True)
+DIP = _of_fault("dip", "dip of the rate", "%", lambda run: 100 * run.outage.dip, column="dip_percent")
+RECOVERY = _of_fault(
+    "recovery", "time until the rate is back", "s", lambda run: run.outage.recovery, column="recovery_seconds"
+)
+ERRORS = _of_fault("errors", "error replies", "replies", lambda run: run.count("errors"))
 
 METRICS = {
     metric.name: metric
@@ -188,5 +206,6 @@ METRICS = {
             "server_time", "in-server time per call", "µs/call", _server_time, voided_by=("count_mismatch",),
             header="In-server µs/call", column="server_us_per_call",
         ),
+        WRITES, LOST_WRITES, DOWNTIME, DIP, RECOVERY, ERRORS,
     )
 }  # fmt: skip

@@ -57,8 +57,7 @@ class Grid:
         # Only the workloads that have results.
         self.tests = {workload: list(tests[workload]) for workload in plan.workloads if workload in tests}
         self.offered = {workload: tests[workload][names[0]] for workload, names in self.tests.items()}
-        # Where steps disturb the load on purpose, its own figures mean little.
-        self.steady = [name for name in self.tests if not plan.workloads[name].steps]
+        self.steady = [name for name in self.tests if plan.workloads[name].is_steady]
         self.slugs = _file_names(list(plan.workloads))
         self.short_names = phrases.short_names([*plan.workloads, *(test for found in tests.values() for test in found)])
 

@@ -19,6 +19,15 @@ from respmeter.results.model import (
 from respmeter.scenario.setups import Setup
 
 MOST_FAILURES_SHOWN = 10
+# What a planned fault is bound to cause, and the report measures.
+_WITH_FAULTS = (
+    "connection_lost",
+    "error_replies",
+    "latency_lower_bound",
+    "rate_not_reached",
+    "clients_waiting",
+    "short_waits",
+)
 MOST_PLACES_SHOWN = 6
 
 Namer = Callable[[RunRecord], str]
@@ -29,14 +38,19 @@ def labels(given: Mapping[str, str]) -> list[Block]:
     return [Paragraph(f"Labels: {text}", minor=True)] if given else []
 
 
-def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]:
-    """One line for each kind of warning."""
+def warnings_by_kind(measurements: Sequence[Measurement]) -> dict[str, list[tuple[Measurement, ResultWarning]]]:
     kinds: dict[str, list[tuple[Measurement, ResultWarning]]] = {}
     for measurement in measurements:
-        for warning in measurement.warnings:
+        expected = _WITH_FAULTS if any(step.node for step in measurement.window.steps) else ()
+        for warning in (one for one in measurement.warnings if one.name not in expected):
             kinds.setdefault(warning.name, []).append((measurement, warning))
+    return dict(sorted(kinds.items()))
+
+
+def warning_lines(measurements: Sequence[Measurement], name: Namer) -> list[str]:
+    """One line for each kind of warning."""
     lines = cautions.of_whole(measurements)
-    for kind, found in sorted(kinds.items()):
+    for kind, found in warnings_by_kind(measurements).items():
         places = sorted({name(measurement.run) for measurement, _ in found})
         if len(places) > MOST_PLACES_SHOWN:
             places = [*places[:MOST_PLACES_SHOWN], f"{len(places) - MOST_PLACES_SHOWN} more"]

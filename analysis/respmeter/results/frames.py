@@ -30,12 +30,23 @@ _RELEASED_COLUMNS = {
 }
 # A script may count columns, so those of further metrics come last.
 _RUN_COLUMNS = _RELEASED_COLUMNS | dict.fromkeys(_METRICS, "float")
+_RUN_COLUMNS |= dict.fromkeys(("acknowledged", "indeterminate", "short_waits"), "Int64")
+_RUN_COLUMNS |= dict.fromkeys(("errors_by_kind", "down_periods", "lost_periods"), "object")
 _SLICE_PERCENTS = {"p50_ms": 50, "p99_ms": 99, "p99_9_ms": 99.9, "max_ms": 100}
 _SLICE_COLUMNS = {
     **dict.fromkeys(("t", "seconds"), "float"),
     **dict.fromkeys(("ops", "errors", "hits", "misses"), "Int64"),
     **dict.fromkeys(("ops_per_sec", "ops_last_second", *_SLICE_PERCENTS), "float"),
 }
+
+
+def _faults(run: Measurement) -> Row:
+    lists = {
+        "errors_by_kind": [f"{kind}={count}" for kind, count in run.errors_by_kind.items()],
+        "down_periods": [f"{start:.3f}..{end:.3f}" for start, end in run.outage.periods],
+        "lost_periods": [f"{one.t:.3f}..{one.t + one.seconds:.3f}={one.writes}" for one in run.lost_periods],
+    }
+    return {column: " ".join(items) or None for column, items in lists.items()}
 
 
 def run_row(measurement: Measurement) -> Row:
@@ -47,6 +58,7 @@ def run_row(measurement: Measurement) -> Row:
         **{f"{role}_{name}": getattr(usage[role], name) for role in usage for name in _USAGE},
         **{f"{name}_ms": measurement.stated.get(name) for name in ("min", "max")},
         **{column: metric.value(measurement) for column, metric in _METRICS.items()},
+        **_faults(measurement),
         "seconds": measurement.seconds,
         "hit_ratio": measurement.hit_ratio(),
         "asked_rps": measurement.offered.rps or None,

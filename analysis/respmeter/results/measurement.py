@@ -8,8 +8,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from respmeter.results import outage
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import SERVER_SIDE, ResultWarning, RunRecord, Window
+from respmeter.results.outage import Outage
+from respmeter.results.records import Gap, LossPeriod
 
 LATENCY = "latency"
 LABELS = ("server", "setup", "workload", "test", "repeat")
@@ -79,6 +82,10 @@ class Measurement:
     commands: Mapping[str, "Measurement"] = field(default_factory=dict)
     warnings: Sequence[ResultWarning] = ()
     is_lower_bound: bool = False  # some requests had no reply, so their latency was more than was recorded
+    errors_by_kind: Mapping[str, int] = field(default_factory=dict)
+    gaps: Sequence[Gap] = ()
+    failovers: Sequence[float] = ()  # when the generator turned to another primary
+    lost_periods: Sequence[LossPeriod] = ()
 
     @property
     def test(self) -> str:
@@ -98,6 +105,14 @@ class Measurement:
         if name not in self._decoded:
             self._decoded[name] = Histogram.decode(*filter(None, [self.encoded.get(name)]))
         return self._decoded[name]
+
+    @cached_property
+    def outage(self) -> Outage:
+        """Unknown unless the run had a fault or a gap, or was made to count lost writes."""
+        if not (self.gaps or "acknowledged" in self.counts or any(step.node for step in self.window.steps)):
+            return Outage()
+        counts = outage.Counts(self.slices.whole("t"), self.slices.whole("ops"), self.slices.length)
+        return outage.find(counts, self.gaps, self.window.steps)
 
     def warns(self, name: str) -> bool:
         return any(warning.name == name for warning in self.warnings)

@@ -15,6 +15,7 @@ SERVER_TERMINATOR = "server_terminator"
 CLIENT_TERMINATOR = "client_terminator"
 GENERATOR = "generator"
 REPLICA = "replica"
+SENTINEL = "sentinel"  # does no work for the load, so its usage is not kept
 ROLES = (SERVER, SERVER_TERMINATOR, REPLICA, CLIENT_TERMINATOR, GENERATOR)
 SERVER_SIDE = (SERVER, SERVER_TERMINATOR)
 
@@ -176,6 +177,7 @@ class Span(Record):
     missing: str | None = None
     memory_bytes: tuple[int, int] | None = None  # the server's used_memory before and after
     keys: tuple[int, int] | None = None
+    node: str | None = None  # that an action was done to, by the name of its log
     unfinished: bool = False  # the step returned while the save that it began went on
 
 

@@ -242,6 +242,7 @@ class Summary(Part, Counts, Event):
     refused: Annotated[int | None, sum] = None
     lost: Computed[int | None] = None  # None beside `acknowledged` is unknown
     lost_periods: Annotated[list[LossPeriod], _join_periods] = Field([])
+    ended_in_gap: Annotated[bool, any] = False
     interrupted: Annotated[bool, any] = False
     failure: First[str | None] = None
     warnings: Computed[list[ResultWarning]]

@@ -96,7 +96,15 @@ def from_records(
         is_lower_bound=summary.latency_is_lower_bound,
     )
     commands = {name: shared(**_tally(part)) for name, part in test[2]["commands"].items()}
-    return shared(**_tally(test[2]), slices=slices, commands=commands)
+    return shared(
+        **_tally(test[2]),
+        slices=slices,
+        commands=commands,
+        errors_by_kind=summary.errors_by_kind,
+        gaps=summary.gaps,
+        failovers=[failover.t for failover in summary.failovers],
+        lost_periods=summary.lost_periods,
+    )
 
 
 def _told(part: Rate, **more: float | None) -> dict[str, Any]:

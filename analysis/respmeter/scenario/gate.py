@@ -20,7 +20,7 @@ from respmeter.scenario.plan import (
     make_plan,
     resolve,
 )
-from respmeter.scenario.schema import Scenario, Workload
+from respmeter.scenario.schema import GateRules, Scenario, Workload
 from respmeter.scenario.servers import REPEATABLE, Server, is_tls
 from respmeter.scenario.values import NATIVE, PLAIN, parse_seconds, parse_setup, parse_words
 
@@ -152,6 +152,9 @@ def _rules(scenario: Scenario, flags: GateFlags) -> tuple[dict[str, float], dict
         limits[metric] = _parse("--limit", parse_limit, metric, text.partition("=")[2])
     # A count is asked for where times are too noisy to decide, so they are then compared only if they are named too.
     usual = [] if INSTRUCTIONS.name in added else table.metrics
+    for name in (*usual, *added, *named):
+        if METRICS[name].of_fault:
+            raise UsageError(f"{name} is often 0, so it has no tolerance in percent; give --limit {name}=VALUE")
     return {name: tolerances.get(name, flags.default_tolerance) for name in (*usual, *added, *named)}, limits
 
 
@@ -159,6 +162,15 @@ def _for_workload(rules: dict[str, float], workload: Workload, paced: bool) -> d
     """At full load latency only restates throughput, so it is judged at a fixed rate alone."""
     allowed = [name for name in workload.metrics or METRICS if paced or METRICS[name].needs != Pace.FIXED_RATE]
     return {metric: value for metric, value in rules.items() if metric in allowed}
+
+
+def _with_budgets(case: Case, plan: Plan, asked: bool) -> Case:
+    """Limits on a fault's cost hold where there is one. There they replace the metrics that were not `asked`."""
+    others = {name: limit for name, limit in case.limits.items() if not METRICS[name].of_fault}
+    if not plan.workloads[case.workload].has_faults:
+        has_faults = any(load.has_faults for load in plan.workloads.values())
+        return case.model_copy(update={"limits": others}) if has_faults else case
+    return case if asked or others == case.limits else case.model_copy(update={"tolerances": {}})
 
 
 def _setup_pairs(plan: Plan, flags: GateFlags) -> list[dict[str, str]]:
@@ -206,9 +218,10 @@ def _cases(scenario: Scenario, plan: Plan, flags: GateFlags, paced_workloads: se
             )
             for pair in pairs
         ]
+    asked = bool(flags.metrics or flags.tolerances or scenario.gate.metrics != GateRules().metrics)
     cases = [
         part
-        for case in cases
+        for case in (_with_budgets(case, plan, asked) for case in cases)
         for part in _with_count_apart(case, plan.workloads[case.workload], case.workload in paced_workloads)
         if part.tolerances or part.limits
     ]

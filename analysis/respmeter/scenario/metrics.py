@@ -44,17 +44,21 @@ def parse_precision(value: Any) -> float:
 def parse_limit(metric: str, value: Any) -> float:
     """To the metric's unit. A time or a size needs its own."""
     wanted = METRICS[metric].unit
-    per_second = {"ms": 1e3, "µs": 1e6}.get(wanted.partition("/")[0])
+    per_second = {"s": 1, "ms": 1e3, "µs": 1e6}.get(wanted.partition("/")[0])
     match = re.fullmatch(rf"{_NUMBER}([a-zµ%]*)\s*", str(value).lower())
-    if match and (amount := float(match[1])) > 0:
+    if match and ((amount := float(match[1])) > 0 or METRICS[metric].of_fault):
         unit = match[2].replace("µ", "u")
+        if not amount or (wanted in ("writes", "replies") and not unit):
+            return amount
         if per_second and unit:
             return parse_seconds(f"{match[1]}{unit}") * per_second
         if wanted == "MB" and unit in _BYTES:
             return amount * float(_BYTES[unit]) / 1e6
         if (wanted.endswith(("/s", "count/op")) and unit in ("", "k", "m")) or wanted == unit:
             return amount * float(_BYTES.get(unit, 1))
-    example = {"ms": "2ms", "µs": "5us", "MB": "100mb", "%": "90%"}.get(wanted.partition("/")[0], "200000")
+    example = {"s": "2s", "writes": "0", "replies": "0", "ms": "2ms", "µs": "5us", "MB": "100mb", "%": "90%"}.get(
+        wanted.replace("writes/", "/").partition("/")[0], "200000"
+    )
     raise ValueError(f'expected a limit for {metric} such as "{example}", not {value!r}')
 
 

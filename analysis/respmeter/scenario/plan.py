@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from respmeter import memtier
 from respmeter.errors import UsageError
-from respmeter.scenario.actions import Capacity, Step
+from respmeter.scenario.actions import FAULTS, PRIMARY, REPLICA, Capacity, Step
 from respmeter.scenario.build import Build, is_path
 from respmeter.scenario.files import ScenarioFile, validate
 from respmeter.scenario.limits import MOST_RUNS
@@ -40,6 +40,8 @@ RIG_FLAGS = frozenset(
         "--tls-ciphersuites",
         "--tls-groups",
         "--cluster",
+        "--sentinel",
+        "--master",
     }
     | {"--sentinel", "--master", "--sentinel-password", "--sentinel-user"}
     | {"-l", "-I", "-x", "--json", "--driven", "--check", "--split", "--help", "--version", "-v"}
@@ -65,6 +67,15 @@ class Load(BaseModel):
     probes: list[str] = []
     capacity: Capacity | None = None
     whole_runs: bool | None = None  # in a study that asks for turns; None leaves it to the rig
+
+    @property
+    def has_faults(self) -> bool:
+        return any(step.action in FAULTS for step in (*self.steps, *self.events))
+
+    @property
+    def is_steady(self) -> bool:
+        """Where steps or faults disturb the load on purpose, its own figures mean little."""
+        return not (self.steps or self.has_faults)
 
 
 @dataclass(frozen=True)
@@ -332,6 +343,7 @@ def check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
         "the group x25519mlkem768 needs TLS 1.3": client_end != PLAIN
         and (tls.group, tls.for_setup(setup).version) == ("x25519mlkem768", "1.2"),
         "a cluster is reached plain or by native TLS, not through a terminator": server.cluster and not direct,
+        "Sentinels name the server itself, so it cannot be behind a terminator": server.sentinels and not direct,
         "a server started by command needs tls_command for native TLS": server.command
         and server_end == NATIVE
         and not server.tls_command,
@@ -343,12 +355,27 @@ def check_setup(place: str, server: Server, setup: str, tls: Tls) -> None:
             raise UsageError(f"{place}: {problem}; remove the setup {setup}, or choose others with --setup")
 
 
+def _check_nodes(place: str, server: Server, load: Load) -> None:
+    """A server given by URI is left to the rig's guard of running servers."""
+    for step in (step for step in (*load.steps, *load.events) if step.acts_on_node and not server.uris):
+        kind, number = step.target
+        key, count = {PRIMARY: ("cluster", max(server.cluster, 1)), REPLICA: ("replicas", server.all_replicas)}.get(
+            kind, ("sentinels", server.sentinels)
+        )
+        if number > count:
+            raise UsageError(f"{place}: there is no {kind} {number} to {step.action}; raise the server's {key}")
+        if step.action == "failover" and not server.can_fail_over:
+            raise UsageError(f"{place}: a failover needs a server with replicas, and with sentinels or cluster")
+
+
 def make_plan(file: ScenarioFile, overrides: Overrides) -> Plan:
     scenario = resolve(file, overrides)
     workloads = _choose_workloads(file, scenario, overrides)
     for name, server in scenario.servers.items():
         for setup in scenario.setups:
             check_setup(f"{file.path}: servers.{name}", server, setup, scenario.tls)
+        for workload, load in workloads.items():
+            _check_nodes(f"{file.path}: workloads.{workload} on {name}", server, load)
     return Plan(
         name=file.path.stem,
         title=scenario.title or file.path.stem,

@@ -40,8 +40,8 @@ def _hide_comments(text: str) -> str:
 def title_of(step: Step) -> str:
     """Its name, or else what it does, with each password hidden."""
     words = step.command or ()
-    found = set(in_words(words))
-    return step.name or step.action or " ".join(HIDDEN if found & {word, word[1:]} else word for word in words)
+    found, action = set(in_words(words)), " ".join(filter(None, [step.action, step.node]))
+    return step.name or action or " ".join(HIDDEN if found & {word, word[1:]} else word for word in words)
 
 
 class Secrets:

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from respmeter.scenario.section import Section
-from respmeter.scenario.values import Words, parse_words
+from respmeter.scenario.values import Seconds, Words, parse_words
 
 AUTO = "auto"  # as a program: one that has the workloads' commands
 DIRECTIVE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9._-]*")
@@ -91,6 +91,8 @@ class Server(Section):
     folder: str | None = None
     replicas: Annotated[int, Field(ge=0, le=16)] = 0
     cluster: Annotated[int, Field(ge=0, le=64)] = 0
+    sentinels: Annotated[int, Field(ge=0, le=7)] = 0
+    down_after: Annotated[Seconds, Field(ge=0.05, le=3600)] | None = None
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     topology: str | None = None
     command: Words | None = None
@@ -105,6 +107,15 @@ class Server(Section):
         """Of a server that is already running. Empty for one that the rig starts."""
         return [uri for uri in (self.uri, self.tls_uri) if uri]
 
+    @property
+    def all_replicas(self) -> int:
+        """In a cluster, `replicas` counts those of each primary."""
+        return self.replicas * max(self.cluster, 1)
+
+    @property
+    def can_fail_over(self) -> bool:
+        return bool(self.replicas and (self.sentinels or self.cluster))
+
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
         if self.uris and (self.config or self.folder or self.replicas or self.cluster or self.command):
@@ -117,8 +128,6 @@ class Server(Section):
             raise ValueError("a snapshot is that of one node, and cannot fill a cluster; remove rdb or cluster")
         if self.uris and self.threads:
             raise ValueError("threads sets the cores of a server that respmeter starts; remove it, or the URI")
-        if self.replicas and self.cluster:
-            raise ValueError("expected replicas or cluster, not both")
         if self.command and (self.replicas or self.cluster):
             raise ValueError("a server started by command stands alone; remove replicas and cluster")
         if self.tls_command and not self.command:
@@ -134,6 +143,16 @@ class Server(Section):
         for name in re.findall(r"\{(\w+)\}", " ".join([*(self.command or ()), *(self.tls_command or ())])):
             if name not in TEMPLATE_FIELDS:
                 raise ValueError(f"command has {{{name}}}; expected one of {', '.join(TEMPLATE_FIELDS)}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_failover(self) -> Self:
+        if self.sentinels and (self.cluster or not self.replicas):
+            raise ValueError("sentinels watch one primary and its replicas; give replicas, and no cluster")
+        if self.down_after and not (self.sentinels or self.cluster):
+            raise ValueError("down_after is how long Sentinels or a cluster wait for a node; add sentinels or cluster")
+        if self.down_after and self.cluster and "cluster-node-timeout" in self.config:
+            raise ValueError("down_after sets cluster-node-timeout; keep one of them")
         return self
 
     @field_validator("config")

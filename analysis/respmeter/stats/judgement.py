@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from respmeter.metrics import DISTURBANCES, METRICS, Metric
+from respmeter.metrics import DISTURBANCES, LOST_WRITES, METRICS, Metric
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import (
     CORE_TAKEN,
@@ -42,6 +42,7 @@ class Comparison:
     rounds: int
     verdict: Verdict
     one_of_several_tests: bool
+    worst: float | None = None  # of the candidate's rounds, where each of them is held to the limit
 
     @property
     def worsening(self) -> Estimate:
@@ -52,7 +53,7 @@ class Comparison:
     @property
     def candidate(self) -> float:
         """An estimate of its own would carry the drift between rounds, which the change does not."""
-        return self.reference * (1 + self.change.value)
+        return self.reference * (1 + self.change.value) if self.worst is None else self.worst
 
     @property
     def ratio(self) -> Estimate:
@@ -157,8 +158,25 @@ def _too_many(left_out: int, rounds: int) -> bool:
     return left_out > SPARE_ROUNDS + SPARE_SHARE * rounds
 
 
+def _unknown_cost(metric: Metric, runs: Sequence[Measurement]) -> set[str]:
+    """Why the candidate cannot be said to have kept a limit on a fault's cost."""
+    causes = set()
+    for run in (run for run in runs if run.run.server == CANDIDATE):
+        causes |= {f"{step.name} was not done, since {step.missing}" for step in run.window.steps if step.missing}
+        if metric is LOST_WRITES and not run.count("acknowledged") > 0:
+            causes.add(
+                "no write was counted as acknowledged; lost writes take -t durability, and a server that answers"
+            )
+        elif metric is LOST_WRITES and math.isnan(metric.value(run)):
+            causes.add("the writes could not be read back, so it is unknown how many were lost")
+        elif math.isnan(metric.value(run)):
+            causes.add(f"the {metric.title} is unknown; it takes a fault, and a --duration that outlasts its effect")
+    return causes
+
+
 def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[str]:
-    if _too_many(saturated, len(rounds)):
+    rules = [METRICS[name] for name in (*case.tolerances, *case.limits)]
+    if _too_many(saturated, len(rounds)) and not all(metric.of_fault for metric in rules):
         yield (
             f"{case.name}: the generator was saturated in {saturated} of {len(rounds)} rounds, so they measure the "
             "generator. Give it a core of its own, or make the workload heavier for the server, as with a higher -P."
@@ -168,8 +186,10 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
     if any(_warns(found, "count_mismatch") for found in rounds):
         yield f"{case.name}: the generator's counts disagree with the server's."
     runs = [run for found in rounds for run in found.values()]
-    for metric in (METRICS[name] for name in (*case.tolerances, *case.limits)):
-        if any(math.isnan(metric.value(run)) and run.count("ops") for run in runs):
+    for metric in rules:
+        if metric.of_fault:
+            yield from (f"{case.name}: {cause}." for cause in _unknown_cost(metric, runs))
+        elif any(math.isnan(metric.value(run)) and run.count("ops") for run in runs):
             yield f"{case.name}: its runs do not tell their {metric.title}."
         void = [found for found in rounds if _is_void(found, metric)]
         if metric.name in case.tolerances and _too_many(len(void), len(rounds)):
@@ -177,6 +197,19 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
             yield f"{case.name}: the baseline's {metric.title} is void in {len(void)} rounds, since {cause}."
     if any(not run.count("ops") for run in runs):
         yield f"{case.name}: a run completed no operation."
+
+
+def _hold_to_limit(
+    case: Case, tests: Sequence[str], test: str, metric: Metric, rounds: Sequence[Round], design: Design
+) -> Comparison:
+    """One round over the limit fails. A write that was lost on a busy machine is lost too, so every round counts."""
+    limit, values = case.limits[metric.name], Sample(found[CANDIDATE, test] for found in rounds).values(metric)
+    worst = max(values.values(), default=math.nan)
+    verdict = (
+        Verdict.FAIL if worst > limit else Verdict.PASS if len(values) >= design.looks[0] else Verdict.INCONCLUSIVE
+    )
+    unknown = Estimate(math.nan)
+    return Comparison(case.name, test, metric, True, limit, unknown, 0, len(values), verdict, len(tests) > 1, worst)
 
 
 def _compare(
@@ -237,9 +270,11 @@ def judge(
             (METRICS[name], limit) for name, limit in (*dict.fromkeys(case.tolerances).items(), *case.limits.items())
         ]
         comparisons += [
-            _compare(case, tests, test, *rule, usable, design, time_is_up)
+            _hold_to_limit(case, tests, test, metric, rounds, design)
+            if metric.of_fault
+            else _compare(case, tests, test, metric, limit, usable, design, time_is_up)
             for test in ([step.test] if step else tests)
-            for rule in rules
+            for metric, limit in rules
         ]
 
     verdicts = {comparison.verdict for comparison in comparisons}

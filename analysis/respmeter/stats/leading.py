@@ -72,8 +72,7 @@ def contests(plan: Plan, measurements: Iterable[Measurement]) -> list[Contest]:
     for one in measurements:
         runs[one.run.server, one.run.setup, one.run.workload].append(one)
         offered.setdefault(one.run.workload, one.offered.paced)
-    # Where steps disturb the load on purpose, its own figures mean little.
-    paced = {name: offered[name] for name, load in plan.workloads.items() if name in offered and not load.steps}
+    paced = {name: offered[name] for name, load in plan.workloads.items() if name in offered and load.is_steady}
     variants = plan.variants
     cases = [(server, setup, name) for server, setup in variants.keys for name in paced]
     entries = {case: Entry(*case, Sample(runs[case])) for case in cases}

@@ -115,6 +115,8 @@ class Sample:
 
     def estimate(self, metric: Metric) -> Estimate:
         found = _of_values(values := self._array(metric), metric)
+        if metric.of_fault and len(values) < len(self):
+            return Estimate(math.nan)
         if not found.known:
             return found
         if metric.combine == Combine.MEDIAN:

@@ -149,7 +149,7 @@ static const struct flag flags[] = {
     {"--rfr", "no|yes|all|prefer|nearest", "Read from primaries, replicas, both, replicas if up, or the fastest (no)", IS_CHOICE(replica_reads)},
     {"--sentinel", "HOST:PORT", "Ask this Sentinel for the primary, and follow a failover; may be repeated", CALLS(apply_sentinel)},
     {"--master", "NAME", "The name by which Sentinel knows the primary", IS_TEXT(sentinel.master)},
-    {"--sentinel-password", "PASSWORD", "The Sentinels' own password", IS_TEXT(sentinel.password)},
+    {"--sentinel-password", "PASSWORD", "The Sentinels' own password; RESPMETER_SENTINEL_AUTH gives one too", IS_TEXT(sentinel.password)},
     {"--sentinel-user", "NAME", "Their ACL user", IS_TEXT(sentinel.user)},
 
     SECTION("TLS"),
@@ -459,6 +459,8 @@ static void drop_load(struct options *options) {
 
 static bool settle(struct options *options, struct failure *failure) {
     if (!options->password) options->password = getenv("REDISCLI_AUTH");
+    if (options->sentinel.count && !options->sentinel.password)
+        options->sentinel.password = getenv("RESPMETER_SENTINEL_AUTH");
     if (options->password && !*options->password && !options->user) options->password = NULL;
     options->clients_given = options->clients;
     if (!options->clients_given) options->clients = 50;

@@ -219,6 +219,7 @@ static void add_problems(struct buffer *out, const struct result *result) {
         json_close(out, '}');
     }
     json_close(out, ']');
+    json_bool(out, "ended_in_gap", result->details.ended_in_gap);
     json_bool(out, "interrupted", result->interrupted);
     json_text(out, "failure", failure_is_set(&result->failure) ? result->failure.text : NULL);
     json_open(out, "warnings", '[');

@@ -18,7 +18,7 @@ COLOURS = {Verdict.PASS: "#1a7f37", Verdict.FAIL: "#cf222e", Verdict.INCONCLUSIV
 
 
 def intervals_plot(judgement: Judgement) -> Figure:
-    comparisons = judgement.comparisons
+    comparisons = [one for one in judgement.comparisons if one.worst is None]
     figure = canvas.new_figure(0.38 * len(comparisons) + 1.1)
     axes = figure.add_subplot()
     axes.axvline(0, color="#888888", linewidth=1)
@@ -73,6 +73,11 @@ def _method(gate: Gate, judgement: Judgement) -> Iterator[str]:
         )
     if any(case.counts_instructions for case in plan.cases):
         yield "In a round that counts instructions, each side runs alone, with the same requests and hash seed."
+    if any(one.worst is not None for one in judgement.comparisons):
+        yield (
+            f"A limit on what a fault costs fails with the first round above it, and passes after {design.looks[0]} "
+            "rounds within it. A loss that is rarer than that may go unseen."
+        )
     yield "Each change is the Hodges-Lehmann estimate of the rounds' log ratios, with one-sided signed-rank bounds."
     yield (
         f"The gate looks after {phrases.listing([str(look) for look in design.looks])} rounds, and when the time is "

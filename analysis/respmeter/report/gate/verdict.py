@@ -32,6 +32,10 @@ def comparison_name(comparison: Comparison) -> str:
 def explain(comparison: Comparison, first_look: int) -> str:
     subject = f"{comparison_name(comparison)}: {comparison.metric.title}"
     estimate, unit = comparison.change, comparison.metric.unit
+    if comparison.worst is not None and comparison.verdict != Verdict.INCONCLUSIVE:
+        worst, limit = (f"{value:,.6g}" for value in (round(comparison.worst, 3), comparison.reference))
+        rounds = phrases.count(comparison.rounds, "round")
+        return f"{subject} reached {worst} {unit} in the worst of {rounds}, against a limit of {limit}."
     if not estimate.bounded:
         return f"{subject} has {phrases.count(comparison.rounds, 'round')}, and the first look needs {first_look}."
     bounds = phrases.span(estimate, change)
@@ -90,9 +94,9 @@ def _table(judgement: Judgement) -> Table:
             Cell(comparison_name(comparison)),
             Cell(f"{comparison.metric.title} ({phrases.unit(comparison.metric)})"),
             Cell(("limit " if comparison.is_limit else "") + number(comparison.reference)),
-            Cell(number(comparison.candidate)),
+            Cell(number(comparison.candidate), "worst round" * (comparison.worst is not None)),
             phrases.cell(comparison.change, change),
-            Cell(tolerance(comparison.allowed)),
+            Cell(tolerance(comparison.allowed) if comparison.worst is None else phrases.MISSING),
             Cell(str(comparison.rounds)),
             Cell(
                 judgement.verdict_of(comparison)

@@ -72,7 +72,7 @@ def _of_gate(gate: Gate) -> Figures:
 def _of_cases(result: Study | Imported) -> Iterator[Point]:
     for case in samples_of(result.measurements):
         labels = {key: case.first.labels[key] or "" for key in ("workload", "test", "server", "setup")}
-        for metric in tracked():
+        for metric in (one for one in tracked() if not one.of_fault):  # levels are ratios, and those are often 0
             if metric.suits(case.offered.paced) and (found := case.estimate(metric)).value > 0 and not found.void:
                 yield Point.model_validate(labels | {"metric": metric.name} | _numbers(found))
 

@@ -162,7 +162,8 @@ def caveats(grid: Grid) -> Iterator[str]:
             "Two repeats say little about the noise: an interval is either very wide, or narrow by luck. Use five or "
             "more before you decide."
         )
-    if study.measurements and not any(SERVER in one.window.usage for one in study.measurements):
+    calm = [one for one in study.measurements if not any(step.node for step in one.window.steps)]
+    if calm and not any(SERVER in one.window.usage for one in calm):
         yield "The server does not tell its CPU time, so there is no CPU per operation."
     if any(run.warns("count_mismatch") for run in study.measurements):
         yield "In some runs the generator's counts disagree with the server's. See the warnings."

@@ -12,7 +12,7 @@ from respmeter.report.explanation import section as explanation
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Document, Heading, Paragraph, text_table
-from respmeter.report.study import answer, capacity, cores, headline, profiles, steps, timeline
+from respmeter.report.study import answer, capacity, cores, faults, headline, profiles, steps, timeline
 from respmeter.report.study.findings import caveats, conditions, findings
 from respmeter.results.reader import Study
 
@@ -123,11 +123,12 @@ def _byline(study: Study) -> Paragraph:
 
 def report(study: Study) -> Document:
     grid = Grid(study)
-    blocks = [_byline(study), *provenance.labels(study.manifest.labels), *findings(grid, headline.first_screen(grid))]
+    first_screen = [*([] if faults.leads(grid) else headline.first_screen(grid)), *faults.first_screen(grid)]
+    blocks = [_byline(study), *provenance.labels(study.manifest.labels), *findings(grid, first_screen)]
     if description := grid.plan.description:
         blocks += [Heading("The experiment"), Paragraph(description)]
     blocks += explanation.details(study.explanations)
-    for section in (cores, answer, capacity, timeline):
+    for section in (cores, answer, capacity, faults, timeline):
         blocks += section.details(grid)
     blocks += _plots(grid) if grid.steady else ()
     blocks += steps.details(grid)
@@ -144,13 +145,14 @@ def summary(study: Study) -> Document:
     grid = Grid(study)
     question = [Heading(grid.plan.report.question, 3)] * bool(grid.plan.report.question)
     table = headline.table(grid) or ([tables.overview(grid)] if grid.steady and not grid.compared else [])
-    blocks = [*question, *headline.sentences(grid), *table, *steps.opening(grid)]
+    usual = [] if faults.leads(grid) else [*headline.sentences(grid), *table]
+    blocks = [*question, *usual, *faults.sentences(grid), *faults.table(grid), *steps.opening(grid)]
     if probed := list(conditions(grid)):
         blocks += [Heading("Conditions", 3), Bullets(probed)]
     blocks += server_files.snapshots(study.runs)
     warnings = provenance.warning_lines(study.measurements, _name_run(grid))
     if len(warnings) > 1 and len(grid.variants) + LINES_PER_WARNING * len(warnings) > SPARE_LINES:
-        kinds = sorted({warning.name for one in study.measurements for warning in one.warnings})
+        kinds = list(provenance.warnings_by_kind(study.measurements))
         warnings = [f"Some tests have warnings, which the report explains: {phrases.listing(kinds)}."]
     if doubts := [*caveats(grid), *warnings]:
         blocks.append(Bullets(doubts, alarming=True))

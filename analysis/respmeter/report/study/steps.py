@@ -99,7 +99,10 @@ def picture(grid: Grid) -> list[Block]:
 def opening(grid: Grid) -> list[Block]:
     blocks: list[Block] = []
     for workload in grid.tests:
-        if sentences := [_sentence(row, len(grid.variants) > 1) for row in _rows(grid, workload)]:
+        # What a fault cost is told with the others of its kind.
+        is_told = grid.plan.workloads[workload].has_faults
+        rows = [row for row in _rows(grid, workload) if row.step.missing or not (is_told and row.step.node)]
+        if sentences := [_sentence(row, len(grid.variants) > 1) for row in rows]:
             blocks += [Heading(grid.load_title(workload), 3), Bullets(sentences)]
     if blocks and any(run.window.memory for run in grid.study.measurements):
         setting = grid.study.manifest.environment.machine.settings.get("transparent huge pages", "unknown")

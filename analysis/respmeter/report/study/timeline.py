@@ -13,6 +13,7 @@ from respmeter.report.render.document import Block, Heading, Paragraph
 from respmeter.results.measurement import Measurement
 
 MARK_COLOURS = ("#f2a900", "#7b5ea7", "#2a9d8f", "#4c9be8", "#9c755f", "#e07bb4", "#8ab833", "#777777")
+FAULT_COLOURS = {"clients down": "#999999", "lost writes were acknowledged": "#7a0c2e", "error replies/s": "#000000"}
 MOST_COLUMNS = 3
 
 
@@ -24,7 +25,21 @@ def _first_runs(grid: Grid, workload: str) -> list[tuple[Variant, Measurement]]:
         for run in grid.sample(variant, workload, test).runs[:1]
         if not run.run.turns
     ]
-    return [(variant, run) for variant, run in runs if run.window.steps or run.window.forks or run.window.memory]
+    return [
+        (variant, run) for variant, run in runs if run.window.steps or run.window.forks or run.window.memory or run.gaps
+    ]
+
+
+def _draw_faults(axes: Axes, run: Measurement, marks: dict[str, str]) -> None:
+    """Bars along the top, which an edge keeps visible however short they are."""
+    down, lost, errors = FAULT_COLOURS
+    losses = [(period.t, period.t + period.seconds) for period in run.lost_periods]
+    for name, periods, top in ((down, run.outage.periods, 0.94), (lost, losses, 1)):
+        for start, end in periods:
+            axes.axvspan(start, end, top - 0.06, top, color=marks.setdefault(name, FAULT_COLOURS[name]), linewidth=1.5)
+    if run.count("errors"):
+        rates = run.slices.whole("errors") / run.slices.whole("seconds")
+        axes.plot(run.slices.whole("t"), rates, ":", color=marks.setdefault(errors, FAULT_COLOURS[errors]), linewidth=1)
 
 
 def _draw_run(panels: list[Axes], run: Measurement, colour: str, marks: dict[str, str]) -> None:
@@ -42,7 +57,10 @@ def _draw_run(panels: list[Axes], run: Measurement, colour: str, marks: dict[str
         if span.seconds is not None:
             shade = marks.setdefault(span.name, MARK_COLOURS[len(marks) % len(MARK_COLOURS)])
             for axes in panels:
-                axes.axvspan(span.start, span.start + span.seconds, color=shade, alpha=0.3, linewidth=0.8)
+                axes.axvspan(
+                    span.start, span.start + span.seconds, color=shade, alpha=0.3, linewidth=2 if span.node else 0.8
+                )
+    _draw_faults(panels[0], run, marks)
 
 
 def _figure(grid: Grid, runs: list[tuple[Variant, Measurement]]) -> Figure:
@@ -61,8 +79,11 @@ def _figure(grid: Grid, runs: list[tuple[Variant, Measurement]]) -> Figure:
     for axes, title in zip(table[:, 0], titles, strict=True):
         axes.set_ylabel(title)
         if axes.get_yscale() != "log":
-            axes.set_ylim(0, 1.08 * axes.get_ylim()[1])
-    canvas.legend(figure, [(Patch(color=colour, alpha=0.45), name) for name, colour in marks.items()])
+            axes.set_ylim(0, (1.2 if marks.keys() & FAULT_COLOURS else 1.08) * axes.get_ylim()[1])
+    canvas.legend(
+        figure,
+        [(Patch(color=colour, alpha=1 if name in FAULT_COLOURS else 0.45), name) for name, colour in marks.items()],
+    )
     return figure
 
 

@@ -9,7 +9,7 @@ from respmeter.errors import RunError
 from respmeter.results.model import CLIENT_TERMINATOR, SERVER_TERMINATOR
 from respmeter.rig.deploy.certificates import CA, CLIENT_PEM, SERVER_PEM, make_security
 from respmeter.rig.deploy.client_end import ClientEnd
-from respmeter.rig.deploy.daemon import Daemon, PortTakenError
+from respmeter.rig.deploy.daemon import Daemon, PortTakenError, State
 from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.deploy.servers.own import OwnServer
@@ -56,6 +56,10 @@ class Deployment:
     @property
     def daemons(self) -> list[Daemon]:
         return [*self.backend.daemons, *self.terminators]
+
+    @property
+    def live_daemons(self) -> list[Daemon]:
+        return [daemon for daemon in self.daemons if daemon.state != State.ENDED]
 
     @property
     def daemons_beside_server(self) -> list[Daemon]:

@@ -4,6 +4,7 @@ import re
 import time
 
 from respmeter.errors import RunError
+from respmeter.results.model import REPLICA, SENTINEL
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.scenario.secrets import Secrets
 
@@ -25,7 +26,8 @@ def explain(deployment: Deployment, error: RunError, secrets: Secrets) -> str:
                 f"{daemon.label} was built without TLS; build it with `make BUILD_TLS=yes`, or leave TLS out with "
                 "--setup plain"
             )
-    culprits = [daemon for daemon in deployment.daemons if daemon.label in lines[0]] or deployment.daemons
+    in_path = [daemon for daemon in deployment.daemons if daemon.role not in (REPLICA, SENTINEL)]
+    culprits = [daemon for daemon in deployment.daemons if daemon.label in lines[0]] or in_path
     return secrets.hide("\n".join(filter(None, [*lines, *(daemon.last_words() for daemon in culprits)])))
 
 

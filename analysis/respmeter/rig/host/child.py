@@ -14,6 +14,8 @@ import psutil
 
 from respmeter.rig.host import guardian, sampling
 
+_PASSWORDS = ("REDISCLI_AUTH", "RESPMETER_SENTINEL_AUTH")
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -28,7 +30,7 @@ class Launch:
 class Child:
     def __init__(self, launch: Launch, group: int) -> None:
         # A password meant for the user's own servers would be refused by ours.
-        environment = {name: value for name, value in os.environ.items() if name != "REDISCLI_AUTH"}
+        environment = {name: value for name, value in os.environ.items() if name not in _PASSWORDS}
         own_cores = os.sched_getaffinity(0)
         with Path(launch.log).open("ab") as log, guardian.mark(group) as marks:
             # The child inherits the affinity, and so do all the threads that it starts.

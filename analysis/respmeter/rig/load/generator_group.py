@@ -20,7 +20,9 @@ Closing = TypeVar("Closing", Done, Summary)
 
 
 class GeneratorGroup:
-    def __init__(self, server_host: Host) -> None:
+    def __init__(self, server_host: Host, expects_outage: bool = False) -> None:
+        """Where an outage is expected, one that outlasts the test is a result."""
+        self._expects_outage = expects_outage
         self.members: list[Generator] = []
         self.shares: list[Share] = []  # of the last test that ended
         self.skew: Skew | None = None
@@ -129,7 +131,7 @@ class GeneratorGroup:
         slices, summaries = self._take(Summary)
         pairs = list(zip(self.members, summaries, strict=True))
         for generator, summary in pairs:
-            if summary.failure:
+            if summary.failure and not (self._expects_outage and summary.ended_in_gap):
                 raise generator.failure(f"respmeter-bench: {summary.failure}")
         self._merge_burst(slices, summaries)
         self.shares = [_share(generator, summary) for generator, summary in pairs if generator.name]

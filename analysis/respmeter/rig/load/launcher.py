@@ -28,7 +28,7 @@ class Launcher:
         self._resources = resources
         self._run = run
         self._deployment = deployment
-        self.generators = GeneratorGroup(resources.host)  # the measured generators
+        self.generators = GeneratorGroup(resources.host, deployment.load.has_faults)  # the measured generators
         self.commands: list[list[str]] = []
         self.handshake: Start | None = None  # of the last check of the path; it tells what TLS was negotiated
 
@@ -37,7 +37,10 @@ class Launcher:
         self.commands.append([GENERATOR_PROGRAM, *shown])
 
     def _spawn(self, provisioned: ProvisionedHost, flags: Sequence[str], stem: str, name: str) -> Generator:
-        password = self._deployment.entry.password
+        passwords = {
+            "REDISCLI_AUTH": self._deployment.entry.password,
+            "RESPMETER_SENTINEL_AUTH": self._deployment.backend.sentinel_password,
+        }
         provisioned.host.write(log := f"{stem}.log", "")
         launch = Launch(
             argv=[provisioned.tools[GENERATOR_PROGRAM].path, "--driven", *flags],
@@ -45,7 +48,7 @@ class Launcher:
             log=log,
             cores=provisioned.placement.cores.get(GENERATOR, ()),
             converses=True,
-            environment={"REDISCLI_AUTH": password} if password else {},
+            environment={name: password for name, password in passwords.items() if password},
         )
         return Generator(provisioned.host, launch, name)
 
@@ -57,6 +60,7 @@ class Launcher:
                 number, named = len(generators.members), end.provisioned.named
                 seed = self._resources.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
                 own = ["--seed", str(seed), *(["--part", f"{part}/{parts}"] if parts > 1 else [])]
+                own += self._deployment.backend.sentinel_flags()
                 path = self._deployment.entry, self._deployment.backend.is_cluster, line.after(*own)
                 if purpose == GENERATOR:
                     self._record_command(end.flags(*path, copies={}))
@@ -118,7 +122,8 @@ class Launcher:
                 _run_test(generators)
 
     def start_measured(self, lines: Sequence[CommandLine]) -> None:
-        self._launch(self.generators, lines, GENERATOR)
+        through_faults = ("--reconnect", "--allow-errors") if self._deployment.load.has_faults else ()
+        self._launch(self.generators, [line.after(*through_faults) for line in lines], GENERATOR)
 
 
 def _run_test(generators: GeneratorGroup) -> Summary:

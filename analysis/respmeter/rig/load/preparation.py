@@ -36,13 +36,16 @@ def _check_key_count(deployment: Deployment, expired_before: int, counts: Sequen
 def _await_replicas(deployment: Deployment) -> None:
     """Or the measurement would pay for the end of the prefill."""
     backend = deployment.backend
-    written = int(backend.info("replication").get("master_repl_offset", 0))
+    written = [int(told.get("master_repl_offset", 0)) for told in backend.info_of_primaries("replication")]
+
+    def has_passed_on(told: dict[str, str], wanted: int) -> bool:
+        offsets = re.findall(r"port=\d+,(?:state=online,)?offset=(\d+)", " ".join(told.values()))
+        return sum(int(offset) >= wanted for offset in offsets) >= deployment.server.replicas
 
     def caught_up() -> bool:
-        offsets = re.findall(r"port=\d+,(?:state=online,)?offset=(\d+)", " ".join(backend.info("replication").values()))
-        return sum(int(offset) >= written for offset in offsets) >= deployment.server.replicas
+        return all(map(has_passed_on, backend.info_of_primaries("replication"), written))
 
-    backend.daemons[-1].wait_until(caught_up, PATIENCE)
+    backend.daemons[0].wait_until(caught_up, PATIENCE)
 
 
 def _prefill(launcher: Launcher, checked: CheckedLoad) -> None:

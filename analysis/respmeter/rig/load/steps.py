@@ -12,6 +12,7 @@ from respmeter.rig.deploy.servers import info
 from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.deploy.servers.own import OwnServer
 from respmeter.rig.host.probes import CommandRefusedError
+from respmeter.rig.load import faults
 from respmeter.scenario.actions import Step
 from respmeter.scenario.secrets import title_of
 
@@ -28,6 +29,8 @@ def _field(told: dict[str, str], name: str) -> str | None:
 def _await_field(backend: Backend, condition: str, deadline: float) -> None:
     name, _, wanted = condition.partition("=")
     while (found := {_field(backend.info("", endpoint), name) for endpoint in backend.primaries}) != {wanted}:
+        if not found:
+            raise CommandRefusedError("no primary was running")
         if None in found:
             raise CommandRefusedError(f"the server's INFO has no {name}")
         if time.monotonic() > deadline:
@@ -35,25 +38,33 @@ def _await_field(backend: Backend, condition: str, deadline: float) -> None:
         time.sleep(POLL)
 
 
-def _perform(backend: Backend, step: Step) -> None:
-    deadline = time.monotonic() + step.timeout
+def _perform(backend: Backend, step: Step) -> str | None:
+    """Returns the node that it was done to, if it was one."""
+    deadline, node = time.monotonic() + step.timeout, None
     if step.command:
         backend.send(step.command, step.timeout)
     else:
         assert isinstance(backend, OwnServer)
-        (backend.restart if step.action == "restart" else backend.add_replica)(step.timeout)
+        if step.acts_on_node:
+            node = faults.perform(backend, step)
+            backend.find_primaries()
+        else:
+            backend.add_replica(step.timeout)
     if step.until:
         _await_field(backend, step.until, deadline)
+    return node
 
 
 def _ask(backend: Backend, step: Step) -> list[dict[str, str]]:
-    """The INFO of each node that the step acts on."""
+    """The INFO of each node whose data the step works on."""
+    if step.node or step.action not in (None, "restart", "replica"):
+        return []
     return [backend.info("", endpoint) for endpoint in backend.primaries[: None if step.command else 1]]
 
 
 def _contents(found: Sequence[dict[str, str]]) -> tuple[int, int] | None:
     """Bytes used, and keys."""
-    if not all(one.get("used_memory", "").isdecimal() for one in found):
+    if not found or not all(one.get("used_memory", "").isdecimal() for one in found):
         return None
     return sum(int(one["used_memory"]) for one in found), sum(map(info.key_count, found))
 
@@ -69,11 +80,12 @@ def check_saves(told: Sequence[dict[str, str]], commands: Sequence[str]) -> None
 
 
 def _time_step(backend: Backend, step: Step, origin: float) -> Span:
+    backend.find_primaries()
     before = _contents(_ask(backend, step))
     began = time.monotonic()
     try:
-        _perform(backend, step)
-    except (CommandRefusedError, NotImplementedError) as error:
+        node = _perform(backend, step)
+    except (CommandRefusedError, NotImplementedError, faults.NotPossibleError) as error:
         return Span(name=title_of(step), start=round(began - origin, 4), seconds=None, missing=str(error))
     seconds = time.monotonic() - began
     if step.action == "replica" and isinstance(backend, OwnServer):
@@ -88,6 +100,7 @@ def _time_step(backend: Backend, step: Step, origin: float) -> Span:
         seconds=round(seconds, 4),
         memory_bytes=memory,
         keys=keys,
+        node=node,
         unfinished=any(info.is_saving(one, step.verb) for one in told),
     )
 

@@ -8,6 +8,7 @@ from respmeter.results.records import Summary
 _SCRIPTS = {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO"}
 # The rig sends these too, and so does a connection that is opened during the window.
 _ALSO_UNCOUNTED = {"INFO", "AUTH"}
+SENT_BY_SENTINELS = {"PING", "PUBLISH"}
 _IN_GREETINGS = {"HELLO", "SELECT", "CLIENT", "SCRIPT", "PING"}
 
 

@@ -24,7 +24,7 @@ def _listed(cores: Sequence[int]) -> str:
 
 def observe_cores(run: ActiveRun) -> dict[str, list[int]]:
     """By role. The generators must still be there."""
-    processes = [(one.role, one.label, one.host, one.pid, one.cores) for one in run.deployment.daemons]
+    processes = [(one.role, one.label, one.host, one.pid, one.cores) for one in run.deployment.live_daemons]
     processes += [(GENERATOR, "the generator", one.host, one.pid, one.cores) for one in run.generators.members]
     seen: dict[str, list[int]] = {}
     for role, label, host, pid, given in processes:

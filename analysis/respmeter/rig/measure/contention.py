@@ -15,6 +15,7 @@ from respmeter.results.model import (
     ProcessLoad,
     ResultWarning,
 )
+from respmeter.rig.deploy.daemon import State
 from respmeter.rig.host import scheduler
 from respmeter.rig.host.scheduler import TICK, SchedulerReading, ThreadTime
 from respmeter.rig.measure.active_run import ActiveRun
@@ -64,7 +65,8 @@ class Assessment:
 
 def _processes(run: ActiveRun) -> Iterator[tuple[str, ProvisionedHost, int]]:
     owners = {id(provisioned.host): provisioned for provisioned in run.resources.provisioned_hosts}
-    yield from ((daemon.role, run.resources.server, daemon.pid) for daemon in run.deployment.backend.daemons)
+    nodes = [daemon for daemon in run.deployment.backend.daemons if daemon.state != State.ENDED]
+    yield from ((daemon.role, run.resources.server, daemon.pid) for daemon in nodes)
     yield from ((one.role, owners[id(one.host)], one.pid) for one in run.deployment.terminators)
     yield from ((GENERATOR, owners[id(one.host)], one.pid) for one in run.generators.members)
 
@@ -103,6 +105,10 @@ class ContentionMeter:
         elapsed = after.at - before.at
         rig = sum(new.rig - old.rig for old, new in pairs)
         ours = sum(cpu - old.cpu.get(pid, 0) for old, new in pairs for pid, cpu in new.cpu.items())
+        if (server := self._runs[0].resources.server) in workers and server.name in self._before:
+            daemons = [daemon for run in self._runs for daemon in run.deployment.backend.daemons]
+            ended = [life for daemon in daemons for life in daemon.past_lives.items()]
+            ours += sum(last.seconds - self._before[server.name].cpu.get(pid, 0) for pid, last in ended)
         busy = sum(elapsed - (new.idle - old.idle) - (new.stolen - old.stolen) for old, new in cores)
         throttled = [now - old.throttled.get(path, now) for old, new in pairs for path, now in new.throttled.items()]
         return MachineTime(

@@ -65,7 +65,7 @@ def measure(resources: Resources, planned: PlannedRun, extra_flags: Sequence[str
             run.start_generators(extra_flags)
             for _ in run.load.tests:
                 measure_window([run], lambda: [_watch(run)])
-            if any(summary.latency_is_lower_bound for summary in run.summaries):
+            if not run.deployment.load.has_faults and any(one.latency_is_lower_bound for one in run.summaries):
                 run.launcher.check_path()  # tells a hung terminator from a slow command
             if target := run.deployment.load.capacity:
                 found["trials"] = capacity.find(run.launcher, run.load.after(*extra_flags), target, run.summaries[0])

@@ -35,6 +35,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     allowed_cores = claims.observe_cores(run)
     run.tls_libraries = run.tls_libraries or claims.observe_tls_libraries(run, start)
     halted = generators.halt() if seen.load_goes_on else None
+    backend.find_primaries()
     counts = audit.changes(meter.counts_before, backend.counters())
     fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
     told = backend.info_of_primaries("all") if fields else []
@@ -43,12 +44,14 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
 
     done = [*load.steps, *load.events]
     forks_planned = bool(done or deployment.server.uris) or config.may_fork(deployment.server.config)
-    restarted = any(step.action == "restart" for step in done)  # which begins the server's counts again
+    # A restart begins the server's counts again, and a node that is away takes its own with it.
+    counts_lost = any(step.acts_on_node for step in done)
     also_sent = {step.command[0].upper() for step in done if step.command}
     if halted and summary.acknowledged:  # the writes were read back before the server's counters were
         also_sent |= {"EXISTS", "ROLE"}
+    also_sent |= audit.SENT_BY_SENTINELS if deployment.server.sentinels else set()
     machines = meter.machines(summary.seconds + seen.others_seconds)
-    warnings = [] if restarted else audit.audit(summary, counts, forks_planned, also_sent)
+    warnings = [] if counts_lost else audit.audit(summary, counts, forks_planned, also_sent)
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
     warnings += audit.check_turn(summary, run.turns)
     warnings += claims.check(run, start, summary, usage, seen.steps)
@@ -59,7 +62,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
         test=summary.test,
         usage=usage,
         cores=allowed_cores,
-        server_counts={} if restarted else counts,
+        server_counts={} if counts_lost else counts,
         warnings=[
             *warnings,
             *network_use.warnings(start, summary, machines, deployment.round_trip_ms, generators.skew),

@@ -7,7 +7,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
-from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SERVER, SERVER_TERMINATOR, Revision
+from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SENTINEL, SERVER, SERVER_TERMINATOR, Revision
 from respmeter.rig.deploy.servers import config
 from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.host.hosts import Hosts
@@ -20,6 +20,7 @@ from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.server_files import acceptance, conf, snapshot
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.revisions import builds
+from respmeter.scenario.actions import FAULTS
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.scenario.servers import Config, Server, lines_of
@@ -75,10 +76,12 @@ def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, thread
     """By role, of one run with one generator, which has so many threads."""
     server, load = plan.servers[server_name], plan.workloads[workload]
     steps = [*load.steps, *load.events]
+    may_fork = any(step.action not in FAULTS for step in steps)
     needs = {
-        SERVER: 0 if server.uris else (config.busy_threads(server) + bool(steps)) * max(server.cluster, 1),
+        SERVER: 0 if server.uris else (config.busy_threads(server) + may_fork) * max(server.cluster, 1),
         GENERATOR: threads,
-        REPLICA: server.replicas + any(step.action == "replica" for step in steps),
+        REPLICA: server.all_replicas + any(step.action == "replica" for step in steps),
+        SENTINEL: min(server.sentinels, 1),
     } | dict.fromkeys(terminators_of(setup), plan.cores.terminator_workers)
     return {role: count for role, count in needs.items() if count}
 

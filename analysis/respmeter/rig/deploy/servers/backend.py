@@ -50,6 +50,17 @@ class Backend(ABC):
         while self.daemons:
             self.daemons.pop().kill()
 
+    def find_primaries(self) -> None:  # noqa: B027
+        """Again, after a step. One that cannot answer is left out."""
+
+    @property
+    def sentinel_password(self) -> str | None:
+        return None
+
+    def sentinel_flags(self) -> list[str]:
+        """By which the measured load follows a failover."""
+        return []
+
     def warnings(self) -> list[ResultWarning]:
         """Of ways in which it is not what was asked for."""
         return []
@@ -67,6 +78,8 @@ class Backend(ABC):
 
     def send(self, command: Sequence[str], timeout: float) -> None:
         """To every primary, so that each saves, or has a script. One that does not own the key turns it away."""
+        if not self.primaries:
+            raise CommandRefusedError("no primary was running")
         turned_away = 0
         for endpoint in self.primaries:
             try:

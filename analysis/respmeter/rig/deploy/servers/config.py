@@ -26,7 +26,15 @@ def _lines(name: str, value: ConfigValue) -> str:
     return "".join(" ".join([name, *map(_quote, words)]) + "\n" for words in lines_of(value))
 
 
-def _tls_config(security: Security, port: int, folder: str) -> Config:
+def text_of(config: Config) -> str:
+    return "".join(_lines(name, value) for name, value in config.items())
+
+
+def milliseconds(seconds: float) -> str:
+    return str(round(1000 * seconds))
+
+
+def tls_config(security: Security, port: int, folder: str) -> Config:
     return {
         "tls-port": str(port),
         "tls-cert-file": f"{folder}/{SERVER_PEM}",
@@ -41,12 +49,12 @@ def _tls_config(security: Security, port: int, folder: str) -> Config:
 
 def recipe(program: Program, config: Config, data: str, port: int, tls: tuple[Security, int, str] | None) -> Recipe:
     """The plain port is always open, for the rig's own questions. `tls` has the port, and the certificates' folder."""
-    config = (_tls_config(*tls) if tls else {}) | config
+    config = (tls_config(*tls) if tls else {}) | config
     if kvrocks.is_kvrocks(program):
         return kvrocks.recipe(program, config, data, port)
     own: Config = {"bind": LOOPBACK, "port": str(port), "dir": data, "save": "", "appendonly": "no"}
     own["repl-diskless-sync-delay"] = "0"  # or every replica first waits five seconds
-    text = "".join(_lines(name, value) for name, value in (own | config).items())
+    text = text_of(own | config)
     return Recipe(PurePath(program.path).name, text, lambda file: [program.path, file], port)
 
 

@@ -43,7 +43,7 @@ def parse_info(text: str) -> dict[str, str]:
 
 def combined(told: Sequence[Mapping[str, str]], name: str) -> str | None:
     """A field of several primaries: the sum of a count or size, and otherwise each value that they have."""
-    if not all(name in fields for fields in told):
+    if not told or not all(name in fields for fields in told):
         return None
     values = [fields[name] for fields in told]
     if _ADDS_UP.fullmatch(name) and all(map(str.isdecimal, values)):
