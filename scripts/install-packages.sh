@@ -69,6 +69,7 @@ test)
     need_header cmocka.h libcmocka-dev
     need_program redis-cli redis-tools
     need_program nutcracker nutcracker
+    need_program prometheus prometheus
     need_program shellcheck shellcheck
     need_program valgrind valgrind
     need_program faketime faketime

@@ -1,8 +1,6 @@
 """Runs the generator as memtier_benchmark would run: several times, or with memtier's files."""
 
 import os
-import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -11,7 +9,9 @@ from pathlib import Path
 from typing import TextIO
 
 from respmeter.errors import UsageError
-from respmeter.installed import generator_path
+from respmeter.live import generator
+from respmeter.live.feed import Output
+from respmeter.live.memtier import open_outputs
 from respmeter.memtier import Translation
 from respmeter.memtier.settings import Settings
 from respmeter.report.memtier.runs import Run, read_runs
@@ -27,19 +27,10 @@ def _print_percentiles(runs: Sequence[Run], percents: Sequence[float], output: T
             print(f"{name} latency (msec): {figures}", file=output, flush=True)
 
 
-def _run_once(translation: Translation, output: TextIO, records: Path | None) -> int:
+def _run_once(translation: Translation, output: TextIO, live: Sequence[Output], records: Path | None) -> int:
     # A slice of the generator is then an entry of memtier's time series.
     extra = ["--json", str(records), "--slice", "1"] if records else []
-    with subprocess.Popen([generator_path(), *extra, *translation.arguments], stdout=output) as generator:
-        # The generator writes what it has measured, and its exit status then ends us.
-        before = {
-            number: signal.signal(number, lambda received, _frame: generator.send_signal(received))
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN
-        }
-    for number, handler in before.items():
-        signal.signal(number, handler)
-    return generator.returncode if generator.returncode >= 0 else 1
+    return generator.run([*extra, *translation.arguments], live, output)
 
 
 def _create(flag: str, path: str) -> TextIO:
@@ -49,7 +40,7 @@ def _create(flag: str, path: str) -> TextIO:
         raise UsageError(f"{flag}: cannot write {path}: {error.strerror}") from error
 
 
-def _run_with_files(translation: Translation, settings: Settings, output: TextIO) -> int:
+def _run_with_files(translation: Translation, settings: Settings, output: TextIO, live: Sequence[Output]) -> int:
     """What was measured is written even if a run fails or is interrupted."""
     from respmeter.report.memtier import hdr_files, json_file  # a second to import, which other runs are spared
 
@@ -63,7 +54,7 @@ def _run_with_files(translation: Translation, settings: Settings, output: TextIO
     with _create("--json-out-file", json_path or os.devnull) as json_output:
         for number in range(1, translation.runs + 1):
             with tempfile.NamedTemporaryFile() as records:
-                status = _run_once(translation, output, Path(records.name))
+                status = _run_once(translation, output, live, Path(records.name))
                 runs += (measured := read_runs(Path(records.name)))
             if translation.percentiles:
                 _print_percentiles(measured, translation.percentiles, output)
@@ -80,10 +71,13 @@ def _run_with_files(translation: Translation, settings: Settings, output: TextIO
 
 def run(translation: Translation, settings: Settings) -> int:
     """Returns the exit status."""
-    with _create("--out-file", translation.out_file) if translation.out_file else nullcontext(sys.stdout) as output:
+    with (
+        open_outputs(translation.live, translation.percentiles) as live,
+        _create("--out-file", translation.out_file) if translation.out_file else nullcontext(sys.stdout) as output,
+    ):
         if translation.needs_records:
-            return _run_with_files(translation, settings, output)
+            return _run_with_files(translation, settings, output, live)
         for _ in range(translation.runs):
-            if status := _run_once(translation, output, None):
+            if status := _run_once(translation, output, live, None):
                 return status
     return 0

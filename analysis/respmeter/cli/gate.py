@@ -2,14 +2,17 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from respmeter.cli import progress
 from respmeter.cli.exits import UNMEASURED, each_attempted
+from respmeter.cli.live_view import EstimateRow
 from respmeter.cli.study import new_folder
 from respmeter.gate import Progress, run_gate
+from respmeter.live.exporters import NO_EXPORTERS, Exporters
+from respmeter.report import phrases
 from respmeter.report.gate import recipe, verdict, verdict_files
 from respmeter.report.render import markdown, terminal
 from respmeter.results.reader import read_gate
@@ -22,7 +25,7 @@ from respmeter.scenario.files import ScenarioFile, shipped
 from respmeter.scenario.gate import GateFlags, GatePlan, make_gate_plan
 from respmeter.scenario.plan import Overrides
 from respmeter.stats.figure import Verdict
-from respmeter.stats.judgement import judge_stored
+from respmeter.stats.judgement import Comparison, judge_stored
 
 EXIT_STATUS = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3, Verdict.UNMEASURED: UNMEASURED}
 
@@ -35,10 +38,17 @@ class Outputs:
     markdown: Path | None
 
 
+def _estimate(comparison: Comparison) -> EstimateRow:
+    name = f"{verdict.comparison_name(comparison)}: {comparison.metric.title}{' to its limit' * comparison.is_limit}"
+    found, decided = comparison.change, comparison.verdict != Verdict.INCONCLUSIVE
+    return EstimateRow(name, phrases.cell(found, phrases.change), found.high - found.low, comparison.verdict * decided)
+
+
 def show_progress(meter: progress.Meter, state: Progress, budget: float) -> None:
     if extra := state.explaining:
         meter.show(extra.done, extra.total, extra.seconds_left, f"explaining {extra.pair.name}")
         return
+    meter.estimate(lambda: [_estimate(one) for one in state.judgement.comparisons if one.change.known])
     undecided = sum(comparison.verdict == Verdict.INCONCLUSIVE for comparison in state.judgement.comparisons)
     look = next((look for look in state.judgement.design.looks if look > state.rounds), state.rounds + 1)
     meter.show(state.rounds, look, budget - state.seconds, f"rounds until the next look; {undecided} undecided")
@@ -74,10 +84,17 @@ def make_request(
     return request, gate_plan
 
 
-def run(request: StudyRequest, gate_plan: GatePlan, outputs: Outputs, strict: bool) -> int:
+def run(
+    request: StudyRequest, gate_plan: GatePlan, outputs: Outputs, strict: bool, exporters: Exporters = NO_EXPORTERS
+) -> int:
     folder = outputs.folder or new_folder("gate")
-    with progress.meter() as meter:
-        run_gate(request, gate_plan, folder, lambda state: show_progress(meter, state, gate_plan.time_budget))
+    with progress.watching(exporters) as (meter, feed):
+        run_gate(
+            replace(request, feed=feed),
+            gate_plan,
+            folder,
+            lambda state: show_progress(meter, state, gate_plan.time_budget),
+        )
 
     gate = read_gate(folder)
     judgement = judge_stored(gate)

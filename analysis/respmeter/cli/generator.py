@@ -10,8 +10,36 @@ from respmeter.installed import GENERATOR, generator_path
 from respmeter.memtier import HELP, translate, wants_help
 from respmeter.memtier.settings import read_settings
 
+LIVE_FLAGS = ("--prometheus", "--statsd")
+
+
+def _bench_watched(arguments: Sequence[str]) -> None:
+    """Returns if the live flags turn out to be values or words of a command."""
+    import json
+    import subprocess
+
+    from respmeter.live import generator
+    from respmeter.live.exporters import Exporters
+
+    split = subprocess.run([generator_path(), "--split", *arguments], capture_output=True, check=False)
+    if split.returncode:
+        sys.stderr.write(split.stderr.decode(errors="replace"))
+        sys.exit(split.returncode)
+    live, others, rest = {}, [], list(arguments)
+    for flag in json.loads(split.stdout):
+        words, rest = rest[: flag["words"]], rest[flag["words"] :]
+        if flag["name"] in LIVE_FLAGS:
+            live[flag["name"]] = flag["value"]
+        else:
+            others += words
+    if live:
+        with Exporters.parse(*map(live.get, LIVE_FLAGS)).open() as outputs:
+            sys.exit(generator.run([*others, *rest], outputs))
+
 
 def bench(arguments: Sequence[str]) -> NoReturn:
+    if any(word.startswith(LIVE_FLAGS) for word in arguments):
+        _bench_watched(arguments)
     os.execv(generator_path(), [GENERATOR, *arguments])
 
 
@@ -25,7 +53,7 @@ def memtier(arguments: Sequence[str]) -> None:
     if translation.print_only:
         print(shlex.join([GENERATOR, *translation.arguments]))
         return
-    if translation.runs == 1 and not translation.out_file and not translation.needs_records:
+    if translation.runs == 1 and not translation.out_file and not translation.needs_records and not translation.live:
         bench(translation.arguments)
     from respmeter import memtier_runner
 

@@ -1,21 +1,30 @@
 """`respmeter run`."""
 
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from respmeter.cli import progress
 from respmeter.cli.exits import INTERRUPTED, each_attempted
+from respmeter.cli.live_view import EstimateRow
 from respmeter.errors import MachineLostError, UsageError
+from respmeter.live.exporters import NO_EXPORTERS, Exporters
+from respmeter.report import phrases
+from respmeter.results.measurement import Measurement
 from respmeter.results.writer import MANIFEST
 from respmeter.rig.host.remote.flags import MachineFlags
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.study import StudyProgress, StudyRequest, forecast, run_study
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.gate import GatePlan
-from respmeter.scenario.plan import Overrides, make_plan
+from respmeter.scenario.plan import Overrides, Plan, make_plan
 from respmeter.scenario.secrets import Secrets
+from respmeter.stats.leading import contests
+from respmeter.stats.precision import precision_of
 from respmeter.stats.stopping import needs_more_repeats
 
 
@@ -24,12 +33,33 @@ def new_folder(name: str) -> Path:
     return next(path for n in count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())
 
 
-def _show(meter: progress.Meter, state: StudyProgress, first_failed: dict[str, int]) -> None:
+def estimates(plan: Plan, measurements: Sequence[Measurement]) -> list[EstimateRow]:
+    """By the metrics that the report leads with: each baseline's own figure, and how the others differ from it."""
+    rows = []
+    for contest in contests(plan, measurements):
+        metric = contest.metric
+        for entry in contest.entries:
+            variant = [entry.server] * (len(plan.servers) > 1) + [entry.setup] * (len(plan.setups) > 1)
+            name = f"{', '.join([entry.workload, *variant])}: {metric.title}"
+            if entry is contest.baseline or not contest.baseline.sample.values(metric):
+                found = entry.sample.estimate(metric)
+                figure = phrases.cell(found)
+                figure = replace(figure, text=f"{figure.text} {phrases.unit(metric)}")
+            else:
+                found = contest.change(entry)
+                figure = phrases.cell(found, phrases.change)
+            rows.append(EstimateRow(name, figure, precision_of(found)))
+    return rows
+
+
+def _show(meter: progress.Meter, plan: Plan, state: StudyProgress, first_failed: dict[str, int]) -> None:
     """`first_failed` has, for each cause that has been said, the number of its run."""
     if (done := state.finished) and done.failure:
         first = first_failed.setdefault(done.cause, done.number)
         cause = done.failure if first == done.number else f"the same cause as run {first}"
         meter.say(f"Run {done.number} ({done.workload}, {done.server}, {done.setup}) failed: {cause}")
+    if state.measurements:
+        meter.estimate(lambda: estimates(plan, state.measurements))
     if state.explaining:
         meter.show(state.done, state.total, state.seconds_left, f"explaining {state.explaining}")
     if run := state.upcoming:
@@ -61,15 +91,16 @@ def dry_run(request: StudyRequest, gate: GatePlan | None = None) -> None:
     terminal.show(with_warnings(document, plan, found.warnings))
 
 
-def run(request: StudyRequest, out: Path | None, resume: bool) -> int:
+def run(request: StudyRequest, out: Path | None, resume: bool, exporters: Exporters = NO_EXPORTERS) -> int:
     if resume and not out:
         raise UsageError("--resume needs --out, the folder of the study to finish")
     folder = out or new_folder(request.plan.name)
     stopped = False
     first_failed: dict[str, int] = {}
     try:
-        with progress.meter() as meter:
-            run_study(request, folder, resume, lambda state: _show(meter, state, first_failed), needs_more_repeats)
+        with progress.watching(exporters) as (meter, feed):
+            show = partial(_show, meter, request.plan, first_failed=first_failed)
+            run_study(replace(request, feed=feed), folder, resume, show, needs_more_repeats)
     except KeyboardInterrupt:
         if (folder / MANIFEST).exists():
             print(

@@ -90,6 +90,18 @@ _SECTIONS = {
         Flag("--thread-conn-start-min-jitter-micros", "N", "Accepted with a note: connecting is not measured"),
         Flag("--thread-conn-start-max-jitter-micros", "N", "The same"),
     ),
+    "Live": (
+        Flag("--realtime-latencies", "", "Print each second's rate and percentiles on standard error"),
+        Flag("--prometheus-port", "PORT", "Serve live metrics at /metrics; 0 takes a free port"),
+        Flag("--prometheus-bind-addr", "ADDRESS", "Listen here (127.0.0.1)"),
+        Flag("--prometheus-run-label", "NAME=VALUE", "Add this label to them; may be repeated"),
+        Flag("--prometheus-latency-buckets", "LIST", "The histogram's bounds, in seconds"),
+        Flag("--statsd-host", "HOST", "Send live metrics to this StatsD"),
+        Flag("--statsd-port", "PORT", "Its UDP port (8125)"),
+        Flag("--statsd-prefix", "TEXT", "First part of their names (memtier)"),
+        Flag("--statsd-run-label", "TEXT", "Second part (default)"),
+        Flag("--graphite-port", "PORT", "Accepted with a note: no annotations are sent"),
+    ),
     "Output": (
         Flag("--out-file", "FILE", "Write the results here", "o"),
         Flag("--json-out-file", "FILE", "Write them as memtier's JSON too"),
@@ -109,7 +121,6 @@ OWN = (
 )
 
 _NO_IMPORT = "data files are not read; load the data first, or replay a capture with --monitor-input"
-_NO_METRICS = "live metrics are not sent; follow the slices of `respmeter bench --json FILE`"
 
 REFUSED = (
     Flag("--client-stats", "FILE", "results are not kept per client; `respmeter bench --json FILE` has them over time"),
@@ -128,8 +139,6 @@ REFUSED = (
     ),
     Flag("--data-import", "FILE", _NO_IMPORT),
     *(Flag(name, "", _NO_IMPORT) for name in ("--data-verify", "--verify-only", "--generate-keys", "--no-expiry")),
-    *(Flag(f"--statsd-{name}", "TEXT", _NO_METRICS) for name in ("host", "port", "prefix", "run-label")),
-    Flag("--graphite-port", "PORT", _NO_METRICS),
 )
 
 SUPPORTED = tuple(flag for section in _SECTIONS.values() for flag in section)

@@ -8,6 +8,7 @@ from respmeter.errors import UsageError
 from respmeter.memtier.commands import follow_cursor, names_capture, read_commands
 from respmeter.memtier.connection import add_connection
 from respmeter.memtier.keys import add_keys, read_keys
+from respmeter.memtier.live import LiveFlags, read_live
 from respmeter.memtier.load import add_load, read_load
 from respmeter.memtier.mix import Mix, add_mix
 from respmeter.memtier.native import NativeLine
@@ -26,6 +27,7 @@ class Translation:
     notes: tuple[str, ...] = ()  # differences from memtier that the user should be told of
     print_only: bool = False
     percentiles: tuple[float, ...] = ()  # empty unless --print-percentiles was given
+    live: LiveFlags | None = None
 
     @property
     def needs_records(self) -> bool:
@@ -57,7 +59,9 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
     add_mix(mix, line)
     _check_breakdown(settings)
     _note_idle_flags(settings, mix, line)
+    live = read_live(arguments, settings, line, in_study)
     return Translation(
+        live=live,
         arguments=tuple(line.arguments),
         runs=settings.count("--run-count", 1),
         out_file=settings.values.get("--out-file"),

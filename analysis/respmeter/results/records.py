@@ -137,9 +137,11 @@ class Counts(Replies):
 class Slice(Counts, Event):
     type: Same[Literal["slice"]] = "slice"
     t: Computed[float]
+    time: Annotated[float | None, max] = None
     seconds: Computed[float]
     ops_last_second: Computed[float]
     backlog: Computed[int | None] = None
+    latency_ms: Annotated[dict[str, float] | None, Merge.LATENCY] = None  # not without samples
     histogram: Encoded
 
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from respmeter.errors import UsageError
+from respmeter.live.feed import Feed
 from respmeter.results import writer
 from respmeter.results.explanation import Pair
 from respmeter.results.measurement import Measurement
@@ -50,6 +51,7 @@ class StudyProgress:
     profiling: bool = False
     together: int = 1  # the runs that take turns with `upcoming`, itself included
     explaining: str = ""  # the pair whose extra rounds are being played
+    measurements: Sequence[Measurement] = ()  # so far
 
 
 def now() -> str:
@@ -94,6 +96,7 @@ class StudyRequest:
     labels: Mapping[str, str] = field(default_factory=dict)
     keep_data: bool = False  # copy captures into the result folder too
     explain: bool = False
+    feed: Feed | None = None  # of those who watch
 
     def explained(self) -> "StudyRequest":
         """As with --explain. The result then has `explanations`."""
@@ -118,7 +121,8 @@ def open_resources(request: StudyRequest) -> Iterator[Resources]:
     if own and request.machines.load_from and not request.machines.server_on:
         raise UsageError(f"name the machine for the server {own[0]} with --server-on, or give a running one by --uri")
     with local_host() as home, open_hosts(home, request.machines) as hosts:
-        yield gather(home, request.plan, str(request.file.path.parent.absolute()), request.permissions, hosts)
+        resources = gather(home, request.plan, str(request.file.path.parent.absolute()), request.permissions, hosts)
+        yield replace(resources, feed=request.feed)
 
 
 def _foreseen_warnings(resources: Resources, workload: str) -> list[ResultWarning]:
@@ -198,7 +202,7 @@ class _Conductor:
         self._store = store
         self._notify = notify
         self._manifest = study.manifest
-        self._measurements = list(study.measurements)  # kept up only where a precision is aimed at
+        self._measurements = list(study.measurements)  # kept up only for a precision, or for those who watch
         self._stored = {run.number for run in study.runs if not run.failure}
         self._done = len(self._stored)
         self._finished: RunRecord | None = None
@@ -217,7 +221,7 @@ class _Conductor:
             self._resources.hosts.check_present()
         elif under == writer.RUNS:
             self._forecaster.add(record, outcome.summaries)
-            if self._manifest.plan.precision:
+            if self._manifest.plan.precision or self._resources.feed:
                 others = [one for one in self._measurements if one.run.number != record.number]
                 self._measurements = others + read_measurements(record, folder / writer.RECORDS)
 
@@ -235,7 +239,7 @@ class _Conductor:
                     return False
             left = max(min(self._seconds(blocks[index:]), deadline - time.monotonic()), 0) + profiles * PROFILE_SECONDS
             progress = StudyProgress(self._done, total, left, block[0], self._finished, together=len(block))
-            self._notify(progress)
+            self._notify(replace(progress, measurements=self._measurements))
             self._finished = None
             for outcome in self._runner.make(block, self._stored):
                 if self._finished:

@@ -44,7 +44,7 @@ RIG_FLAGS = frozenset(
         "--master",
     }
     | {"--sentinel", "--master", "--sentinel-password", "--sentinel-user"}
-    | {"-l", "-I", "-x", "--json", "--driven", "--check", "--split", "--help", "--version", "-v"}
+    | {"-l", "-I", "-x", "--json", "--json-fd", "--driven", "--check", "--split", "--help", "--version", "-v"}
 )
 
 

@@ -34,6 +34,13 @@ static bool apply_split(struct options *options, const char *value, struct failu
     return FAIL(failure, "it must be the first flag");
 }
 
+/* These are in the table for --help and --split. */
+static bool apply_live(struct options *options, const char *value, struct failure *failure) {
+    (void)options, (void)value;
+    return FAIL(failure, "the generator alone has no live metrics; give the flag to `respmeter bench`, or before "
+                         "the -- of `respmeter run` or `respmeter gate`");
+}
+
 static bool apply_uri(struct options *o, const char *value, struct failure *failure) {
     if (o->uri) return FAIL(failure, "give it once");
     struct uri uri = {NULL, o->user, o->password, o->host, o->port, o->database, o->tls.enabled};
@@ -256,6 +263,9 @@ static const struct flag flags[] = {
     {"-q", NULL, "One line per test", IS_SWITCH(quiet)},
     {"--csv", NULL, "One CSV row per test", IS_SWITCH(csv)},
     {"--json", "FILE", "JSON Lines, written as the run goes; - is standard output", IS_TEXT(json)},
+    {"--json-fd", "N", "Write them to this open descriptor too", IS_COUNT(json_fd, 3, INT32_MAX)},
+    {"--prometheus", "[HOST:]PORT", "Under `respmeter bench`: serve live metrics at /metrics", CALLS(apply_live)},
+    {"--statsd", "HOST[:PORT]", "Under `respmeter bench`: send them to StatsD (8125)", CALLS(apply_live)},
     {"--slice", "TIME", "Length of a slice (250ms)", IS_TIME(slice, 0.01, 60)},
     {"--driven", NULL, "Run when told on standard input", IS_SWITCH(driven)},
     {"--check", NULL, "Check the flags, print the tests as JSON and send nothing", IS_SWITCH(check)},

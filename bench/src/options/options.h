@@ -104,6 +104,7 @@ struct options {
 
     bool quiet, csv, driven, check, help, version;
     const char *json;
+    uint64_t json_fd; /* 0 is none */
     uint64_t slice;
 };
 

@@ -13,6 +13,8 @@ enum { FORMAT = 1 };
 bool records_open(struct records *records, const struct options *options, struct failure *failure) {
     bool dash = options->json && strcmp(options->json, "-") == 0;
     *records = (struct records){.to_stdout = dash || options->driven || options->check};
+    if (options->json_fd && !(records->copy = fdopen((int)options->json_fd, "w")))
+        return FAIL(failure, "--json-fd: %s; give a descriptor that is open for writing", strerror(errno));
     if (!options->json || dash || options->check) return true;
     records->file = fopen(options->json, "we");
     return records->file || FAIL(failure, "--json: cannot write %s: %s", options->json, strerror(errno));
@@ -20,6 +22,7 @@ bool records_open(struct records *records, const struct options *options, struct
 
 bool records_close(struct records *records, struct failure *failure) {
     if (records->file && fclose(records->file) != 0 && !records->error) records->error = errno;
+    if (records->copy && fclose(records->copy) != 0 && !records->error) records->error = errno;
     return !records->error || FAIL(failure, "the JSON output is incomplete: %s", strerror(records->error));
 }
 
@@ -33,7 +36,7 @@ static struct buffer begin(const char *type, const struct test *test) {
 
 static void finish(struct records *records, struct buffer *out) {
     buffer_printf(out, "}\n");
-    FILE *streams[] = {records->file, records->to_stdout ? stdout : NULL};
+    FILE *streams[] = {records->file, records->copy, records->to_stdout ? stdout : NULL};
     for (size_t i = 0; i < COUNT_OF(streams); i++)
         if (streams[i] && (fputs(out->bytes, streams[i]) < 0 || fflush(streams[i]) != 0) && !records->error)
             records->error = errno;
@@ -156,15 +159,18 @@ static void write_start(struct records *records, const struct result *result) {
     finish(records, &out);
 }
 
-static void write_slice(struct records *records, const struct result *result, const struct tally *slice,
-                        uint64_t length) {
+static void write_slice(struct records *records, const struct event *event) {
+    const struct result *result = event->result;
+    const struct tally *slice = event->tally;
     struct buffer out = begin("slice", result->test);
     json_real(&out, "t", clock_seconds(result->window));
-    json_real(&out, "seconds", clock_seconds(length));
+    json_real(&out, "time", event->began + clock_seconds(event->length));
+    json_real(&out, "seconds", clock_seconds(event->length));
     add_counts(&out, result->test, slice);
     if (result_knows_backlog(result)) json_count(&out, "backlog", tally_backlog(&result->total));
     json_real(&out, "ops_last_second", result_ops_last_second(result));
-    add_histogram(&out, slice->latency);
+    if (histogram_count(slice->latency)) add_latency(&out, slice->latency);
+    else add_histogram(&out, slice->latency);
     finish(records, &out);
 }
 
@@ -310,10 +316,10 @@ static void write_answer(struct records *records, const struct event *event) {
 
 bool records_consume(void *state, const struct event *event) {
     struct records *records = state;
-    if (!records->file && !records->to_stdout) return true;
+    if (!records->file && !records->copy && !records->to_stdout) return true;
     switch (event->kind) {
     case EVENT_START: write_start(records, event->result); break;
-    case EVENT_SLICE: write_slice(records, event->result, event->tally, event->length); break;
+    case EVENT_SLICE: write_slice(records, event); break;
     case EVENT_SUMMARY: write_summary(records, event->result); break;
     case EVENT_READY:
     case EVENT_DONE: write_answer(records, event); break;

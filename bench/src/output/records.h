@@ -4,9 +4,9 @@
 #include "run/consumer.h"
 
 struct records {
-    FILE *file;     /* from --json FILE, or NULL */
-    bool to_stdout; /* under --json - and --driven */
-    int error;      /* of the first write that failed */
+    FILE *file, *copy; /* from --json FILE, or NULL */
+    bool to_stdout;    /* under --json - and --driven */
+    int error;         /* of the first write that failed */
 };
 
 bool records_open(struct records *records, const struct options *options, struct failure *failure);

@@ -17,7 +17,7 @@ struct event {
     const struct result *result;
     const struct tally *tally; /* of the slice or the burst */
     uint64_t length;           /* likewise */
-    double began;              /* of the burst, in Unix time */
+    double began;              /* likewise, in Unix time */
     bool finished;             /* the burst was the test's last */
 };
 

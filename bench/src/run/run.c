@@ -51,6 +51,7 @@ static void await_event(struct run *run) {
  * window's slices are part of the result. */
 static uint64_t execute_order(struct run *run, struct order order, struct tally *tally) {
     uint64_t window = 0, length;
+    uint64_t unix_offset = clock_read(CLOCK_REALTIME) - clock_now();
     worker_pool_order(&run->pool, order);
     for (bool busy = true; busy;) {
         busy = worker_pool_is_busy(&run->pool);
@@ -58,7 +59,8 @@ static uint64_t execute_order(struct run *run, struct order order, struct tally 
             for (int i = 0; i < COUNT_KINDS; i++) tally->counts[i] += slice->tally.counts[i];
             if (order.warms_up || run->options->idle) continue;
             result_add_slice(run->result, slice, length);
-            publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .length = length});
+            double began = clock_seconds(unix_offset + atomic_load(&run->pool.origin) + window);
+            publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .length = length, .began = began});
         }
         if (must_stop(run)) worker_pool_halt(&run->pool);
         if (busy) await_event(run);

@@ -13,6 +13,7 @@ from respmeter.cli.commands.shared_flags import (
     ExplainOption,
     KeepDataOption,
     LabelOption,
+    LiveOptions,
     MachineOptions,
     OutOption,
     RunningServerOptions,
@@ -85,6 +86,7 @@ def gate(
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the verdict here, as JSON.")] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as JUnit XML.")] = None,
     markdown: Annotated[Path | None, Option(metavar="FILE", help="Also write it here, as Markdown.")] = None,
+    live: LiveOptions,
     machines: MachineOptions,
 ) -> None:
     """Decide whether the candidate is slower than the baseline."""
@@ -106,7 +108,8 @@ def gate(
     )
     request = replace(request, labels=parse_labels(label), keep_data=keep_data)
     request = request.explained() if explain else request
+    exporters = live.exporters()
     if dry_run:
         study.dry_run(request, plan)
     else:
-        raise typer.Exit(command.run(request, plan, command.Outputs(out, json, junit, markdown), strict))
+        raise typer.Exit(command.run(request, plan, command.Outputs(out, json, junit, markdown), strict, exporters))

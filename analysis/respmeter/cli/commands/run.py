@@ -14,6 +14,7 @@ from respmeter.cli.commands.shared_flags import (
     ExplainOption,
     KeepDataOption,
     LabelOption,
+    LiveOptions,
     MachineOptions,
     OutOption,
     RunningServerOptions,
@@ -77,6 +78,7 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything, show the plan and its time, and stop.")
     ] = False,
+    live: LiveOptions,
     machines: MachineOptions,
 ) -> None:
     """Run a scenario or one line of flags, print the findings and write the report."""
@@ -99,7 +101,8 @@ def run(
     request = study.make_request(file, overrides, running.permissions(), profile, machines.flags())
     request = replace(request, labels=parse_labels(label), keep_data=keep_data)
     request = request.explained() if explain else request
+    exporters = live.exporters()
     if dry_run:
         study.dry_run(request)
     else:
-        raise typer.Exit(study.run(request, out, resume))
+        raise typer.Exit(study.run(request, out, resume, exporters))

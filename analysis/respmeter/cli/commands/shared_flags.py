@@ -13,6 +13,7 @@ from typer import BadParameter, Option
 from respmeter.errors import UsageError
 
 if TYPE_CHECKING:
+    from respmeter.live.exporters import Exporters
     from respmeter.rig.host.remote.flags import MachineFlags
     from respmeter.rig.preflight.permissions import Permissions
     from respmeter.scenario.plan import Overrides
@@ -149,6 +150,21 @@ class RunningServerOptions:
         from respmeter.rig.preflight.permissions import Permissions
 
         return Permissions(self.allow_writes, self.allow_admin)
+
+
+@dataclass(frozen=True)
+class LiveOptions:
+    prometheus: Annotated[
+        str | None, Option(metavar="[HOST:]PORT", help="Serve live metrics at /metrics. Default host: 127.0.0.1.")
+    ] = None
+    statsd: Annotated[
+        str | None, Option(metavar="HOST[:PORT]", help="Send live metrics to StatsD. Default port: 8125.")
+    ] = None
+
+    def exporters(self) -> "Exporters":
+        from respmeter.live.exporters import Exporters
+
+        return Exporters.parse(self.prometheus, self.statsd)
 
 
 @dataclass(frozen=True)

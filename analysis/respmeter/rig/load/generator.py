@@ -26,6 +26,7 @@ class Generator:
         self.cores = launch.cores
         self.patience: float = PATIENCE
         self.lines: list[str] = []
+        self._unwatched: list[Slice] = []
         self._log = launch.log
         self._unread: list[Event] = []
         self._last_heard = time.monotonic()
@@ -59,6 +60,7 @@ class Generator:
             cause = self._complaint() if ended else f"respmeter-bench wrote a record that we cannot read: {error}"
             raise self.failure(cause) from error
         self._unread += records
+        self._unwatched += [one for one in records if isinstance(one, Slice)]
         self.lines += [line for line, one in zip(lines, records, strict=True) if not isinstance(one, Ready | Done)]
         if ended:
             raise self.failure(self._complaint())
@@ -67,6 +69,11 @@ class Generator:
         elif time.monotonic() > self._last_heard + self.patience:
             raise self.failure(f"respmeter-bench was silent for {self.patience:.0f} s")
         return bool(records) and isinstance(records[-1], kind)
+
+    def new_slices(self) -> list[Slice]:
+        """For those who watch. `take` has them all the same."""
+        slices, self._unwatched = self._unwatched, []
+        return slices
 
     def take(self, kind: type[Awaited]) -> tuple[list[Slice], Awaited]:
         """The slices since the last call, and the record that `listen` found after them."""

@@ -4,12 +4,14 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+from respmeter.live.feed import PERIOD, Feed, Source
 from respmeter.results import merging
 from respmeter.results.model import Share, Skew
 from respmeter.results.records import Done, Event, Ready, Slice, Start, Summary
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.load import clocks
 from respmeter.rig.load.generator import PATIENCE, Generator
+from respmeter.scenario.plan import PlannedRun
 
 # Every question to another machine costs CPU there, so they are rare. A generator's pipe holds this many slices.
 POLL_SECONDS = 2
@@ -23,6 +25,9 @@ class GeneratorGroup:
     def __init__(self, server_host: Host, expects_outage: bool = False) -> None:
         """Where an outage is expected, one that outlasts the test is a result."""
         self._expects_outage = expects_outage
+        self._feed: Feed | None = None
+        self._run: PlannedRun | None = None
+        self._source: Source | None = None
         self.members: list[Generator] = []
         self.shares: list[Share] = []  # of the last test that ended
         self.skew: Skew | None = None
@@ -39,6 +44,10 @@ class GeneratorGroup:
             return "".join(self.members[0].lines)
         return "".join(record.model_dump_json(exclude_unset=True) + "\n" for record in self._merged)
 
+    def report_to(self, feed: Feed | None, run: PlannedRun) -> None:
+        """The feed gets the slices as they come, under the names of the run."""
+        self._feed, self._run = feed, run
+
     def kill(self) -> None:
         for generator in self.members:
             generator.host.kill(generator.pid)
@@ -46,11 +55,16 @@ class GeneratorGroup:
     def _listen(self, kind: type[Event], poll: float) -> Iterator[None]:
         """Gives way every `poll` seconds, until each generator has written a record of this type."""
         waiting = self.members
-        while waiting := [one for one in waiting if not one.listen(kind, poll if one is waiting[0] else 0)]:
-            yield
+        while waiting:
+            waiting = [one for one in waiting if not one.listen(kind, poll if one is waiting[0] else 0)]
+            slices = [one.new_slices() for one in self.members]
+            if self._feed and self._source and any(slices):
+                self._feed.add(self._source, slices)
+            if waiting:
+                yield
 
     def _await(self, kind: type[Event]) -> None:
-        for _ in self._listen(kind, min(POLL_SECONDS, SLICES_IN_PIPE * self._slice)):
+        for _ in self._listen(kind, min(PERIOD if self._feed else POLL_SECONDS, SLICES_IN_PIPE * self._slice)):
             pass
 
     def await_ready(self) -> Start:
@@ -61,6 +75,9 @@ class GeneratorGroup:
             generator.patience = PATIENCE + start.warmup + start.slice
         self._merged.append(start := merging.merge_starts(starts) if len(starts) > 1 else starts[0])
         self._slice, self._timeline, self.skew = start.slice, merging.Timeline(start), None
+        if self._feed and (run := self._run):
+            self._source = Source(run.server, run.setup, run.workload, start.test)
+            self._feed.begin(self._source)
         self._await(Ready)
         self._ready_since = time.monotonic()
         hosts = {self._server_host, *(generator.host for generator in self.members)}
@@ -78,12 +95,12 @@ class GeneratorGroup:
             generator.tell(f"{line} at {instant + offset.ahead:.6f}")
 
     def _take(self, kind: type[Closing]) -> tuple[list[list[Slice]], list[Closing]]:
-        """Each generator's slices, and the record that closes them, with `began` on the server's clock."""
+        """Each generator's slices, and the record that closes them, with their times on the server's clock."""
         slices, closings = [], []
         for generator in self.members:
             own, closing = generator.take(kind)
             ahead = self._offsets[generator.host].ahead - self._offsets[self._server_host].ahead
-            slices.append(own)
+            slices.append([one.model_copy(update={"time": one.time and round(one.time - ahead, 5)}) for one in own])
             closings.append(closing.model_copy(update={"began": closing.began - ahead}))
         return slices, closings
 

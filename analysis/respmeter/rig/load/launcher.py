@@ -29,6 +29,7 @@ class Launcher:
         self._run = run
         self._deployment = deployment
         self.generators = GeneratorGroup(resources.host, deployment.load.has_faults)  # the measured generators
+        self.generators.report_to(resources.feed, run)
         self.commands: list[list[str]] = []
         self.handshake: Start | None = None  # of the last check of the path; it tells what TLS was negotiated
 

@@ -108,3 +108,5 @@ def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Observ
     for run, start, meter, seen in zip(runs, starts, meters, watches, strict=True):
         with run.at_fault():
             _close(run, start, meter, cores, seen)
+    if feed := runs[0].resources.feed:
+        feed.flush()

@@ -7,6 +7,7 @@ from pathlib import Path
 from secrets import token_hex
 
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
+from respmeter.live.feed import Feed
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SENTINEL, SERVER, SERVER_TERMINATOR, Revision
 from respmeter.rig.deploy.servers import config
 from respmeter.rig.deploy.servers.existing import ExistingServer
@@ -47,6 +48,7 @@ class Resources:
     server_prefix: Callable[[str], Sequence[str]] = lambda _node: ()  # a program to run a node under, such as Valgrind
     confs: dict[str, conf.Conf] = field(default_factory=dict)  # by server; `plan` has their directives
     snapshots: dict[str, snapshot.StagedSnapshot] = field(default_factory=dict)  # by server
+    feed: Feed | None = None  # takes the measured slices as they come
 
     @property
     def host(self) -> Host:
