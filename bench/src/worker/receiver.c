@@ -99,12 +99,13 @@ static struct outcome classify(const struct step *step, const struct reply *repl
                             (uint64_t)__builtin_popcountll(lookups & reply->empty)};
 }
 
-static bool wait_fell_short(const struct receiver *receiver, const struct request *request, const struct reply *reply) {
-    const struct pattern *argument = &request->step->key;
+static bool wait_fell_short(const struct receiver *receiver, const struct active_job *active, const struct step *step,
+                            const struct reply *reply) {
+    const struct pattern *argument = &step->key;
     char digits[2 * DECIMAL_DIGITS];
     uint64_t wanted;
     if (reply->kind != REPLY_NUMBER || argument->max_size > sizeof digits) return false;
-    char *end = pattern_write(argument, receiver->sender->source.values, request->active->numbers, digits);
+    char *end = pattern_write(argument, receiver->sender->source.values, active->numbers, digits);
     return parse_digits((struct span){digits, (size_t)(end - digits)}, &wanted) && (uint64_t)reply->number < wanted;
 }
 
@@ -116,19 +117,18 @@ static void expect_message(struct receiver *receiver, const struct active_job *a
 }
 
 /* For a reply that is no error. Not inlined, so that other replies do not pay for its registers. */
-__attribute__((noinline)) static void use_reply(struct receiver *receiver, struct pipeline *pipeline,
-                                                struct request request) {
-    if (request.active->job->stamp) {
-        expect_message(receiver, request.active);
+__attribute__((noinline, cold)) static void use_reply(struct receiver *receiver, struct pipeline *pipeline,
+                                                      const struct active_job *active, const struct step *step) {
+    if (active->job->stamp) {
+        expect_message(receiver, active);
         return;
     }
     const struct reply *reply = &pipeline->connection.scanner.reply;
-    const struct active_job *active = request.active;
     const struct job *job = active->job;
     struct window *window = receiver->window;
-    if (request.step->returns_cursor) pipeline->client->positions[job - receiver->test->jobs].cursor = reply->cursor;
-    if (request.step->is_wait && wait_fell_short(receiver, &request, reply)) window_count(window, COUNT_SHORT_WAITS, 1);
-    else if (job->numbers_writes && !active->failed && request.step == &job->steps[job->step_count - 1])
+    if (step->returns_cursor) pipeline->client->positions[job - receiver->test->jobs].cursor = reply->cursor;
+    if (step->is_wait && wait_fell_short(receiver, active, step, reply)) window_count(window, COUNT_SHORT_WAITS, 1);
+    else if (job->numbers_writes && !active->failed && step == &job->steps[job->step_count - 1])
         ledger_acknowledge(&receiver->ledger, active->numbers[NUMBER_OF_WRITE], window_time(window, window->loop->now));
 }
 
@@ -178,7 +178,7 @@ static void count_reply(struct receiver *receiver, struct pipeline *pipeline, co
     window_count(receiver->window, COUNT_HITS, outcome.hits);
     window_count(receiver->window, COUNT_MISSES, outcome.misses);
     add_to_batch(receiver, batch, timed_from(receiver, request), 1);
-    if (step->reply_matters) use_reply(receiver, pipeline, *request);
+    if (step->reply_matters) use_reply(receiver, pipeline, active, step);
     if (job->refills_on_miss && outcome.misses) sender_refill(receiver->sender, pipeline, active, step + 1);
 }
 
