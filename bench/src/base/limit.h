@@ -2,7 +2,7 @@
 #pragma once
 
 #define LIMIT_CLIENTS 1000000
-#define LIMIT_THREADS 500
+#define LIMIT_THREADS 10000
 #define LIMIT_PIPELINE 1000000
 #define LIMIT_REQUESTS 1000000000000000ULL
 #define LIMIT_KEYS 1000000000000ULL /* what the 12 digits of __rand_int__ can name */

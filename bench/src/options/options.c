@@ -151,6 +151,7 @@ static const struct flag flags[] = {
     {"-4", NULL, "Use IPv4 addresses only", IS_SWITCH(ipv4)},
     {"-6", NULL, "Use IPv6 addresses only", IS_SWITCH(ipv6)},
     {"--enable-tracking", NULL, "Send CLIENT TRACKING on first", IS_SWITCH(tracking)},
+    {"--no-touch", NULL, "Send CLIENT NO-TOUCH on first", IS_SWITCH(no_touch)},
     {"--ping", NULL, "End set-up with a PING on each connection, as TLS does", IS_SWITCH(ping)},
     {"--cluster", NULL, "Send each key to its slot's node", IS_SWITCH(cluster)},
     {"--rfr", "no|yes|all|prefer|nearest", "Read from primaries, replicas, both, replicas if up, or the fastest (no)", IS_CHOICE(replica_reads)},
@@ -205,6 +206,7 @@ static const struct flag flags[] = {
     {"--in-order", NULL, "Each client goes through the mix in order, not at random", IS_SWITCH(in_order)},
     {"--transaction", NULL, "The same, and each pass has one key, and so one node", IS_SWITCH(transaction)},
     {"--script", "FILE", "Load this Lua script, as __sha__, then __sha2__ and so on", CALLS(apply_script)},
+    {"--scan-limit", "N", "Send __cursor__ back to 0 after N calls", IS_COUNT(scan_limit, 1, LIMIT_REQUESTS)},
     {"--cache-aside", NULL, "Follow each GET that misses with a SET", IS_SWITCH(cache_aside)},
     {"--fill", NULL, "In place of the tests, SET every key that they can GET", IS_SWITCH(fill)},
     {"--replay", "FILE", "Send the commands of a MONITOR capture, plain or gzipped", IS_TEXT(replay)},
@@ -257,6 +259,10 @@ static const struct flag flags[] = {
     {"--reconnect", NULL, "Go on after a lost connection, and report the gap", IS_SWITCH(reconnect)},
     {"--reconnect-delay", "TIME", "Longest pause between attempts (0.1)", IS_TIME(reconnect_delay, 0.001, 3600)},
     {"--reconnect-for", "TIME", "Give up after this long (60)", IS_TIME(reconnect_for, 0.001, LIMIT_SECONDS)},
+    {"--retries", "N", "Send a failed request up to N more times; latency counts from the first (0)", IS_COUNT(retry.most, 0, LIMIT_REQUESTS)},
+    {"--retry-on", "LIST", "Beginnings of the errors to retry, such as LOADING,BUSY (those that can pass)", IS_TEXT(retry.errors)},
+    {"--retry-delay", "TIME", "Pause before a retry (0)", IS_TIME(retry.delay, 0, 3600)},
+    {"--retry-backoff", "FACTOR", "Each further pause is this much longer (1)", IS_REAL(retry.backoff, 0, 1000)},
     {"--allow-errors", NULL, "Exit with 0 despite error replies and lost writes", IS_SWITCH(allow_errors)},
 
     SECTION("Output"),
@@ -267,6 +273,8 @@ static const struct flag flags[] = {
     {"--prometheus", "[HOST:]PORT", "Under `respmeter bench`: serve live metrics at /metrics", CALLS(apply_live)},
     {"--statsd", "HOST[:PORT]", "Under `respmeter bench`: send them to StatsD (8125)", CALLS(apply_live)},
     {"--slice", "TIME", "Length of a slice (250ms)", IS_TIME(slice, 0.01, 60)},
+    {"--by-command", NULL, "In the JSON of a mix, give each command's bytes and slices", IS_SWITCH(by_command)},
+    {"--miss-warning", "PERCENT", "Warn if more of a command's lookups miss", IS_REAL(miss_warning, 0, 100)},
     {"--driven", NULL, "Run when told on standard input", IS_SWITCH(driven)},
     {"--check", NULL, "Check the flags, print the tests as JSON and send nothing", IS_SWITCH(check)},
     {"--split", NULL, "As the first flag: print how the others divide into flags, as JSON", CALLS(apply_split)},
@@ -358,7 +366,9 @@ static void set_defaults(struct options *options) {
         .drain = UNSET,
         .reconnect_delay = 100 * MILLISECOND,
         .reconnect_for = 60 * SECOND,
+        .retry.backoff = 1,
         .slice = 250 * MILLISECOND,
+        .miss_warning = 100,
     };
 }
 
@@ -401,6 +411,8 @@ static bool check_load(const struct options *o, struct failure *failure) {
         {o->per_client && o->requests > LIMIT_REQUESTS / o->clients, "-n times -c is over 10^15; lower -n"},
         {o->parts > o->clients, "each part of the load needs a client; raise -c, or use fewer generators"},
         {o->rate > 0 && o->rate < 0.001, "--rps must be 0 (no limit) or at least 0.001"},
+        {!o->retry.most && (o->retry.errors || o->retry.delay), "--retry-on and --retry-delay need --retries"},
+        {o->retry.backoff != 1 && !o->retry.delay, "--retry-backoff needs --retry-delay"},
         {o->arrivals && !(o->rate > 0), "--arrivals needs --rps"},
         {o->ramp_rate >= 0 && !(o->rate > 0), "--ramp-rps needs --rps, the rate to end at"},
         {o->ramp_clients > o->clients, "--ramp-clients is above -c, the number to end with"},
@@ -462,6 +474,7 @@ static void drop_load(struct options *options) {
     options->ramp_rate = -1;
     options->arrivals = ARRIVALS_EVEN;
     options->timeout = UNSET;
+    options->retry = (struct retry_options){.backoff = 1};
     options->replica_reads = REPLICAS_NO;
     options->per_client = options->loop = options->idle = options->cache_aside = options->tracking = false;
     options->reconnect = options->allow_errors = options->tls.resume = false;
@@ -489,6 +502,8 @@ static bool settle(struct options *options, struct failure *failure) {
         options->reconnect = !options->fill;
     }
     if (!options->wait_timeout) options->wait_timeout = SECOND;
+    if (!options->retry.errors)
+        options->retry.errors = "LOADING,BUSY ,TRYAGAIN,CLUSTERDOWN,MASTERDOWN,READONLY,OOM,MISCONF";
     if (!options->pipeline) options->pipeline = 1;
     if (!options->ramp) options->ramp = options->duration;
     if (options->timeout == UNSET) options->timeout = options->duration ? 0 : 30 * SECOND;

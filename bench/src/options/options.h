@@ -38,6 +38,12 @@ struct sentinel_options {
     const char *master, *user, *password;
 };
 
+struct retry_options {
+    uint64_t most, delay;
+    double backoff;
+    const char *errors; /* their beginnings, separated by commas */
+};
+
 struct key_options {
     uint64_t keyspace, min, max; /* UNSET where not given */
     const char *prefix;
@@ -67,7 +73,7 @@ struct options {
 
     const char *host, *socket, *user, *password;
     uint64_t port, database;
-    bool ipv4, ipv6, resp3, tracking, ping, cluster;
+    bool ipv4, ipv6, resp3, tracking, no_touch, ping, cluster;
     int replica_reads;
     char *uri;
     struct tls_options tls;
@@ -91,6 +97,7 @@ struct options {
     size_t script_count;
     bool last_from_stdin, in_order, transaction, cache_aside, fill;
     double replay_speed;
+    uint64_t scan_limit;
     uint64_t wait_replicas, wait_timeout, read_back_timeout;
     uint64_t replay_copies, replay_spread;
     struct key_options keys;
@@ -101,11 +108,14 @@ struct options {
 
     uint64_t keep_alive, reconnect_every, connect_timeout, timeout, drain, reconnect_for, reconnect_delay;
     bool drain_given, reconnect, allow_errors;
+    struct retry_options retry;
 
     bool quiet, csv, driven, check, help, version;
     const char *json;
     uint64_t json_fd; /* 0 is none */
     uint64_t slice;
+    bool by_command;
+    double miss_warning; /* in percent */
 };
 
 bool options_parse(struct options *options, int argc, char **argv, struct failure *failure);

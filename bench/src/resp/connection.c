@@ -257,7 +257,7 @@ static void expire_opening(struct connection *connection) {
                connection->addresses_tried < node_of(connection)->endpoint.address_count) {
         try_next_address(connection);
     } else {
-        failure_set(&cause, "timed out after %g s %s, or raise --connect-timeout",
+        failure_set(&cause, "timed out after %.15g s %s, or raise --connect-timeout",
                     clock_seconds(connection->role->open_timeout),
                     connection->state == CONNECTION_DIALING ? "while connecting; check the address and any firewall"
                     : connection->state == CONNECTION_HANDSHAKE

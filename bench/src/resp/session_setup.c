@@ -44,6 +44,7 @@ void session_setup_init(struct session_setup *setup, enum session_setup_kind kin
     if (tried) session_setup_add(setup, TRIAL_SELECT, "SELECT %llu", (unsigned long long)tried);
     if (options->database || tried) session_setup_add(setup, "SELECT", "SELECT %u", (unsigned)options->database);
     if (options->tracking) session_setup_add(setup, "CLIENT TRACKING", "CLIENT TRACKING on");
+    if (options->no_touch) session_setup_add(setup, "CLIENT NO-TOUCH", "CLIENT NO-TOUCH on");
     if (options->replica_reads) session_setup_add(setup, "READONLY", "READONLY");
     if (kind == SETUP_AGAIN) return;
     for (size_t i = 0; i < options->script_count; i++)

@@ -18,6 +18,7 @@ struct event {
     const struct tally *tally; /* of the slice or the burst */
     uint64_t length;           /* likewise */
     double began;              /* likewise, in Unix time */
+    const struct slice *slice; /* for its commands */
     bool finished;             /* the burst was the test's last */
 };
 

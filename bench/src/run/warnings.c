@@ -132,6 +132,30 @@ static void check_replies(struct result *result) {
              samples < 100 ? "99" : "99.9");
 }
 
+static void check_retries(struct result *result) {
+    const uint64_t *counts = result->total.counts;
+    if (counts[COUNT_RETRIED])
+        warn(result, "requests_retried", "Their latency counts from the first attempt. See the server's log.",
+             "%" PRIu64 " requests failed and were held for a retry, with %" PRIu64 " retries in all. One cause: %s.",
+             counts[COUNT_RETRIED], counts[COUNT_RETRIES], result->details.retry_cause);
+}
+
+static void check_misses(struct result *result) {
+    double allowed = result->plan->options.miss_warning, worst = allowed;
+    const char *name = NULL;
+    for (size_t i = 0; i < result->test->commands.count; i++) {
+        const uint64_t *counts = result_command(result, i)->counts;
+        if (!counts[COUNT_MISSES]) continue;
+        double percent = 100 * (double)counts[COUNT_MISSES] / (double)(counts[COUNT_HITS] + counts[COUNT_MISSES]);
+        if (percent <= worst) continue;
+        worst = percent;
+        name = result->test->commands.names[i];
+    }
+    if (name)
+        warn(result, "miss_rate", "Fill the keys first, or read from fewer of them.",
+             "The miss rate of %s was %.4g%%, above the threshold of %.15g%%.", name, worst, allowed);
+}
+
 static void check_writes(struct result *result) {
     const struct losses *losses = &result->losses;
     if (result->total.counts[COUNT_SHORT_WAITS])
@@ -170,6 +194,8 @@ void warnings_add(struct result *result) {
              100 * result_busy(result));
     check_rate(result);
     check_replies(result);
+    check_retries(result);
+    check_misses(result);
     check_writes(result);
     check_delivery(result);
     if (result->details.sentinel_silence > SECOND)

@@ -13,7 +13,8 @@ struct active_job {
     uint32_t waiting;    /* for this many replies */
     uint32_t steps_sent; /* of a stepwise job */
     uint16_t redirects;
-    bool failed;
+    bool failed, retried;
+    uint64_t retries; /* valid if `retried` */
     uint64_t numbers[];
 };
 

@@ -36,6 +36,10 @@ void details_note_error(struct details *details, const char *text, uint64_t coun
     at->count += count;
 }
 
+void details_note_retry(struct details *details, const char *cause) {
+    if (!*details->retry_cause) snprintf(details->retry_cause, sizeof details->retry_cause, "%s", cause);
+}
+
 void details_note_gap(struct details *details, struct gap gap) {
     struct gaps *gaps = &details->gaps;
     gaps->total += gap.length;
@@ -73,6 +77,7 @@ void details_move(struct details *sum, struct details *part) {
     for (size_t i = 0; i < part->error_kind_count; i++)
         details_note_error(sum, part->errors[i].example, part->errors[i].count);
     for (size_t i = 0; i < part->drop_count; i++) details_note_drop(sum, part->drops[i]);
+    details_note_retry(sum, part->retry_cause);
     if (part->tls.version) sum->tls = part->tls;
     if (part->gaps.total > sum->gaps.total) sum->gaps = part->gaps;
     if (part->failovers.count > sum->failovers.count) sum->failovers = part->failovers;

@@ -49,6 +49,7 @@ struct details {
     bool wrong_name, ended_in_gap;
     struct error_kind errors[ERROR_KINDS];
     size_t error_kind_count;
+    char retry_cause[REPLY_TEXT_SIZE]; /* the first */
     struct drop drops[DROPS_KEPT];
     size_t drop_count;
 
@@ -78,6 +79,7 @@ static inline void details_time(struct details *details, enum timing timing, uin
 struct tally *details_command(struct details *details, size_t command);
 struct node_tally *details_node(struct details *details, const struct topology *topology, size_t node);
 void details_note_error(struct details *details, const char *text, uint64_t count);
+void details_note_retry(struct details *details, const char *cause);
 void details_note_gap(struct details *details, struct gap gap);
 void details_note_failover(struct details *details, uint64_t time, const struct node *primary);
 void details_note_drop(struct details *details, struct drop drop);

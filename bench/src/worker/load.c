@@ -57,7 +57,7 @@ static void plan_retry(struct load *load, struct pipeline *pipeline, const struc
     if (!pipeline->down_since) pipeline->down_since = now;
     if (now - pipeline->down_since > options->reconnect_for) {
         struct failure final = *cause;
-        failure_locate(&final, "still down after %g s (--reconnect-for)", clock_seconds(options->reconnect_for));
+        failure_locate(&final, "still down after %.15g s (--reconnect-for)", clock_seconds(options->reconnect_for));
         connection_fail_loop(&pipeline->connection, &final);
         return;
     }
@@ -144,7 +144,7 @@ static void check_timeout(struct load *load, struct pipeline *pipeline) {
     if (!timeout || clock_between(waiting_since(load, pipeline), load->window->loop->now) < timeout) return;
     struct failure cause;
     failure_set(&cause,
-                "a request timed out after %g s; check the server, raise --timeout, or add --reconnect to go on",
+                "a request timed out after %.15g s; check the server, raise --timeout, or add --reconnect to go on",
                 clock_seconds(timeout));
     on_failed(load, &pipeline->connection, FAULT_TIMEOUT, &cause);
 }
@@ -227,6 +227,7 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
                             .writer = 0};
     load->plan = plan;
     load->window = window;
+    window->by_command = options->by_command && test->commands.count > 1;
     load->paced = options_paced(options);
     load->keeps_clients = test->keeps_clients;
     load->scheduled = load->paced || load->keeps_clients;
@@ -238,6 +239,8 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
     load->receiver = (struct receiver){
         options,       test,          window,      &load->clients,
         &load->router, &load->sender, load->paced, .detailed = load->paced || options->cluster || test->has_sequences};
+    load->receiver.detailed |= window->by_command;
+    load->receiver.retrier.sender = &load->sender;
     load->pacer = (struct pacer){.window = window, .sender = &load->sender};
     clients_create(&load->clients, test, &share);
     sender_init(&load->sender);
@@ -254,6 +257,7 @@ void load_free(struct load *load) {
     clients_free(&load->clients);
     sender_free(&load->sender);
     ledger_free(&load->receiver.ledger);
+    retrier_free(&load->receiver.retrier);
     replayer_free(&load->replayer);
     buffer_free(&load->router.key);
     discovery_free(&load->discovery);
@@ -295,6 +299,7 @@ void load_end(struct load *load) {
     load->sender.sending = false;
     if (load->keeps_clients) replayer_end(&load->replayer);
     else if (load->paced) pacer_end(&load->pacer);
+    receiver_abandon_retries(&load->receiver);
     if (load->plan->options.sentinel.count) note_sentinel_silence(load);
     if (load->plan->inquiry) connection_close(&load->discovery.connection);
     for (struct connection *connection = load->clients.connections->first; connection; connection = connection->next) {

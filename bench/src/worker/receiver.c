@@ -126,7 +126,11 @@ __attribute__((noinline, cold)) static void use_reply(struct receiver *receiver,
     const struct reply *reply = &pipeline->connection.scanner.reply;
     const struct job *job = active->job;
     struct window *window = receiver->window;
-    if (step->returns_cursor) pipeline->client->positions[job - receiver->test->jobs].cursor = reply->cursor;
+    if (step->returns_cursor) {
+        struct job_position *position = &pipeline->client->positions[job - receiver->test->jobs];
+        position->cursor = ++position->calls == receiver->options->scan_limit ? 0 : reply->cursor;
+        if (!position->cursor) position->calls = 0;
+    }
     if (step->is_wait && wait_fell_short(receiver, active, step, reply)) window_count(window, COUNT_SHORT_WAITS, 1);
     else if (job->numbers_writes && !active->failed && step == &job->steps[job->step_count - 1])
         ledger_acknowledge(&receiver->ledger, active->numbers[NUMBER_OF_WRITE], window_time(window, window->loop->now));
@@ -167,6 +171,7 @@ static void count_reply(struct receiver *receiver, struct pipeline *pipeline, co
         count_wait(receiver, pipeline, request);
         return;
     }
+    if (outcome.kind == COUNT_ERRORS && retrier_take(&receiver->retrier, pipeline, request, reply->error)) return;
     count_in_detail(receiver, pipeline, request, outcome);
     if (outcome.kind == COUNT_ERRORS) {
         active->failed = true;
@@ -202,12 +207,24 @@ static bool follow_redirect(struct receiver *receiver, struct pipeline *pipeline
     return true;
 }
 
+/* Scans as connection_next_reply() does, and counts the bytes for the oldest request's command. */
+__attribute__((noinline)) static bool weigh_reply(struct receiver *receiver, struct pipeline *pipeline, const char **at,
+                                                  const char *end) {
+    const char *from = *at;
+    bool whole = connection_next_reply(&pipeline->connection, at, end);
+    if (pipeline->head == pipeline->stamped) return whole;
+    const struct step *step = pipeline->requests[pipeline->head & (pipeline->ring_size - 1)].step;
+    if (step)
+        details_command(&receiver->window->details, step->command)->counts[COUNT_BYTES_RECEIVED] += (uint64_t)(*at - from);
+    return whole;
+}
+
 /* The general case: takes one reply of any kind, and returns whether to go on. */
 static bool take_reply(struct receiver *receiver, struct pipeline *pipeline, const char **at, const char *end,
                        struct batch *batch) {
     const struct reply *reply = &pipeline->connection.scanner.reply;
     struct failure cause;
-    if (!connection_next_reply(&pipeline->connection, at, end)) return false;
+    if (receiver->window->by_command ? !weigh_reply(receiver, pipeline, at, end) : !connection_next_reply(&pipeline->connection, at, end)) return false;
     if (pipeline->head == pipeline->stamped ||
         (reply->kind == REPLY_ERROR && session_setup_is_rejection(reply->error, &cause))) {
         connection_reject_reply(&pipeline->connection);
@@ -282,18 +299,38 @@ bool receiver_take(struct receiver *receiver, struct pipeline *pipeline, const c
     return receiver->window->slice->tally.counts[COUNT_OPS] > ops_before;
 }
 
+static void count_lost(struct receiver *receiver, const struct pipeline *pipeline, const struct request *request,
+                       enum count lost_as) {
+    struct outcome outcome = {.kind = lost_as};
+    add_outcome(&receiver->window->slice->tally, outcome,
+                clock_between(timed_from(receiver, request), receiver->window->loop->now));
+    count_in_detail(receiver, pipeline, request, outcome);
+}
+
+void receiver_abandon_retries(struct receiver *receiver) {
+    while (receiver->retrier.count) {
+        const struct retry *retry = &receiver->retrier.held[--receiver->retrier.count];
+        count_lost(receiver, retry->pipeline, &retry->request, COUNT_UNANSWERED);
+        retry->request.active->failed = true;
+        release_request(receiver, retry->pipeline->client, retry->request.active);
+    }
+}
+
 void receiver_abandon(struct receiver *receiver, struct pipeline *pipeline, enum count lost_as) {
     bool waits = pipeline_waits(pipeline) && lost_as != COUNT_TIMED_OUT;
+    const struct options *options = receiver->options;
+    bool retries = options->retry.most && options->reconnect && receiver->window->running;
     for (; pipeline->head != pipeline->tail; pipeline->head++) {
         struct request *request = &pipeline->requests[pipeline->head & (pipeline->ring_size - 1)];
         if (!request->written) request->written = receiver->window->loop->now;
+        if (retries && (!request->step || retrier_take(&receiver->retrier, pipeline, request, NULL))) {
+            release_request(receiver, pipeline->client, request->active);
+            continue;
+        }
         if (request->step && waits) {
             window_count(receiver->window, lost_as, 1);
         } else if (request->step) {
-            struct outcome outcome = {.kind = lost_as};
-            add_outcome(&receiver->window->slice->tally, outcome,
-                        clock_between(timed_from(receiver, request), receiver->window->loop->now));
-            count_in_detail(receiver, pipeline, request, outcome);
+            count_lost(receiver, pipeline, request, lost_as);
         }
         request->active->failed = true;
         release_request(receiver, pipeline->client, request->active);

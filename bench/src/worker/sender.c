@@ -9,8 +9,9 @@
 void sender_init(struct sender *sender) {
     const struct options *options = sender->options;
     const struct test *test = sender->test;
-    sender->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster &&
+    sender->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster && !options->retry.most &&
                      !test->jobs[0].steps[0].request.varies;
+    sender->by_command = sender->window->by_command;
     sender->per_connection = options->reconnect_every ? options->reconnect_every
                              : options->keep_alive    ? NEVER
                                                       : options->pipeline;
@@ -66,6 +67,10 @@ static void drop_sent_bytes(struct pipeline *pipeline) {
     pipeline->connection.sent = pipeline->primed = 0;
 }
 
+__attribute__((noinline)) static void count_bytes(struct sender *sender, const struct step *step, size_t bytes) {
+    details_command(&sender->window->details, step->command)->counts[COUNT_BYTES_SENT] += bytes;
+}
+
 static inline void write_step(struct sender *sender, struct pipeline *pipeline, const struct active_job *active,
                               const struct step *step) {
     const struct pattern *pattern = &step->request;
@@ -77,6 +82,7 @@ static inline void write_step(struct sender *sender, struct pipeline *pipeline, 
     }
     if (pipeline->connection.sent > out->length / 2) drop_sent_bytes(pipeline);
     char *end = pattern_write(pattern, sender->source.values, active->numbers, buffer_reserve(out, pattern->max_size));
+    if (sender->by_command) count_bytes(sender, step, (size_t)(end - out->bytes) - out->length);
     out->length = (size_t)(end - out->bytes);
     /* Copies line up only if the buffer starts with a whole one. */
     if (sender->primes && out->length == pipeline->primed + pattern->max_size) pipeline->primed = out->length;
@@ -132,7 +138,9 @@ static void write_entry(struct sender *sender, struct pipeline *pipeline, struct
     struct take take = take_of(sender, active);
     if (pipeline->connection.sent > pipeline->connection.out.length / 2) drop_sent_bytes(pipeline);
     for (const struct step *step = job->steps; step < job->steps + job->step_count; step++) {
+        size_t before = pipeline->connection.out.length;
         take_write(&take, &pipeline->connection.out, &sender->window->details.keys, (uint64_t)job->database);
+        if (sender->by_command) count_bytes(sender, step, pipeline->connection.out.length - before);
         expect_reply(sender, pipeline, (struct request){active, step >= counted ? step : NULL, written});
     }
 }
@@ -196,6 +204,14 @@ void sender_redirect(struct sender *sender, struct pipeline *pipeline, const str
     }
 }
 
+bool sender_resend(struct sender *sender, struct pipeline *pipeline, const struct request *request) {
+    if (sender->options->cluster) pipeline = route(sender, pipeline->client, request->active, request->step);
+    if (pipeline->connection.state != CONNECTION_READY) return false;
+    write_step(sender, pipeline, request->active, request->step);
+    expect_reply(sender, pipeline, *request);
+    return true;
+}
+
 static inline size_t choose_job(struct sender *sender, struct client *client) {
     const struct test *test = sender->test;
     if (test->job_count == 1) return 0;
@@ -229,7 +245,7 @@ static inline void start_job(struct sender *sender, struct client *client, uint6
     active->job = job;
     active->began = due;
     active->redirects = 0;
-    active->failed = false;
+    active->failed = active->retried = false;
     if (job->variable_count) {
         struct job_position *position = client->positions ? &client->positions[index] : NULL;
         job_draw(job, &sender->source, sender->passes[index]++, client->number, position, active->numbers);

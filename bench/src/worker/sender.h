@@ -14,6 +14,7 @@ struct sender {
     struct source source;
 
     bool sending;
+    bool by_command; /* bytes are counted so */
     bool primes;             /* the test is one command of a fixed size */
     uint64_t budget;         /* jobs left */
     uint64_t per_connection; /* requests, before it is reopened */
@@ -51,6 +52,8 @@ void sender_refill(struct sender *sender, struct pipeline *pipeline, struct acti
 void sender_continue(struct sender *sender, struct pipeline *pipeline, const struct request *answered);
 /* Queues the unit that ends in `last` again, where the pipeline's redirect points. */
 void sender_redirect(struct sender *sender, struct pipeline *pipeline, const struct request *last);
+/* Queues a request that failed on this pipeline again. Returns false if its connection is not ready. */
+bool sender_resend(struct sender *sender, struct pipeline *pipeline, const struct request *request);
 
 /* Sends all that was queued, with one write per pipeline. */
 void sender_flush(struct sender *sender);

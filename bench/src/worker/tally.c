@@ -44,11 +44,15 @@ struct slice *slice_new(uint64_t length) {
 
 void slice_add(struct slice *sum, const struct slice *part, uint64_t length) {
     tally_add(&sum->tally, &part->tally);
+    while (sum->command_count < part->command_count)
+        sum->commands = memory_extend(sum->commands, sum->command_count++, sizeof *sum->commands);
+    for (size_t i = 0; i < part->command_count; i++) tally_add(&sum->commands[i], &part->commands[i]);
     for (size_t i = 0; i < length / MILLISECOND; i++) sum->ops_by_millisecond[i] += part->ops_by_millisecond[i];
 }
 
 void slice_clear(struct slice *slice, uint64_t length) {
     tally_clear(&slice->tally);
+    for (size_t i = 0; i < slice->command_count; i++) tally_clear(&slice->commands[i]);
     memset(slice->ops_by_millisecond, 0, length / MILLISECOND * sizeof *slice->ops_by_millisecond);
 }
 
@@ -56,6 +60,8 @@ void slice_free(struct slice *slice) {
     for (struct slice *next; slice; slice = next) {
         next = slice->next;
         tally_free(&slice->tally);
+        for (size_t i = 0; i < slice->command_count; i++) tally_free(&slice->commands[i]);
+        free(slice->commands);
         free(slice);
     }
 }

@@ -13,6 +13,8 @@
     ENTRY(COUNT_BYTES_SENT, "bytes_sent")                                                                              \
     ENTRY(COUNT_BYTES_RECEIVED, "bytes_received")                                                                      \
     ENTRY(COUNT_REDIRECTS, "redirects")                                                                                \
+    ENTRY(COUNT_RETRIES, "retries") \
+    ENTRY(COUNT_RETRIED, "retried") /* requests, each once */ \
     ENTRY(COUNT_UNANSWERED, "unanswered") /* at the end, or when their connection was lost */                          \
     ENTRY(COUNT_UNSENT, "unsent")                                                                                      \
     ENTRY(COUNT_WAITING, "waiting") /* in a blocking read at the end, or behind one */                                 \
@@ -50,6 +52,8 @@ struct tally {
 /* A thread's part of a time slice. */
 struct slice {
     struct tally tally;
+    struct tally *commands; /* under --by-command */
+    size_t command_count;
     uint64_t index; /* within its burst */
     struct slice *next;
     uint64_t ops_by_millisecond[];

@@ -12,9 +12,23 @@ void window_begin(struct window *window, const struct order *order) {
     window->running = true;
 }
 
+struct slice *window_take_slice(struct window *window) {
+    struct slice *slice = window->slice;
+    struct details *details = &window->details;
+    window->slice = NULL;
+    if (!slice || !window->by_command) return slice;
+    struct tally *cleared = slice->commands;
+    size_t count = slice->command_count;
+    slice->commands = details->commands;
+    slice->command_count = details->command_count;
+    details->commands = cleared;
+    details->command_count = count;
+    return slice;
+}
+
 void window_next_slice(struct window *window) {
     uint64_t length = window->slice_length, index = (window->loop->now - window->origin) / length;
-    window->slice = mailbox_swap(window->mailbox, window->slice, index, length);
+    window->slice = mailbox_swap(window->mailbox, window_take_slice(window), index, length);
     window->slice_start = window->origin + index * length;
     window->slice_end = window->slice_start + length;
 }

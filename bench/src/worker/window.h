@@ -9,6 +9,7 @@ struct window {
     struct loop *loop;
     struct mailbox *mailbox; /* takes the finished slices */
     bool running;
+    bool by_command; /* the commands' tallies leave with each slice */
     uint64_t origin, deadline, last_activity, end;
     uint64_t last_reply; /* to a blocking read */
     bool lingers;        /* only blocking reads are left: they are counted, but their time is not */
@@ -22,6 +23,8 @@ void window_begin(struct window *window, const struct order *order);
 /* Fixes its end, and sets the loop's time to that. `counted_out` says that every job was done. */
 void window_end(struct window *window, bool counted_out);
 void window_next_slice(struct window *window);
+/* Gives up the open slice, if there is one. */
+struct slice *window_take_slice(struct window *window);
 
 /* Marks the loop's time as part of the window, and makes sure that it falls in the open slice. */
 static inline void window_note_activity(struct window *window) {

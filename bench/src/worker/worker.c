@@ -17,6 +17,7 @@ static void sweep(struct worker *worker) {
     struct connections *connections = &worker->connections;
     uint64_t timeout = worker->options->timeout;
     connections_sweep(connections);
+    retrier_send_due(&worker->load.receiver.retrier);
     if (timeout && worker->window.running)
         connections->next_sweep = clock_earlier(connections->next_sweep, worker->loop.now + MILLISECOND + timeout / 20);
     sender_flush(&worker->load.sender);
@@ -142,9 +143,7 @@ static void *serve_orders(void *argument) {
     for (struct order order; (order = mailbox_await(&worker->mailbox)).kind != ORDER_QUIT;) {
         if (order.kind == ORDER_CONNECT) connect_all(worker);
         else run_window(worker, &order);
-        struct slice *last = worker->window.slice;
-        worker->window.slice = NULL;
-        mailbox_finish(&worker->mailbox, last);
+        mailbox_finish(&worker->mailbox, window_take_slice(&worker->window));
     }
     return NULL;
 }

@@ -94,7 +94,7 @@ struct job {
 
 /* Where a client has got to in one job. */
 struct job_position {
-    uint64_t passes, cursor;
+    uint64_t passes, cursor, calls; /* the last, since the cursor was 0 */
 };
 
 /* What one thread draws from. */
