@@ -159,6 +159,23 @@ static void write_start(struct records *records, const struct result *result) {
     finish(records, &out);
 }
 
+static void add_bytes(struct buffer *out, const struct tally *tally) {
+    for (int i = COUNT_BYTES_SENT; i <= COUNT_BYTES_RECEIVED; i++) json_count(out, count_names[i], tally->counts[i]);
+}
+
+static void add_sliced_commands(struct buffer *out, const struct command_names *commands, const struct slice *slice) {
+    if (!slice->command_count) return;
+    json_open(out, "commands", '{');
+    for (size_t i = 0; i < slice->command_count; i++) {
+        json_open(out, commands->names[i], '{');
+        json_count(out, "ops", slice->commands[i].counts[COUNT_OPS]);
+        add_bytes(out, &slice->commands[i]);
+        add_histogram(out, slice->commands[i].latency);
+        json_close(out, '}');
+    }
+    json_close(out, '}');
+}
+
 static void write_slice(struct records *records, const struct event *event) {
     const struct result *result = event->result;
     const struct tally *slice = event->tally;
@@ -169,6 +186,7 @@ static void write_slice(struct records *records, const struct event *event) {
     add_counts(&out, result->test, slice);
     if (result_knows_backlog(result)) json_count(&out, "backlog", tally_backlog(&result->total));
     json_real(&out, "ops_last_second", result_ops_last_second(result));
+    add_sliced_commands(&out, &result->test->commands, event->slice);
     if (histogram_count(slice->latency)) add_latency(&out, slice->latency);
     else add_histogram(&out, slice->latency);
     finish(records, &out);
@@ -190,6 +208,7 @@ static void add_parts(struct buffer *out, const struct result *result) {
         /* A blocking read's own entry has its waits. */
         if (commands->count == 1 && !histogram_count(command.latency)) command.latency = details->timings[TIMING_WAIT];
         add_part(out, commands->names[i], result, &command);
+        if (result->plan->options.by_command) add_bytes(out, &command);
         json_close(out, '}');
     }
     json_close(out, '}');

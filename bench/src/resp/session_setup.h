@@ -15,7 +15,7 @@ enum session_setup_kind {
 
 struct session_setup {
     struct buffer bytes;
-    const char *names[LIMIT_SCRIPTS + 7];
+    const char *names[LIMIT_SCRIPTS + 8];
     unsigned count;
 };
 

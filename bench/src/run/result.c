@@ -5,7 +5,8 @@
 
 void result_add_slice(struct result *result, const struct slice *slice, uint64_t length) {
     tally_add(&result->total, &slice->tally);
-    for (size_t i = 0; i < slice->command_count; i++) tally_add(details_command(&result->details, i), &slice->commands[i]);
+    for (size_t i = 0; i < slice->command_count; i++)
+        tally_add(details_command(&result->details, i), &slice->commands[i]);
     result->window += length;
     uint64_t begun = length / MILLISECOND + (length < result->plan->options.slice);
     for (uint64_t i = 0; i < begun; i++) {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -71,6 +72,20 @@ static bool check_ramp(const struct options *options, struct failure *failure) {
                 threads);
 }
 
+/* A retry goes out behind later requests, so it must not depend on its place among them. */
+static bool check_retries(const struct plan *plan, struct failure *failure) {
+    for (size_t i = 0; plan->options.retry.most && i < plan->workload.test_count; i++) {
+        const struct test *test = &plan->workload.tests[i];
+        bool ordered = test->has_sequences || test->replays || test->has_blocking_reads || test->numbers_writes ||
+                       test->channels.subscribers;
+        for (size_t j = 0; j < test->commands.count; j++) ordered |= strcmp(test->commands.names[j], "MULTI") == 0;
+        if (ordered)
+            return FAIL(failure, "only single commands can be retried, not transactions, sequences, replays, blocking "
+                                 "reads or numbered messages; drop --retries (in memtier's flags, --retry-on-error)");
+    }
+    return true;
+}
+
 /* The parts of a load receive each other's messages, so they need one mark and one clock. */
 static struct stamping choose_stamping(const struct options *options) {
     if (options->parts == 1)
@@ -82,7 +97,7 @@ static struct stamping choose_stamping(const struct options *options) {
 bool plan_prepare(struct plan *plan, struct failure *failure) {
     const struct options *options = &plan->options;
     if (!check_ramp(options, failure)) return false;
-    if (!workload_build(&plan->workload, options, failure)) return false;
+    if (!workload_build(&plan->workload, options, failure) || !check_retries(plan, failure)) return false;
     if (options->replay && !options->fill && !capture_settle_clients(plan->workload.tests, &plan->options, failure))
         return false;
     if (!allow_files(options, 1, failure) || (options->fill && !fill_build(&plan->workload, &plan->options, failure)) ||

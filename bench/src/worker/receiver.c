@@ -215,7 +215,8 @@ __attribute__((noinline)) static bool weigh_reply(struct receiver *receiver, str
     if (pipeline->head == pipeline->stamped) return whole;
     const struct step *step = pipeline->requests[pipeline->head & (pipeline->ring_size - 1)].step;
     if (step)
-        details_command(&receiver->window->details, step->command)->counts[COUNT_BYTES_RECEIVED] += (uint64_t)(*at - from);
+        details_command(&receiver->window->details, step->command)->counts[COUNT_BYTES_RECEIVED] +=
+            (uint64_t)(*at - from);
     return whole;
 }
 
@@ -224,7 +225,9 @@ static bool take_reply(struct receiver *receiver, struct pipeline *pipeline, con
                        struct batch *batch) {
     const struct reply *reply = &pipeline->connection.scanner.reply;
     struct failure cause;
-    if (receiver->window->by_command ? !weigh_reply(receiver, pipeline, at, end) : !connection_next_reply(&pipeline->connection, at, end)) return false;
+    if (receiver->window->by_command ? !weigh_reply(receiver, pipeline, at, end)
+                                     : !connection_next_reply(&pipeline->connection, at, end))
+        return false;
     if (pipeline->head == pipeline->stamped ||
         (reply->kind == REPLY_ERROR && session_setup_is_rejection(reply->error, &cause))) {
         connection_reject_reply(&pipeline->connection);

@@ -15,7 +15,7 @@ struct receiver {
     bool paced;
     bool detailed;             /* replies are also counted by node or job, or from two starting times */
     struct ledger ledger;      /* of numbered writes; its holder frees it */
-    struct retrier retrier; /* likewise */
+    struct retrier retrier;    /* likewise */
     struct postings *postings; /* of the open window */
 };
 

@@ -51,7 +51,7 @@ bool retrier_take(struct retrier *retrier, struct pipeline *pipeline, const stru
     if (error && retry.due == now && resend(retrier, &retry)) return true;
     if (retrier->count == retrier->capacity) {
         retrier->capacity = 2 * retrier->capacity + 1;
-        retrier->held = memory_resize(retrier->held, retrier->capacity, sizeof retry);
+        retrier->held = memory_resize(retrier->held, retrier->capacity * sizeof retry);
     }
     retrier->held[retrier->count++] = retry;
     wake_at(retrier, retry.due);

@@ -9,8 +9,8 @@
 void sender_init(struct sender *sender) {
     const struct options *options = sender->options;
     const struct test *test = sender->test;
-    sender->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster && !options->retry.most &&
-                     !test->jobs[0].steps[0].request.varies;
+    sender->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster &&
+                     !options->retry.most && !test->jobs[0].steps[0].request.varies;
     sender->by_command = sender->window->by_command;
     sender->per_connection = options->reconnect_every ? options->reconnect_every
                              : options->keep_alive    ? NEVER

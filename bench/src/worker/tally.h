@@ -13,8 +13,8 @@
     ENTRY(COUNT_BYTES_SENT, "bytes_sent")                                                                              \
     ENTRY(COUNT_BYTES_RECEIVED, "bytes_received")                                                                      \
     ENTRY(COUNT_REDIRECTS, "redirects")                                                                                \
-    ENTRY(COUNT_RETRIES, "retries") \
-    ENTRY(COUNT_RETRIED, "retried") /* requests, each once */ \
+    ENTRY(COUNT_RETRIES, "retries")                                                                                    \
+    ENTRY(COUNT_RETRIED, "retried")       /* requests, each once */                                                    \
     ENTRY(COUNT_UNANSWERED, "unanswered") /* at the end, or when their connection was lost */                          \
     ENTRY(COUNT_UNSENT, "unsent")                                                                                      \
     ENTRY(COUNT_WAITING, "waiting") /* in a blocking read at the end, or behind one */                                 \
