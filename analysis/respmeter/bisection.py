@@ -23,6 +23,7 @@ from respmeter.scenario.secrets import Secrets
 from respmeter.stats.bisection import INDIFFERENCE, Answer, Conclusion, Finding, Purpose, Question, search
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, judge_stored
+from respmeter.text import as_typed
 
 IDENTITY = ".bisection"
 FINISHED = ".finished"  # in a step's folder. Its ending is stored before its explanation
@@ -112,7 +113,11 @@ class _Conductor:
                 "seed": request.plan.seed + len(self.steps),
             }
             tolerances = {name: value for case in plan.cases for name, value in case.tolerances.items()}
-            flags = [word for name, value in tolerances.items() for word in ("--tolerance", f"{name}={value:.2%}")]
+            flags = [
+                word
+                for name, value in tolerances.items()
+                for word in ("--tolerance", f"{name}={as_typed(100 * value)}%")
+            ]
             request = replace(request, plan=request.plan.model_copy(update=used), flags=[*request.flags, *flags])
             try:
                 run_gate(request.explained() if explained else request, plan, folder, self._observer.round_played)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from respmeter.results.measurement import Measurement
 
+from respmeter.text import as_typed
+
 
 class Combine(Enum):
     """How runs make one figure."""
@@ -75,7 +77,7 @@ class Metric:
 
 
 def latency(percent: float, histogram: str = "latency", shown: bool = False) -> Metric:
-    name, whole = f"p{percent:g}", histogram == "latency"
+    name, whole = f"p{as_typed(percent)}", histogram == "latency"
     suffix = "" if whole else f" {histogram.replace('_', ' ')}"
     return Metric(
         name if whole else f"{name}_{histogram}",

@@ -1,9 +1,10 @@
-"""Text between users and the program: the paths and files that they give, and the times that they are told."""
+"""Text between users and the program: the paths and files that they give, and the numbers that they are told."""
 
 import logging
 import os
 import re
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 
 from respmeter.errors import UsageError
@@ -20,6 +21,11 @@ def user_path(name: str | os.PathLike[str]) -> Path:
     if "\0" in str(name):
         raise UsageError(f"a path cannot hold a NUL, as {str(name)!r} does; remove it")
     return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+
+
+def as_typed(number: float) -> str:
+    """A setting with all its digits and no exponent, and without the noise that a change of unit leaves."""
+    return f"{Decimal(f'{number:.15g}'):f}"
 
 
 def clock_time(seconds: float) -> str:

@@ -15,7 +15,7 @@ from respmeter.report import phrases
 from respmeter.rig.deploy.servers.existing import endpoint_of
 from respmeter.scenario.servers import check_uri
 from respmeter.scenario.values import parse_seconds, parse_size
-from respmeter.text import user_path
+from respmeter.text import as_typed, user_path
 
 LONGEST_SECONDS = 3600
 T = TypeVar("T")
@@ -40,7 +40,9 @@ def run(uri: str, cacert: str | None, duration: str, max_size: str, out: Path | 
     folder = user_path(out) if out else new_folder("capture")
 
     def warn() -> None:
-        print(f"Recording for {seconds:g} s. MONITOR slows the server meanwhile; Ctrl-C ends it.", file=sys.stderr)
+        print(
+            f"Recording for {as_typed(seconds)} s. MONITOR slows the server meanwhile; Ctrl-C ends it.", file=sys.stderr
+        )
 
     captured = capture(endpoint, folder, seconds, most_bytes, warn)
     traffic = captured.traffic

@@ -50,11 +50,16 @@ def memtier(arguments: Sequence[str]) -> None:
     translation = translate(arguments)
     for note in translation.notes:
         print(f"note: {note}", file=sys.stderr)
+    if "--show-config" in (settings := read_settings(arguments)):
+        from respmeter.report.memtier.configuration import configuration
+
+        for name, value in configuration(settings).items():
+            print(f"{name} = {'' if value is None else value}", file=sys.stderr)
     if translation.print_only:
         print(shlex.join([GENERATOR, *translation.arguments]))
         return
-    if translation.runs == 1 and not translation.out_file and not translation.needs_records and not translation.live:
+    if translation.runs == 1 and not translation.needs_records and not translation.live:
         bench(translation.arguments)
     from respmeter import memtier_runner
 
-    sys.exit(memtier_runner.run(translation, read_settings(arguments)))
+    sys.exit(memtier_runner.run(translation, settings))

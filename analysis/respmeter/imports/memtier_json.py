@@ -11,6 +11,7 @@ from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results.histogram import Histogram, adopt
 from respmeter.results.imported import Figures, Rate, Second
 from respmeter.results.model import ResultWarning
+from respmeter.text import as_typed
 
 TOOL = "memtier_benchmark"
 
@@ -74,7 +75,9 @@ def _latency(part: Table) -> dict[str, float]:
         return {}
     printed = part.get("Percentile Latencies") or part
     found = {ours: _number(part, key) for key, ours in _LATENCIES.items() if key in part}
-    found |= {f"p{float(key[1:]):g}": _number(printed, key) for key in printed if re.fullmatch(r"p\d+(\.\d+)?", key)}
+    found |= {
+        f"p{as_typed(float(key[1:]))}": _number(printed, key) for key in printed if re.fullmatch(r"p\d+(\.\d+)?", key)
+    }
     return {name: value for name, value in found.items() if value is not None}
 
 

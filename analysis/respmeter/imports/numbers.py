@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from respmeter.imports.reading import UnreadableError
+from respmeter.text import as_typed
 
 _MISSING = re.compile(r"[-+]?(nan|inf)|-?nan\(ind\)|n/?a|#n/a|null|none|[-–]|", re.IGNORECASE)
 
@@ -41,7 +42,8 @@ def parse_all(cells: Sequence[tuple[int, str]]) -> list[float]:
     for (line, text), first, last in zip(cells, whole[0], whole[-1], strict=True):
         if first != last and not math.isnan(first):
             raise UnreadableError(
-                f"line {line}: {text!r} could be {first:g} or {last:g}, and no other number shows which; save the file "
-                "without thousands separators and with two decimals, or import the original"
+                f"line {line}: {text!r} could be {as_typed(first)} or {as_typed(last)}, and no other number "
+                "shows which; save the file without thousands separators and with two decimals, or "
+                "import the original"
             )
     return whole[0]

@@ -14,6 +14,8 @@ from respmeter.memtier.settings import Settings
 
 _LINE = "__monitor_line"
 _EVERY_LINE = "__monitor_line@__"
+# A key that is drawn anew would get the cursor of another.
+_SCAN = r"(?i)(scan|[hsz]scan (?!\S*__(?:key|data)__)\S+) 0(?= |$)"
 
 
 def names_capture(settings: Settings) -> bool:
@@ -49,18 +51,20 @@ def _with_one_key(mix: Mix) -> Mix:
     return replace(mix, commands=tuple(replace(command, pattern=pattern) for command in mix.commands))
 
 
-def follow_cursor(settings: Settings, mix: Mix) -> Mix:
-    if settings.count("--scan-incremental-max-iterations", low=0):
-        raise UsageError(
-            "--scan-incremental-max-iterations is not supported: a cursor is always followed to its end; drop the flag"
-        )
+def follow_cursor(settings: Settings, mix: Mix, line: NativeLine) -> Mix:
+    further = settings.count("--scan-incremental-max-iterations", low=0, high=10**15 - 1)
     if "--scan-incremental-iteration" not in settings:
         return mix
-    start = re.match(r"(?i)(scan) 0(?= |$)", mix.commands[0].template) if len(mix.commands) == 1 else None
+    start = re.match(_SCAN, mix.commands[0].template) if len(mix.commands) == 1 else None
     if not start:
-        raise UsageError("--scan-incremental-iteration follows one SCAN from 0; give just one --command 'SCAN 0 ...'")
+        raise UsageError(
+            "--scan-incremental-iteration follows one SCAN from 0; give just one --command 'SCAN 0 ...', "
+            "or an HSCAN, SSCAN or ZSCAN of a fixed key"
+        )
     if settings.count("--pipeline", 1) > 1:
         raise UsageError("--scan-incremental-iteration: each cursor comes from the reply before it; drop --pipeline")
+    if further:
+        line.add("--scan-limit", further + 1)
     return Mix((replace(mix.commands[0], template=f"{start[1]} __cursor__{start.string[start.end() :]}"),))
 
 

@@ -1,9 +1,11 @@
 """The flags that say where to connect, and how."""
 
 import re
+from urllib.parse import unquote
 
 from respmeter.errors import UsageError
 from respmeter.memtier.native import NativeLine
+from respmeter.memtier.recovery import add_recovery
 from respmeter.memtier.settings import Settings
 
 _RENAMED = {
@@ -14,13 +16,17 @@ _RENAMED = {
     "--key": "--key",
     "--sni": "--sni",
 }
-_SWITCHES = {"--tls": "--tls", "--tls-skip-verify": "--insecure", "--cluster-mode": "--cluster"}
+_SWITCHES = {
+    "--tls": "--tls",
+    "--tls-skip-verify": "--insecure",
+    "--cluster-mode": "--cluster",
+    "--client-no-touch": "--no-touch",
+}
 _READERS = {"primary": "no", "secondary": "yes", "secondaryPreferred": "prefer", "nearest": "nearest"}
 _URI = re.compile(
     r"(?P<scheme>rediss?)://(?:(?P<login>.*)@)?(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[^:/@]*))"
     r"(?::(?P<port>[0-9]+))?(?:/(?P<database>[0-9]*))?"
 )
-_YEAR = 365 * 86400  # the longest time that the generator takes
 
 
 def add_connection(settings: Settings, line: NativeLine) -> None:
@@ -40,8 +46,18 @@ def add_connection(settings: Settings, line: NativeLine) -> None:
     _add_reconnects(settings, line)
 
 
+def _decoded(login: str, line: NativeLine) -> str:
+    """As --authenticate takes it."""
+    user, colon, password = (unquote(part, errors="surrogateescape") for part in login.partition(":"))
+    if "\0" in user + password or (colon and ":" in user):
+        raise UsageError("--uri: a login cannot hold %00, nor a user's name %3A; if you meant a %, write %25")
+    if user + colon + password != login:
+        line.note("--uri: the % escapes of the login were decoded; a % itself is written %25.")
+    return f":{user}" if ":" in user else user + colon + password
+
+
 def _with_uri(settings: Settings, line: NativeLine) -> Settings:
-    """Not handed on as -u, since the generator decodes %20 in a password and memtier does not."""
+    """Not handed on as -u, since memtier takes a % that begins no escape, and a bare / or @, as text."""
     if "--uri" not in settings:
         return settings
     match = _URI.fullmatch(settings.text("--uri"))
@@ -50,7 +66,7 @@ def _with_uri(settings: Settings, line: NativeLine) -> Settings:
     parts = {
         "--server": match["ipv6"] or match["host"],
         "--port": match["port"],
-        "--authenticate": match["login"],
+        "--authenticate": _decoded(match["login"] or "", line),
         "--select-db": match["database"],
     }
     values = {name: value for name, value in parts.items() if value}
@@ -102,17 +118,9 @@ def _add_tls_version(settings: Settings, line: NativeLine) -> None:
 
 
 def _add_reconnects(settings: Settings, line: NativeLine) -> None:
-    if settings.count("--max-reconnect-attempts", low=0):
-        raise UsageError(
-            "--max-reconnect-attempts is not supported: attempts are limited by time, not by number; "
-            "drop it, or use `respmeter bench --reconnect-for`"
-        )
     if "--reconnect-interval" in settings:
         line.add("--reconnect-every", settings.count("--reconnect-interval", high=10**15))
-    if "--reconnect-on-error" in settings:
-        line.add("--reconnect", "--reconnect-for", _YEAR)
-    if "--connection-timeout" in settings:
-        line.add("--connect-timeout", settings.count("--connection-timeout", low=0, high=_YEAR))
+    add_recovery(settings, line)
     jitters = (f"--thread-conn-start-{end}-jitter-micros" for end in ("min", "max"))
     if given := [name for name in jitters if settings.count(name, low=0)]:
         line.note(

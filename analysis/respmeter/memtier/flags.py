@@ -20,6 +20,7 @@ _SECTIONS = {
         Flag("--authenticate", "[USER:]PASSWORD", "Log in; write :PASSWORD if it holds a colon", "a"),
         Flag("--select-db", "N", "Database (0)"),
         Flag("--protocol", "NAME", "redis, resp2 or resp3 (redis)", "P"),
+        Flag("--client-no-touch", "", "Send CLIENT NO-TOUCH on, so that reads leave the eviction order alone"),
         Flag("--ipv4", "", "Use IPv4 addresses only", "4"),
         Flag("--ipv6", "", "Use IPv6 addresses only", "6"),
         Flag("--cluster-mode", "", "Send each key to its slot's node"),
@@ -63,7 +64,7 @@ _SECTIONS = {
         Flag("--command-key-pattern", "R|G|Z|S|P", "Key pattern of the --command before it (R)"),
         Flag("--transaction", "", "Give each pass through the commands one key, and so one node"),
         Flag("--scan-incremental-iteration", "", "Follow the cursor of --command 'SCAN 0 ...'"),
-        Flag("--scan-incremental-max-iterations", "0", "Only 0, no limit, is supported"),
+        Flag("--scan-incremental-max-iterations", "N", "Start again after N further calls (0, no limit)"),
         Flag("--monitor-input", "FILE", "MONITOR capture for --command __monitor_line1__ or __monitor_line@__"),
         Flag("--monitor-pattern", "S|R", "Take its lines in order or at random (S)"),
     ),
@@ -85,7 +86,15 @@ _SECTIONS = {
     "Connections": (
         Flag("--reconnect-interval", "N", "Reconnect each client after N requests"),
         Flag("--reconnect-on-error", "", "Go on after a lost connection"),
-        Flag("--max-reconnect-attempts", "0", "Only 0, no limit, is supported"),
+        Flag("--max-reconnect-attempts", "N", "Give up when so many of memtier's attempts would have (0, never)"),
+        Flag("--reconnect-backoff-factor", "X", "Growth of the pause between those attempts"),
+        Flag("--retry-on-error", "", "Send a request again after a passing error or a lost connection"),
+        Flag("--max-retries", "N", "Retries of one request (-1, no limit)"),
+        Flag("--retry-on", "LIST", "Beginnings of the errors to retry, as in LOADING,BUSY"),
+        Flag("--retry-backoff-ms", "N", "Pause before a retry (0)"),
+        Flag("--retry-backoff-factor", "X", "Each further pause is this much longer"),
+        Flag("--max-retry-queue", "N", "Accepted with a note: --pipeline is the limit"),
+        Flag("--connection-stage-timeout", "SECONDS", "For connecting and logging in (5; 0 is none)"),
         Flag("--connection-timeout", "SECONDS", "For connecting (5; 0 is none)"),
         Flag("--thread-conn-start-min-jitter-micros", "N", "Accepted with a note: connecting is not measured"),
         Flag("--thread-conn-start-max-jitter-micros", "N", "The same"),
@@ -103,13 +112,19 @@ _SECTIONS = {
         Flag("--graphite-port", "PORT", "Accepted with a note: no annotations are sent"),
     ),
     "Output": (
-        Flag("--out-file", "FILE", "Write the results here", "o"),
+        Flag("--out-file", "FILE", "Write the results here, ending in memtier's table", "o"),
         Flag("--json-out-file", "FILE", "Write them as memtier's JSON too"),
         Flag("--hdr-file-prefix", "PREFIX", "Write latency histograms to files whose names begin so"),
         Flag("--print-percentiles", "LIST", "Percentiles to print, as in 50,99,99.99"),
         Flag("--hide-histogram", "", "Leave the histogram out of the JSON; none is ever printed"),
         Flag("--print-all-runs", "", "Put every run in the JSON; all are always printed"),
-        Flag("--command-stats-breakdown", "command", "Group the results by command name; always so"),
+        Flag("--command-stats-breakdown", "command|line", "Results are by name; line needs lines of different names"),
+        Flag("--command-miss-tracking", "auto|off", "Hits and misses of --command in the table and the JSON (auto)"),
+        Flag("--miss-rate-threshold", "PERCENT", "Warn if more of a command's lookups miss"),
+        Flag("--show-config", "", "List the settings on standard error first"),
+        Flag("--debug", "", "Accepted with a note: requests are not logged", "D"),
+        Flag("--cpu-warn-threshold", "PERCENT", "Accepted with a note: the threshold is 90"),
+        Flag("--latency-window", "N", "Accepted with a note: the window is a second"),
         Flag("--version", "", "Print the generator's version", "v"),
         Flag("--help", "", "Print this help"),
     ),
@@ -117,6 +132,7 @@ _SECTIONS = {
 
 OWN = (
     Flag("--print-command", "", "Print the respmeter-bench command line and run nothing"),
+    Flag("--print-table", "", "Print memtier's table of Sets, Gets and Totals in place of the results"),
     Flag("--allow-errors", "", "Exit with 0 despite error replies"),
 )
 
@@ -130,13 +146,7 @@ REFUSED = (
         Flag(name, "N", "every client connects to every replica; drop the flag")
         for name in ("--replica-clients", "--replicas-per-shard")
     ),
-    Flag("--show-config", "", "memtier's settings are not listed; use --print-command"),
-    Flag("--debug", "", "requests are not logged; watch them with `redis-cli monitor`", "D"),
-    Flag(
-        "--reconnect-backoff-factor",
-        "X",
-        "the growth of the pause is fixed; drop the flag, or cap the pause with `respmeter bench --reconnect-delay`",
-    ),
+    Flag("--failed-keys-file", "FILE", "failures are counted by kind, not listed by key; drop the flag"),
     Flag("--data-import", "FILE", _NO_IMPORT),
     *(Flag(name, "", _NO_IMPORT) for name in ("--data-verify", "--verify-only", "--generate-keys", "--no-expiry")),
 )

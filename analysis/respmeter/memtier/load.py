@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from respmeter.errors import UsageError
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.settings import Settings
+from respmeter.text import as_typed
 
 STAIRCASE = ("--clients-start", "--clients-step", "--step-duration")
 
@@ -19,7 +20,7 @@ class MemtierLoad:
 
 def read_load(settings: Settings, keys: range) -> MemtierLoad:
     settings.refuse_together("--requests", "--test-time")
-    threads = settings.count("--threads", 4, high=500)
+    threads = settings.count("--threads", 4, high=10_000)
     clients = threads * settings.count("--clients", 50, high=1_000_000 // threads)
     seconds = settings.real("--test-time", 0, below=365 * 86400)
     if settings.text("--requests") != "allkeys":
@@ -35,7 +36,7 @@ def read_load(settings: Settings, keys: range) -> MemtierLoad:
 def add_load(settings: Settings, load: MemtierLoad, line: NativeLine, waits_forever: bool) -> None:
     line.add("--threads", load.threads, "-c", load.clients)
     if load.seconds:
-        line.add("--duration", f"{load.seconds:.12g}")
+        line.add("--duration", as_typed(load.seconds))
     else:
         # A blocking command may wait for any time, and memtier has no flag to lift a limit.
         line.add("-n", load.requests, "--per-client", *(("--timeout", 0) if waits_forever else ()))

@@ -44,6 +44,16 @@ class Settings:
             raise self.malformed(name, "a number above 0" + (f" and below {below:g}" if below < math.inf else ""))
         return number
 
+    def amount(self, name: str, *, most: float = 10**9) -> float:
+        """A number that may be 0, as it is if the flag is absent."""
+        try:
+            number = float(self.text(name, "0"))
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= most:
+            raise self.malformed(name, f"a number from 0 to {most}")
+        return number
+
     def choice(self, name: str, choices: Sequence[str]) -> str:
         """The first choice is the default."""
         value = self.text(name, choices[0])

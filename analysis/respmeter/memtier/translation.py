@@ -12,9 +12,11 @@ from respmeter.memtier.live import LiveFlags, read_live
 from respmeter.memtier.load import add_load, read_load
 from respmeter.memtier.mix import Mix, add_mix
 from respmeter.memtier.native import NativeLine
+from respmeter.memtier.recovery import RETRY_FLAGS
 from respmeter.memtier.set_get import read_set_get, waits
 from respmeter.memtier.settings import Settings, read_settings
 from respmeter.memtier.values import add_values
+from respmeter.text import as_typed
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ class Translation:
     hdr_file_prefix: str | None = None
     notes: tuple[str, ...] = ()  # differences from memtier that the user should be told of
     print_only: bool = False
+    print_table: bool = False
     percentiles: tuple[float, ...] = ()  # empty unless --print-percentiles was given
     live: LiveFlags | None = None
 
     @property
     def needs_records(self) -> bool:
-        return bool(self.percentiles or self.json_out_file or self.hdr_file_prefix)
+        return bool(self.percentiles or self.out_file or self.print_table or self.json_out_file or self.hdr_file_prefix)
 
 
 def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translation:
@@ -47,17 +50,20 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
     line = NativeLine()
     keys = read_keys(settings)
     load = read_load(settings, keys)
-    mix = follow_cursor(settings, read_commands(settings, line) if settings.commands else read_set_get(settings, line))
+    mix = follow_cursor(
+        settings, read_commands(settings, line) if settings.commands else read_set_get(settings, line), line
+    )
     add_connection(settings, line)
     add_load(settings, load, line, waits_forever=not in_study)
     add_keys(settings, keys, mix, load, line)
     add_values(settings, line)
     if "--randomize" not in settings and not in_study:
         line.add("--seed", 0)
+    _add_miss_warning(settings, line)
     if "--allow-errors" in settings:
         line.add("--allow-errors")
     add_mix(mix, line)
-    _check_breakdown(settings)
+    _check_breakdown(settings, mix)
     _note_idle_flags(settings, mix, line)
     live = read_live(arguments, settings, line, in_study)
     return Translation(
@@ -69,6 +75,7 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
         hdr_file_prefix=settings.values.get("--hdr-file-prefix"),
         notes=tuple(line.notes),
         print_only="--print-command" in settings,
+        print_table="--print-table" in settings,
         percentiles=_percentiles(settings),
     )
 
@@ -85,12 +92,23 @@ def _percentiles(settings: Settings) -> tuple[float, ...]:
     return percentiles
 
 
-def _check_breakdown(settings: Settings) -> None:
-    if settings.text("--command-stats-breakdown", "command").lower() != "command":
+def _check_breakdown(settings: Settings, mix: Mix) -> None:
+    breakdown = settings.text("--command-stats-breakdown", "command").lower()
+    if breakdown not in ("command", "line"):
+        raise settings.malformed("--command-stats-breakdown", "command or line")
+    names = [command.template.partition(" ")[0].upper() for command in mix.commands]
+    if breakdown == "line" and settings.commands and len(set(names)) < len(names):
         raise UsageError(
-            "--command-stats-breakdown: only `command` is supported, since results are kept by command name; "
-            "drop the flag, or run each command alone"
+            "--command-stats-breakdown: results are kept by command name, and two of the lines have the same; "
+            "drop the flag, or run each of them alone"
         )
+
+
+def _add_miss_warning(settings: Settings, line: NativeLine) -> None:
+    tracking = settings.choice("--command-miss-tracking", ("auto", "off"))
+    threshold = settings.amount("--miss-rate-threshold", most=100)
+    if "--miss-rate-threshold" in settings and not (tracking == "off" and settings.commands):
+        line.add("--miss-warning", as_typed(threshold))
 
 
 def _note_idle_flags(settings: Settings, mix: Mix, line: NativeLine) -> None:
@@ -100,6 +118,21 @@ def _note_idle_flags(settings: Settings, mix: Mix, line: NativeLine) -> None:
         (("--num-slaves", "--wait-timeout"), settings.commands or not waits(settings), "where no WAIT is added"),
         (("--transaction",), not settings.commands, "without --command"),
         (("--key-median", "--key-stddev"), "G" not in mix.patterns, "without pattern G"),
+        (RETRY_FLAGS, "--retry-on-error" not in settings, "without --retry-on-error"),
+        (("--retry-backoff-factor",), "--retry-backoff-ms" not in settings, "without --retry-backoff-ms"),
+        (
+            ("--max-reconnect-attempts", "--reconnect-backoff-factor"),
+            "--reconnect-on-error" not in settings,
+            "without --reconnect-on-error",
+        ),
+        (
+            ("--scan-incremental-max-iterations",),
+            "--scan-incremental-iteration" not in settings,
+            "without --scan-incremental-iteration",
+        ),
+        (("--debug",), True, "here; watch the requests with `redis-cli monitor`"),
+        (("--cpu-warn-threshold",), True, "here; a thread that is over 90% busy is always warned of"),
+        (("--latency-window",), True, "here; live latencies are those of each second"),
         (("--key-zipf-exp",), "Z" not in mix.patterns, "without pattern Z"),
         (("--data-size-pattern",), "--data-size-range" not in settings, "without --data-size-range"),
         (("--monitor-input", "--monitor-pattern"), not names_capture(settings), "without --command __monitor_line@__"),

@@ -78,7 +78,7 @@ class Grid:
     def load_title(self, workload: str) -> str:
         offered, tests = self.offered[workload], list(map(self.short, self.tests[workload]))
         pace = "paced" if offered.paced else "at full load"
-        pace = f"at {offered.rps:,.0f} requests per second" if offered.rps else pace
+        pace = f"at {offered.rps:,.15g} requests per second" if offered.rps else pace
         return f"{self.short(workload)}: {phrases.listing(tests) if len(tests) < 5 else f'{len(tests)} tests'}, {pace}"
 
     def variant(self, server: str, setup: str) -> Variant:

@@ -13,6 +13,7 @@ from respmeter.results.histogram import Histogram
 from respmeter.results.model import SERVER_SIDE, ResultWarning, RunRecord, Window
 from respmeter.results.outage import Outage
 from respmeter.results.records import Gap, LossPeriod
+from respmeter.text import as_typed
 
 LATENCY = "latency"
 LABELS = ("server", "setup", "workload", "test", "repeat")
@@ -20,7 +21,7 @@ SLICE_FIELDS = ("t", "seconds", "ops", "errors", "hits", "misses", "ops_last_sec
 
 
 def percentile_name(percent: float) -> str:
-    return "max" if percent == 100 else f"p{percent:g}"
+    return "max" if percent == 100 else f"p{as_typed(percent)}"
 
 
 @dataclass(frozen=True)

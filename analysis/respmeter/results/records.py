@@ -123,6 +123,8 @@ class Counts(Replies):
     bytes_sent: Count = 0
     bytes_received: Count = 0
     redirects: Count = 0
+    retries: Count = 0
+    retried: Count = 0
     unanswered: Count
     unsent: Count
     timed_out: Count
@@ -134,12 +136,20 @@ class Counts(Replies):
     short_waits: Count = 0
 
 
+class CommandSlice(Mergeable):
+    ops: Count
+    bytes_sent: Count
+    bytes_received: Count
+    histogram: Encoded
+
+
 class Slice(Counts, Event):
     type: Same[Literal["slice"]] = "slice"
     t: Computed[float]
     time: Annotated[float | None, max] = None
     seconds: Computed[float]
     ops_last_second: Computed[float]
+    commands: Annotated[dict[str, CommandSlice] | None, Merge.BY_NAME] = None  # under --by-command
     backlog: Computed[int | None] = None
     latency_ms: Annotated[dict[str, float] | None, Merge.LATENCY] = None  # not without samples
     histogram: Encoded

@@ -146,7 +146,45 @@ def test_the_command_repeats_runs_and_writes_the_asked_percentiles_to_a_file(mem
     flags = f"-s 127.0.0.1 -p {memtier_server.port} -t 2 -c 3 -n 10 -x 2 -o out.txt --print-percentiles 50,97.5"
     respmeter("memtier", *flags.split(), "--command", "INCR n")
     assert memtier_server.client.get("n") == b"120"
-    assert (respmeter.folder / "out.txt").read_text().count("p97.5") == 2
+    text = (respmeter.folder / "out.txt").read_text()
+    assert text.count("throughput summary") == 2
+    assert text.count("p97.5 Latency") == text.count("\nIncrs ") == 3  # the best, the worst and their average
+
+
+def test_the_table_and_the_json_give_each_command_the_bytes_that_the_server_counted(memtier_server, in_process):
+    memtier_server.client.flushall()
+    flags = f"-s 127.0.0.1 -p {memtier_server.port} -t 2 -c 2 --test-time 1.2 --rate-limiting 100 --ratio 1:1"
+    flags += " --key-minimum 1 --key-maximum 1 -d 50000 --print-table --print-percentiles 50,99.99999"
+    memtier_server.client.config_resetstat()
+    out = in_process("memtier", *flags.split(), "--json-out-file", "out.json").out
+    calls = memtier_server.client.info("commandstats")
+    found = json.loads(Path("out.json").read_text())["ALL STATS"]
+    sizes = {"Sets": (50038, 5), "Gets": (28, 50010)}
+    for name, command in (("Sets", "set"), ("Gets", "get")):
+        count, seconds = calls[f"cmdstat_{command}"]["calls"], found[name]["Time-Serie"].values()
+        assert len(seconds) > 1
+        sums = [sum(second[key] for second in seconds) for key in ("Count", "Bytes TX", "Bytes RX")]
+        assert sums == [count, *(count * size for size in sizes[name])]
+        assert found[name]["KB/sec"] == pytest.approx(found[name]["Ops/sec"] * sum(sizes[name]) / 1024, rel=1e-3)
+    rows = {line.split()[0]: line.split()[1:] for line in out.splitlines() if line}
+    assert rows["1.2"] == ["Seconds"]
+    assert "p99.99999" in rows["Type"]
+    assert rows["Sets"][1:3] == ["---", "---"]
+    assert rows["Waits"] == ["0.00", *["---"] * 5, "0.00"]
+    for name in ("Gets", "Totals"):
+        keys = ("Ops/sec", "Hits/sec", "Misses/sec", "Latency", "KB/sec")
+        assert [float(rows[name][at]) for at in (0, 1, 2, 3, 6)] == pytest.approx(
+            [found[name][k] for k in keys], abs=1e-3
+        )
+
+
+def test_a_limited_scan_starts_again_from_cursor_0(memtier_server, in_process):
+    memtier_server.client.sadd("members", *(f"m{number}" for number in range(1000)))
+    flags = f"-s 127.0.0.1 -p {memtier_server.port} {ONE_CLIENT} -n 6 -o out.txt --scan-incremental-iteration"
+    with memtier_server.client.monitor() as monitor:
+        in_process("memtier", *flags.split(), "--scan-incremental-max-iterations=2", "--command", "SSCAN members 0")
+        cursors = [monitor.next_command()["command"].split()[2] for _ in range(6)]
+    assert [cursor == "0" for cursor in cursors] == [True, False, False] * 2
 
 
 def layout(value):

@@ -60,7 +60,8 @@ static uint64_t execute_order(struct run *run, struct order order, struct tally 
             if (order.warms_up || run->options->idle) continue;
             result_add_slice(run->result, slice, length);
             double began = clock_seconds(unix_offset + atomic_load(&run->pool.origin) + window);
-            publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .slice = slice, .length = length, .began = began});
+            publish(run, (struct event){EVENT_SLICE, .tally = &slice->tally, .slice = slice, .length = length,
+                                        .began = began});
         }
         if (must_stop(run)) worker_pool_halt(&run->pool);
         if (busy) await_event(run);

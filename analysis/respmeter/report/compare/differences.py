@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from respmeter.report import cautions, phrases
 from respmeter.results.model import GateManifest, Manifest
 from respmeter.results.reader import Gate, Study
+from respmeter.text import as_typed
 
 # Paths and addresses say where something was, not what it was. The programs' versions and digests say that.
 _PLACES = {"program", "folder", "uri", "tls_uri", "cacert", "conf", "rdb"}
@@ -44,7 +45,7 @@ def workload_facts(manifest: Manifest | GateManifest, name: str) -> dict[str, st
 
 def _workload(study: Study | Gate, name: str) -> dict[str, str]:
     facts = workload_facts(study.manifest, name)
-    rates = {f"{run.offered.rps:g} requests/s" for run in study.measurements if run.run.workload == name}
+    rates = {f"{as_typed(run.offered.rps)} requests/s" for run in study.measurements if run.run.workload == name}
     return facts | ({"rate": phrases.listing(sorted(rates))} if rates else {})
 
 

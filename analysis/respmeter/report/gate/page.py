@@ -13,6 +13,7 @@ from respmeter.report.render.document import Block, Bullets, Contents, Document,
 from respmeter.results.reader import Gate
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Judgement
+from respmeter.text import as_typed
 
 COLOURS = {Verdict.PASS: "#1a7f37", Verdict.FAIL: "#cf222e", Verdict.INCONCLUSIVE: "#9a6700"}
 
@@ -68,7 +69,7 @@ def _method(gate: Gate, judgement: Judgement) -> Iterator[str]:
     exception = f" For {phrases.listing(whole)}, each side runs alone and whole." if whole else ""
     if not all(case.counts_instructions for case in plan.cases):
         yield (
-            f"A round is a fresh pair of servers, loaded in bursts of {1000 * plan.burst:g} ms in random "
+            f"A round is a fresh pair of servers, loaded in bursts of {as_typed(1000 * plan.burst)} ms in random "
             f"alternation.{exception}"
         )
     if any(case.counts_instructions for case in plan.cases):

@@ -10,6 +10,7 @@ from respmeter.results.reader import Gate
 from respmeter.scenario.gate import WARMUP
 from respmeter.scenario.plan import Load
 from respmeter.stats.judgement import Judgement
+from respmeter.text import as_typed
 
 
 def _own_flags(arguments: tuple[str, ...]) -> tuple[str, ...]:
@@ -44,8 +45,8 @@ def with_recipe(gate: Gate, judgement: Judgement, scenario: str | None) -> Docum
         Heading("Workloads" if len(workloads) > 1 else "Workload", 3),
         Code("\n".join(line for name, load in workloads.items() for line in _workload(name, load))),
         Paragraph(
-            f"The verdict and the bounds in brackets hold with {design.confidence:.0%} confidence, one-sided, over "
-            f"all of the gate's looks at its {phrases.count(design.comparisons, 'comparison')}.",
+            f"The verdict and the bounds in brackets hold with {as_typed(100 * design.confidence)}% confidence, "
+            f"one-sided, over all of the gate's looks at its {phrases.count(design.comparisons, 'comparison')}.",
             minor=True,
         ),
         Heading("To repeat this", 3),

@@ -63,7 +63,7 @@ def configuration(settings: Settings) -> dict[str, Any]:
         "rate_limit": settings.count("--rate-limiting"),
         "clients": load.clients // load.threads,
         "threads": load.threads,
-        "test_time": round(load.seconds),
+        "test_time": int(load.seconds) if load.seconds % 1 == 0 else load.seconds,
         "ratio": _pair(settings.ratio("--ratio", (1, 10))),
         **numbers("pipeline", default=1),
         **numbers("data_size", default=0 if sized else 32),
@@ -93,6 +93,6 @@ def configuration(settings: Settings) -> dict[str, Any]:
     }
 
 
-def run_information(given: dict[str, Any]) -> dict[str, int]:
+def run_information(given: dict[str, Any]) -> dict[str, float]:
     length = {"Requests per client": given["requests"]} if given["requests"] else {"Seconds": given["test_time"]}
     return {"Threads": given["threads"], "Connections per thread": given["clients"], **length, "Format version": 2}

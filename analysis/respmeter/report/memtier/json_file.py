@@ -1,4 +1,4 @@
-"""--json-out-file. The generator keeps no bytes or time slices by command, so in a mix only Totals has them."""
+"""--json-out-file. It needs records that were made with --by-command."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,8 @@ from respmeter.report.memtier.configuration import configuration, run_informatio
 from respmeter.report.memtier.hdr_files import TICKS
 from respmeter.report.memtier.runs import Run, groups
 from respmeter.results.histogram import Histogram, distribution, mean_ms
-from respmeter.results.records import Part, Slice
+from respmeter.results.records import CommandSlice, Part, Slice
+from respmeter.text import as_typed
 
 Table = dict[str, Any]
 
@@ -28,63 +29,80 @@ def _latency(histogram: Histogram, mean: float) -> Table:
 
 
 def _percentiles(histogram: Histogram, percents: Sequence[float], decimals: int) -> Table:
-    """memtier cuts each key to six characters. Where that makes two alike, the later keeps its digits."""
+    """memtier cuts each key to six characters. Where that would name another percentile, it keeps its digits."""
     table: Table = {}
     for percent in percents:
         key = f"p{percent:.{decimals}f}"[:6]
-        table[f"p{percent:g}" if key in table else key] = histogram.percentile_ms(percent) if histogram.count else 0.0
+        table[key if float(key[1:]) == percent else f"p{as_typed(percent)}"] = (
+            histogram.percentile_ms(percent) if histogram.count else 0.0
+        )
     return table
 
 
-def _second(piece: Slice, percents: Sequence[float]) -> Table:
-    entry = {"Bytes RX": piece.bytes_received, "Bytes TX": piece.bytes_sent, "Count": piece.ops}
-    if not (histogram := Histogram.decode(piece.histogram)).count:
+def _second(pieces: Sequence[Slice | CommandSlice], percents: Sequence[float]) -> Table:
+    fields = {"Bytes RX": "bytes_received", "Bytes TX": "bytes_sent", "Count": "ops"}
+    entry = {key: sum(getattr(piece, field) for piece in pieces) for key, field in fields.items()}
+    if not (histogram := Histogram.decode(*(piece.histogram for piece in pieces))).count:
         return entry
     return entry | _latency(histogram, mean_ms(histogram)) | _percentiles(histogram, percents, 2)
+
+
+def _series(run: Run, commands: list[str] | None, percents: Sequence[float]) -> Table:
+    def pieces(whole: Slice) -> Sequence[Slice | CommandSlice]:
+        if commands is None or set(run.total.commands) <= set(commands):
+            return [whole]
+        return [piece for name, piece in (whole.commands or {}).items() if name in commands]
+
+    return {str(at): _second(pieces(whole), percents) for at, whole in enumerate(run.slices)}
 
 
 def _parts(run: Run, commands: list[str] | None) -> list[Part]:
     return [run.total] if commands is None else [part for name, part in run.total.commands.items() if name in commands]
 
 
-def _traffic(runs: Sequence[Run], share: int | None) -> Table:
-    received = fmean(run.total.bytes_received / run.total.seconds for run in runs) / 1024
-    sent = fmean(run.total.bytes_sent / run.total.seconds for run in runs) / 1024
-    rates = {"KB/sec": received + sent, "KB/sec RX/TX": received + sent, "KB/sec RX": received, "KB/sec TX": sent}
-    return {key: None if share is None else round(share * rate, 2) for key, rate in rates.items()}
+def latency_of(runs: Sequence[Run], commands: list[str] | None) -> tuple[Histogram, float]:
+    """With its exact mean."""
+    parts = [part for run in runs for part in _parts(run, commands)]
+    histogram = Histogram.decode(*(part.histogram for part in parts))
+    counts = [Histogram.decode(part.histogram).count for part in parts]
+    return histogram, fmean([part.latency_ms["mean"] for part in parts], counts) if histogram.count else 0.0
 
 
-def _statistics(runs: Sequence[Run], commands: list[str] | None, percents: Sequence[float], cluster: bool) -> Table:
+def tracks_misses(settings: Settings) -> bool:
+    return not settings.commands or settings.text("--command-miss-tracking") != "off"
+
+
+def row_name(command: str) -> str:
+    return f"{command.capitalize()}s"
+
+
+def statistics(runs: Sequence[Run], commands: list[str] | None, percents: Sequence[float], settings: Settings) -> Table:
     """Of these commands, or of all. Over several runs, rates are means, counts are sums, and histograms are merged."""
 
-    def rate(field: str) -> float:
-        return round(
-            fmean(sum(getattr(p, field) for p in _parts(run, commands)) / run.total.seconds for run in runs), 2
-        )
+    def rate(*fields: str, unit: int = 1) -> float:
+        sums = [sum(getattr(part, field) for part in _parts(run, commands) for field in fields) for run in runs]
+        return round(fmean(total / run.total.seconds for total, run in zip(sums, runs, strict=True)) / unit, 2)
 
-    parts = [part for run in runs for part in _parts(run, commands)]
-    texts = [part.histogram for part in parts]
-    histogram = Histogram.decode(*texts)
-    counts = [Histogram.decode(text).count for text in texts]
-    mean = fmean([part.latency_ms["mean"] for part in parts], counts) if histogram.count else 0.0
-    whole = commands is None or all(set(run.total.commands) <= set(commands) for run in runs)
+    histogram, mean = latency_of(runs, commands)
+    cluster, retries = "--cluster-mode" in settings, "--retry-on-error" in settings and commands is None
+    failures = {"Errors": "errors", "Retry Attempts": "retries", "Retried Ops": "retried"} if retries else {}
     lost = [run.total.disconnects if commands is None else 0 for run in runs]
     # MOVED and ASK are counted together, so either is known only if there was neither.
     redirects = None if any(run.total.redirects for run in runs) else 0.0
-    slices = runs[0].slices if (whole or not parts) and len(runs) == 1 else []
-    idle = {"Bytes RX": 0, "Bytes TX": 0, "Count": 0}
     return {
-        "Count": sum(part.ops for part in parts),
+        "Count": sum(part.ops for run in runs for part in _parts(run, commands)),
         "Ops/sec": rate("ops"),
-        "Hits/sec": rate("hits"),
-        "Misses/sec": rate("misses"),
+        **({"Hits/sec": rate("hits"), "Misses/sec": rate("misses")} if tracks_misses(settings) else {}),
         **(dict.fromkeys(("MOVED/sec", "ASK/sec"), redirects) if cluster else {}),
         "Connection Errors/sec": round(fmean(n / run.total.seconds for n, run in zip(lost, runs, strict=True)), 2),
         "Connection Errors": sum(lost),
         "Latency": round(mean, 3),
         **_latency(histogram, mean),
-        **_traffic(runs, 1 if whole else None if parts else 0),
-        "Time-Serie": {str(at): _second(piece, percents) if parts else idle for at, piece in enumerate(slices)},
+        **{key: sum(getattr(run.total, field) for run in runs) for key, field in failures.items()},
+        **dict.fromkeys(("KB/sec", "KB/sec RX/TX"), rate("bytes_received", "bytes_sent", unit=1024)),
+        "KB/sec RX": rate("bytes_received", unit=1024),
+        "KB/sec TX": rate("bytes_sent", unit=1024),
+        "Time-Serie": _series(runs[0], commands, percents) if len(runs) == 1 else {},
         "Percentile Latencies": {
             **_percentiles(histogram, percents, 3),
             "Histogram log format": {"Compressed Histogram": histogram.encode()},
@@ -110,10 +128,10 @@ def _active_clients(given: Table, run: Run) -> Table:
 
 
 def _section(runs: Sequence[Run], settings: Settings, percents: Sequence[float]) -> Table:
-    named, cluster = groups(runs, bool(settings.commands)), "--cluster-mode" in settings
+    named = groups(runs, bool(settings.commands))
     section = {"Runtime": _runtime(runs)}
-    section |= {f"{name.capitalize()}s": _statistics(runs, group, percents, cluster) for name, group in named.items()}
-    section["Totals"] = _statistics(runs, None, percents, cluster)
+    section |= {row_name(name): statistics(runs, group, percents, settings) for name, group in named.items()}
+    section["Totals"] = statistics(runs, None, percents, settings)
     if "--clients-start" in settings:
         section["Active Clients"] = _active_clients(configuration(settings), runs[0]) if len(runs) == 1 else {}
     distributions = {}
@@ -124,7 +142,7 @@ def _section(runs: Sequence[Run], settings: Settings, percents: Sequence[float])
     return section | distributions
 
 
-def _titled(runs: Sequence[Run], settings: Settings) -> Iterator[tuple[str, Sequence[Run]]]:
+def titled(runs: Sequence[Run], settings: Settings) -> Iterator[tuple[str, Sequence[Run]]]:
     if settings.count("--run-count", 1) == 1:
         yield "ALL STATS", runs
         return
@@ -139,9 +157,7 @@ def render(settings: Settings, percents: Sequence[float], runs: Sequence[Run]) -
     document: Table = {"configuration": (given := configuration(settings))}
     if runs:
         document["run information"] = run_information(given)
-        document |= {
-            title: _section(some, settings, percents or PERCENTILES) for title, some in _titled(runs, settings)
-        }
+        document |= {title: _section(some, settings, percents or PERCENTILES) for title, some in titled(runs, settings)}
         # Not memtier's, but a warning travels with its result.
         warnings = {warning.name: warning for run in runs for warning in run.total.warnings}
         if warnings:

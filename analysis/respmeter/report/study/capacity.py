@@ -15,6 +15,7 @@ from respmeter.report.plots import line_key
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
 from respmeter.scenario.actions import Capacity
+from respmeter.text import as_typed
 
 CURVE_POINTS = 7
 
@@ -22,7 +23,7 @@ CURVE_POINTS = 7
 def _searches(grid: Grid) -> Iterator[tuple[str, Capacity, str]]:
     for workload in grid.tests:
         if target := grid.plan.workloads[workload].capacity:
-            yield workload, target, f"p{target.percentile:g} under {1000 * target.latency:g} ms"
+            yield workload, target, f"p{as_typed(target.percentile)} under {as_typed(1000 * target.latency)} ms"
 
 
 def _sentence(grid: Grid, variant: Variant, workload: str) -> str:
@@ -82,7 +83,7 @@ def _curve(grid: Grid, workload: str, target: Capacity) -> Figure:
             axes.plot(*points.T, "o", color=variant.colour, alpha=0.35, markersize=4, markeredgewidth=0)
             axes.plot(*_medians(points).T, color=variant.colour, linewidth=2)
     limit = axes.axhline(1000 * target.latency, color=canvas.INK, linestyle="--", linewidth=1)
-    axes.set(xlabel="requests per second", ylabel=f"p{target.percentile:g} latency (ms)", xlim=(0, None))
+    axes.set(xlabel="requests per second", ylabel=f"p{as_typed(target.percentile)} latency (ms)", xlim=(0, None))
     axes.xaxis.set_major_formatter(canvas.short_numbers())
     canvas.use_log_scale([axes])
     canvas.legend(figure, [*(line_key(each.label, each.colour) for each in grid.variants), (limit, "target")])

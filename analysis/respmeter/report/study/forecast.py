@@ -12,7 +12,7 @@ from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import title_of
 from respmeter.stats.stopping import LEAST_REPEATS
-from respmeter.text import clock_time
+from respmeter.text import as_typed, clock_time
 
 # What a server may have from elsewhere than the capture. A snapshot holds no scripts.
 _IN_DATA = {"replay_groups", "replay_functions", "replay_data"}
@@ -70,7 +70,7 @@ def describe(
     if plan.precision:
         notes.append(
             f"More repeats follow, to at least {LEAST_REPEATS}, until the leading figures are within "
-            f"±{100 * plan.precision:g}% or the time budget ends."
+            f"±{as_typed(100 * plan.precision)}% or the time budget ends."
         )
     if plan.time_budget:
         notes.append(f"After the first, no repeat starts that would end later than {clock_time(plan.time_budget)}.")
@@ -88,8 +88,11 @@ def describe_gate(
             join(plan.workloads[case.workload].arguments),
             " against ".join(dict.fromkeys(reversed(case.setups.values()))),
             ", ".join(
-                [f"{name} within {100 * share:g}%" for name, share in case.tolerances.items()]
-                + [f"{name} against a limit of {limit:g} {METRICS[name].unit}" for name, limit in case.limits.items()]
+                [f"{name} within {as_typed(100 * share)}%" for name, share in case.tolerances.items()]
+                + [
+                    f"{name} against a limit of {as_typed(limit)} {METRICS[name].unit}"
+                    for name, limit in case.limits.items()
+                ]
             ),
         ]
         for case in gate.cases

@@ -7,10 +7,11 @@ from respmeter.report import phrases
 from respmeter.results.model import Method
 from respmeter.results.reader import Study
 from respmeter.stats.stopping import LEAST_REPEATS, needs_more_repeats, precision_reached
+from respmeter.text import as_typed
 
 
 def _lengths(turns: Mapping[str, float]) -> str:
-    lengths = [f"{1000 * seconds:g}" for seconds in sorted(set(turns.values()))]
+    lengths = [as_typed(1000 * seconds) for seconds in sorted(set(turns.values()))]
     return f"{lengths[0]} ms" if len(lengths) == 1 else f"{lengths[0]} to {lengths[-1]} ms, by their setup"
 
 
@@ -36,7 +37,7 @@ def how_measured(study: Study, short: Callable[[str], str]) -> Iterator[str]:
     if any(method.turns for method in methods.values()):
         yield "Runs in turns have no plots over time, since each one's load pauses between its turns."
     if plan.precision and not list(shortfall(study)):
-        yield f"Repeats went on until the leading figures were within ±{100 * plan.precision:g}%."
+        yield f"Repeats went on until the leading figures were within ±{as_typed(100 * plan.precision)}%."
 
 
 def shortfall(study: Study) -> Iterator[str]:
@@ -44,7 +45,7 @@ def shortfall(study: Study) -> Iterator[str]:
     plan = study.manifest.plan
     if not plan.precision:
         return
-    wanted, reached = f"±{100 * plan.precision:g}%", precision_reached(plan, study.measurements)
+    wanted, reached = f"±{as_typed(100 * plan.precision)}%", precision_reached(plan, study.measurements)
     if reached is None:
         yield f"A precision of {wanted} was asked for, but no leading figure could be measured."
     elif needs_more_repeats(plan, study.measurements):

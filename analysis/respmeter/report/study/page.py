@@ -15,6 +15,7 @@ from respmeter.report.render.document import Block, Bullets, Document, Heading, 
 from respmeter.report.study import answer, capacity, cores, faults, headline, profiles, steps, timeline
 from respmeter.report.study.findings import caveats, conditions, findings
 from respmeter.results.reader import Study
+from respmeter.text import as_typed
 
 SPARE_LINES = 12  # of a terminal's screen, for the table and the warnings
 LINES_PER_WARNING = 3
@@ -90,7 +91,7 @@ def _long_names(grid: Grid) -> list[Block]:
 def _repeating(study: Study) -> list[Block]:
     manifest, settings = study.manifest, study.manifest.plan.report
     rebuild = ["respmeter", "report", ".", *["--baseline", settings.baseline] * bool(settings.baseline)]
-    rebuild += ["--cores-for", f"{settings.cores_for:.12g}"] if settings.cores_for else []
+    rebuild += ["--cores-for", as_typed(settings.cores_for)] if settings.cores_for else []
     return [
         Heading("How to repeat this"),
         Paragraph(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from respmeter.results.model import ResultWarning, Turns
 from respmeter.results.records import Summary
+from respmeter.text import as_typed
 
 _SCRIPTS = {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO"}
 # The rig sends these too, and so does a connection that is opened during the window.
@@ -27,8 +28,8 @@ def check_turn(summary: Summary, turns: Turns | None) -> Iterator[ResultWarning]
     if turns and summary.ops and LEAST_LATENCIES_PER_TURN * (p50 := summary.latency_ms["p50"]) > 1000 * turns.seconds:
         yield ResultWarning(
             name="short_turns",
-            message=f"A request took {p50:.3g} ms and a turn only {1000 * turns.seconds:g} ms, so the load was never "
-            "steady.",
+            message=f"A request took {p50:.3g} ms and a turn only {as_typed(1000 * turns.seconds)} ms, so "
+            "the load was never steady.",
             remedy=f'Use --whole-runs, or turns = "{20 * p50:.0f}ms" in a scenario. For a gate, that key is burst.',
         )
 
@@ -39,8 +40,8 @@ def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, in
 
 
 def _mismatches(summary: Summary, server: Mapping[str, int], also_sent: set[str]) -> Iterator[str]:
-    # The server may have run requests whose replies the generator gave up on.
-    slack = summary.unanswered + summary.timed_out + summary.waiting
+    # The server may have run requests whose replies the generator gave up on, or that it then sent again.
+    slack = summary.unanswered + summary.timed_out + summary.waiting + summary.retries
     expected: dict[str, tuple[str, int]] = {}
     if "total_error_replies" in server and not also_sent and not summary.commands.keys() & (_SCRIPTS | {"EXEC"}):
         expected["total_error_replies"] = ("errors", summary.errors)

@@ -22,6 +22,7 @@ from respmeter.rig.preflight.command_line import Checker, CommandLine, SplitLine
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.plan import RIG_FLAGS, Load
 from respmeter.scenario.values import NATIVE
+from respmeter.text import as_typed
 
 NAME = "one-line"
 PLACE = "the line after --"
@@ -106,7 +107,7 @@ def _cut(line: SplitLine, tests: Sequence[Description], notes: list[str]) -> Spl
         return line
     length = ("-n", str(ROUND_REQUESTS)) if counted else ("--duration", str(ROUND_SECONDS))
     if test.ended_by != "default":
-        before = f"{test.duration:g} s" if test.duration else f"{requests:,.0f} requests"
+        before = f"{as_typed(test.duration)} s" if test.duration else f"{requests:,.0f} requests"
         after = f"{ROUND_REQUESTS:,} requests" if counted else f"{ROUND_SECONDS} s"
         notes.append(
             f"Each test is cut from {before} to {after}, since many short rounds give a sharper answer than a few "

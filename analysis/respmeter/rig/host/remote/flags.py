@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from respmeter.errors import UsageError
+from respmeter.text import as_typed
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class MachineFlags:
             "--server-on": self.server_on,
             "--load-from": ",".join(self.load_from),
             "--server-address": self.server_address,
-            "--link-mbps": self.link_mbps and f"{self.link_mbps:g}",
+            "--link-mbps": self.link_mbps and as_typed(self.link_mbps),
         }
         return ["--ssh"] * self.ssh + [word for flag, value in values.items() if value for word in (flag, str(value))]
 
