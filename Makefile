@@ -5,9 +5,11 @@ BUILD = cmake --build build --parallel $(JOBS) --target
 FUZZ_SECONDS ?= 15
 # Some tests bound a latency, so more workers than cores would fail them. 0 runs the tests in one process.
 TEST_WORKERS ?= 2
+# A file's tests share fixtures, so they stay with one worker. The files keep their order, since the longest come early.
+PYTEST = $(BIN)/pytest --numprocesses $(TEST_WORKERS) --dist loadfile --no-loadscope-reorder
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all packages tools demo test wheel test-install references reports benchmark calibration calibration-bisect calibration-explain calibration-turns fuzz lint format clean
+.PHONY: all packages tools demo test test-long wheel test-install references reports benchmark calibration calibration-bisect calibration-explain calibration-turns fuzz lint format clean
 .NOTPARALLEL:
 
 all: packages build/CMakeCache.txt
@@ -41,12 +43,15 @@ tools: all .venv/.installed-dev build/actionlint/.installed
 demo: all
 	$(BIN)/respmeter run tls-matrix --quick $(ARGS)
 
-# A file's tests share fixtures, so they stay with one worker. The files keep their order, since the longest come early.
 # For example: make test ARGS='-k gate'
 test: tools
 	@$(BUILD) test-programs
 	ctest --test-dir build --output-on-failure
-	$(BIN)/pytest --numprocesses $(TEST_WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m 'not long' $(ARGS)
+
+test-long: tools
+	@$(BUILD) test-programs
+	$(PYTEST) -m long $(ARGS)
 
 # It always ships the libraries, so that it works where the system lacks them.
 wheel: packages .venv/.installed

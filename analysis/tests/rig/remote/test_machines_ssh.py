@@ -10,7 +10,7 @@ from machine_lab import IMPATIENT, named, network
 from processes import wait_for
 from respmeter.results.reader import read_study
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make network namespaces")
+pytestmark = [pytest.mark.long, pytest.mark.skipif(os.geteuid() != 0, reason="only root can make network namespaces")]
 
 LONG = 'repeats = 2\nsetups = ["stunnel-hitch"]\n[workloads.w]\nbench = "-t set --duration 60 --rps 500 -r 100 -c 4"\n'
 
