@@ -250,6 +250,11 @@ static const struct flag flags[] = {
     {"--read-count", "N", "Entries that a consumer reads at most (100; 1 under --work)", IS_COUNT(delivery.read_count, 1, LIMIT_PIPELINE)},
     {"--clock-ahead", "SECONDS", "Under --part: how far this machine's clock is ahead of the common one (0)", IS_REAL(delivery.clock_ahead, -2e9, 2e9)},
 
+    SECTION("Data sets"),
+    {"--dataset", "FILE", "CSV or TSV with a header; each job takes the next row, for __field:NAME__", IS_TEXT(dataset)},
+    {"--maxdocs", "N", "Read only the first N rows (0 is all)", IS_COUNT(most_rows, 0, LIMIT_REQUESTS)},
+    {"--rows-by-key", NULL, "The key number chooses the row, so --key-pattern applies to rows", IS_SWITCH(rows_by_key)},
+
     SECTION("Connections and faults"),
     {"-k", "1|0", "0 reconnects after each request or batch (1)", IS_COUNT(keep_alive, 0, 1)},
     {"--reconnect-every", "N", "Reconnect each client after N requests", IS_COUNT(reconnect_every, 1, LIMIT_REQUESTS)},
@@ -294,6 +299,9 @@ static const char help_end[] =
     "  __int:1-9__    a uniform number in that range          __sha__     the SHA1 of --script\n"
     "  __cursor__     the cursor that SCAN last returned      {tag}       a tag per cluster node\n"
     "  __prefix__     the text of --key-prefix                __empty__   nothing; breaks up the others\n"
+    "  __float__      a uniform float from 0 to 1             __float:-1.5-9__  one in that range\n"
+    "  __vector:768__ that many random float32, as bytes      __field:NAME__    a field of --dataset\n"
+    "  __expiry:NAME__  as the last argument: EX and that field, unless it is 0\n"
     "A number before a command repeats it.\n"
     "\nExamples:\n"
     "  respmeter-bench -t set,get -r 100000 -P 16 --duration 10\n"
@@ -446,6 +454,7 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
         {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
         {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
         {o->wait_timeout && !o->wait_replicas, "--wait-timeout needs --wait-replicas"},
+        {(o->most_rows || o->rows_by_key) && !o->dataset, "--maxdocs and --rows-by-key need --dataset"},
         {o->in_order && !o->command_count, "--in-order needs --command"},
         {o->transaction && !o->command_count, "--transaction needs --command"},
         {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},

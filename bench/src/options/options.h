@@ -100,6 +100,9 @@ struct options {
     uint64_t scan_limit;
     uint64_t wait_replicas, wait_timeout, read_back_timeout;
     uint64_t replay_copies, replay_spread;
+    const char *dataset;
+    uint64_t most_rows;
+    bool rows_by_key;
     struct key_options keys;
     struct value_options values;
     struct delivery_options delivery;

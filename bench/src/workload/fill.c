@@ -32,9 +32,10 @@ static bool add_key(struct test *fill, const struct template_context *context, c
     return true;
 }
 
-static bool add_keys(struct test *fill, const struct workload *workload, const struct options *options,
+static bool add_keys(struct test *fill, struct workload *workload, const struct options *options,
                      struct failure *failure) {
     struct template_context context = workload_context(workload, options);
+    context.rows_by_key = false; /* so that the rows are counted through like any other number */
     context.names = &fill->commands;
     context.description = &fill->description;
     bool reads = reads_strings(workload);

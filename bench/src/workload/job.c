@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "workload/content.h"
+
 static uint64_t draw_walked_key(const struct job *job, const struct variable *variable, const struct source *source,
                                 uint64_t pass, uint64_t client) {
     uint64_t count = source->keys->count, parts = source->share.clients;
@@ -28,8 +30,8 @@ static inline uint64_t draw_size(const struct job *job, struct source *source, c
 static void enumerate(const struct job *job, struct source *source, uint64_t pass, uint64_t *numbers) {
     for (uint32_t i = 0; i < job->variable_count; i++) {
         const struct variable *variable = &job->variables[i];
-        if (variable->kind <= VARIABLE_RANGE) {
-            bool is_key = variable->kind != VARIABLE_RANGE;
+        if (variable->kind <= VARIABLE_RANGE || variable->kind == VARIABLE_ROW) {
+            bool is_key = variable->kind <= VARIABLE_NAMED_KEY;
             uint64_t base = is_key ? source->keys->count : variable->range.high - variable->range.low + 1;
             numbers[i] = (is_key ? source->keys->min : variable->range.low) + pass % base;
             pass /= base;
@@ -39,6 +41,14 @@ static void enumerate(const struct job *job, struct source *source, uint64_t pas
     }
     if (job->tag != NO_VARIABLE)
         numbers[job->tag] = source->tags[(job->every_tag ? pass : numbers[job->first_key]) % source->tag_count];
+}
+
+__attribute__((noinline)) static uint64_t draw_row(const struct job *job, const struct variable *variable,
+                                                   const struct source *source, uint64_t thread_passes,
+                                                   const uint64_t *numbers) {
+    uint64_t position =
+        job->row_follows_key ? numbers[job->first_key] - source->keys->min : share_turn(&source->share, thread_passes);
+    return position % (variable->range.high + 1);
 }
 
 void job_draw(const struct job *job, struct source *source, uint64_t thread_passes, uint64_t client,
@@ -60,8 +70,9 @@ void job_draw(const struct job *job, struct source *source, uint64_t thread_pass
             numbers[i] = draw_size(job, source, numbers, i);
         } else if (variable->kind == VARIABLE_RANGE) {
             numbers[i] = variable->range.low + random_below(random, variable->range.high - variable->range.low + 1);
-        } else if (variable->kind >= VARIABLE_WRITER) {
-            numbers[i] = variable->kind == VARIABLE_WRITER ? source->writer : thread_passes;
+        } else if (variable->kind >= VARIABLE_ROW) {
+            if (variable->kind == VARIABLE_ROW) numbers[i] = draw_row(job, variable, source, thread_passes, numbers);
+            else numbers[i] = variable->kind == VARIABLE_WRITER ? source->writer : thread_passes;
         } else {
             numbers[i] = variable->kind == VARIABLE_CURSOR ? position->cursor : random_next(random);
         }
@@ -134,13 +145,28 @@ static inline char *write_fixed_hole(const struct piece *piece, const uint64_t *
     return out;
 }
 
-static uint64_t argument_length(const struct piece *piece, const uint64_t *numbers) {
+static inline uint64_t argument_length(const struct piece *piece, const uint64_t *numbers) {
     uint64_t length = piece->constant;
     for (const struct piece *part = piece + 1; part <= piece + piece->parts; part++) {
         if (part->hole == HOLE_DECIMAL) length += count_digits(numbers[part->variable]);
         if (part->hole == HOLE_DATA) length += numbers[part->variable];
     }
     return length;
+}
+
+/* Not inlined, so that other holes do not pay for its registers. */
+__attribute__((noinline)) static char *write_content(const struct piece *piece, const uint64_t *numbers, char *out) {
+    uint64_t number = numbers[piece->variable];
+    if (piece->hole == HOLE_FIELD) return mempcpy(out, piece->cells[number].bytes, piece->cells[number].length);
+    if (piece->hole == HOLE_FLOAT) return content_write_float(out, number);
+    if (piece->hole == HOLE_VECTOR) return content_write_vector(out, number, piece->constant);
+    uint64_t length = argument_length(piece, numbers);
+    for (const struct piece *part = piece + 1; part <= piece + piece->parts; part++) {
+        if (part->hole == HOLE_FIELD) length += part->cells[numbers[part->variable]].length;
+        if (part->hole == HOLE_FLOAT) length += content_float_length(numbers[part->variable]);
+        if (part->hole == HOLE_VECTOR) length += part->constant;
+    }
+    return write_decimal(out, length);
 }
 
 char *pattern_write(const struct pattern *pattern, const struct values *values, const uint64_t *numbers, char *out) {
@@ -150,7 +176,8 @@ char *pattern_write(const struct pattern *pattern, const struct values *values, 
         text += piece->text_length;
         if (piece->hole == HOLE_LENGTH) out = write_decimal(out, argument_length(piece, numbers));
         else if (piece->hole == HOLE_DECIMAL) out = write_decimal(out, numbers[piece->variable]);
-        else if (piece->hole != HOLE_DATA) out = write_fixed_hole(piece, numbers, out);
+        else if (piece->hole < HOLE_DATA) out = write_fixed_hole(piece, numbers, out);
+        else if (piece->hole != HOLE_DATA) out = write_content(piece, numbers, out);
         else
             out = values_write(values, out, numbers[piece->variable],
                                values->options->random ? numbers[piece->variable + 1] : 0);

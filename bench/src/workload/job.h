@@ -24,6 +24,8 @@ enum variable_kind {
     VARIABLE_NOISE, /* always right behind its value's size */
     VARIABLE_CURSOR,
     VARIABLE_TAG,
+    VARIABLE_VECTOR, /* the seed of its components */
+    VARIABLE_ROW,    /* its range is the data set's */
     VARIABLE_WRITER,
     VARIABLE_SERIAL,
     VARIABLE_STAMP, /* two in a row */
@@ -40,10 +42,15 @@ enum hole {
     HOLE_NONE,
     HOLE_PADDED,
     HOLE_DECIMAL,
-    HOLE_DATA,
     HOLE_TAG,
     HOLE_STAMP,
+    HOLE_DATA,
     HOLE_LENGTH, /* of an argument whose length varies */
+    /* The rest are the rarer kinds of content, and are written out of line. */
+    HOLE_FIELD,
+    HOLE_FLOAT,
+    HOLE_VECTOR,
+    HOLE_CONTENT_LENGTH, /* a HOLE_LENGTH with one of these among its parts */
 };
 
 /* Literal text, then a hole. A HOLE_LENGTH adds up `constant` and the `parts` holes that follow it. */
@@ -51,7 +58,10 @@ struct piece {
     uint32_t text_length;
     enum hole hole;
     uint32_t variable, parts;
-    uint64_t constant;
+    union {
+        uint64_t constant;        /* of a vector, its bytes */
+        const struct span *cells; /* of a field, by row */
+    };
 };
 
 struct pattern {
@@ -89,6 +99,7 @@ struct job {
     int64_t database;        /* that a replayed command ran in; otherwise -1 */
     uint64_t highest_select; /* the highest database that a sequence turns to by itself */
     bool uses_cursor, names_one_key, numbers_writes;
+    bool has_rows, row_follows_key;
     bool enumerates, every_tag; /* for --fill: its passes count through all keys, and through the tags too */
 };
 

@@ -12,6 +12,10 @@ enum placeholder_kind {
     PLACEHOLDER_DATA,
     PLACEHOLDER_TTL,
     PLACEHOLDER_INT,
+    PLACEHOLDER_FLOAT,
+    PLACEHOLDER_VECTOR,
+    PLACEHOLDER_FIELD,
+    PLACEHOLDER_EXPIRY,
     PLACEHOLDER_SHA,
     PLACEHOLDER_CURSOR,
     PLACEHOLDER_TAG,
@@ -22,7 +26,8 @@ struct placeholder {
     enum placeholder_kind kind;
     struct span text;   /* as it was written */
     unsigned index;     /* from 0, for RAND_NTH and SHA */
-    struct range range; /* for INT */
+    struct range range; /* for INT; for FLOAT in its units; for VECTOR, `low` is the dimensions */
+    struct span name;   /* of the column, for FIELD and EXPIRY */
 };
 
 /* Takes one placeholder, or the text before the next one, off the front of `rest`, which is not empty. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "workload/content.h"
 #include "workload/placeholder.h"
 
 struct builder {
@@ -23,6 +24,9 @@ struct part {
     struct span text;
     enum hole hole;
     uint32_t variable;
+    const struct column *column; /* of a field */
+    struct span name;            /* of that */
+    size_t room;                 /* of a field, a float or a vector */
 };
 
 struct parts {
@@ -103,6 +107,41 @@ static void add_numbered_key(struct builder *builder, struct parts *parts) {
     add_hole(parts, HOLE_DECIMAL, variable_for(builder, VARIABLE_SERIAL, 0));
 }
 
+static uint32_t row_variable(struct builder *builder) {
+    struct job *job = builder->job;
+    job->has_rows = true;
+    job->row_follows_key = builder->context->rows_by_key;
+    if (job->row_follows_key && job->first_key == NO_VARIABLE) variable_for(builder, VARIABLE_KEY, 0);
+    uint32_t variable = variable_for(builder, VARIABLE_ROW, 0);
+    job->variables[variable].range = (struct range){0, builder->context->dataset->rows - 1};
+    return variable;
+}
+
+static void add_column(struct builder *builder, struct parts *parts, const struct column *column, struct span name) {
+    add_part(parts, (struct part){.hole = HOLE_FIELD,
+                                  .variable = row_variable(builder),
+                                  .column = column,
+                                  .name = name,
+                                  .room = column->longest});
+}
+
+static bool add_content(struct builder *builder, struct parts *parts, const struct placeholder *found,
+                        struct failure *failure) {
+    if (found->kind == PLACEHOLDER_FLOAT) {
+        add_range(builder, parts, found->range);
+        parts->items[parts->count - 1].hole = HOLE_FLOAT;
+        parts->items[parts->count - 1].room = FLOAT_ROOM;
+    } else if (found->kind == PLACEHOLDER_VECTOR) {
+        add_hole(parts, HOLE_VECTOR, next_variable(builder, VARIABLE_VECTOR));
+        parts->items[parts->count - 1].room = found->range.low * sizeof(float);
+    } else {
+        const struct column *column = dataset_field(builder->context->dataset, found->name, failure);
+        if (!column) return FAIL_IN(failure, "%.*s", (int)found->text.length, found->text.bytes);
+        add_column(builder, parts, column, found->name);
+    }
+    return true;
+}
+
 static bool resolve(struct builder *builder, struct parts *parts, const struct placeholder *found,
                     struct failure *failure) {
     const struct template_context *context = builder->context;
@@ -125,6 +164,10 @@ static bool resolve(struct builder *builder, struct parts *parts, const struct p
     case PLACEHOLDER_PREFIX: add_text(parts, span_of(options->keys.prefix)); break;
     case PLACEHOLDER_DATA: add_data(builder, parts); break;
     case PLACEHOLDER_INT: add_range(builder, parts, found->range); break;
+    case PLACEHOLDER_FLOAT:
+    case PLACEHOLDER_VECTOR:
+    case PLACEHOLDER_FIELD: return add_content(builder, parts, found, failure);
+    case PLACEHOLDER_EXPIRY: return FAIL(failure, "__expiry:NAME__ must be the whole last argument of its command");
     case PLACEHOLDER_TTL:
         if (!options->values.ttl.high) return FAIL(failure, "__ttl__ needs --ttl");
         add_range(builder, parts, options->values.ttl);
@@ -155,18 +198,19 @@ static bool resolve(struct builder *builder, struct parts *parts, const struct p
     return true;
 }
 
-static size_t hole_room(enum hole hole, const struct values *values) {
-    switch (hole) {
+static size_t hole_room(const struct part *part, const struct values *values) {
+    switch (part->hole) {
     case HOLE_NONE: return 0;
     case HOLE_PADDED: return PADDED_DIGITS;
     case HOLE_TAG: return TAG_LETTERS;
     case HOLE_STAMP: return STAMP_SIZE;
     case HOLE_DATA: return values->largest;
-    default: return DECIMAL_DIGITS;
+    case HOLE_DECIMAL: return DECIMAL_DIGITS;
+    default: return part->room;
     }
 }
 
-static bool hole_varies(enum hole hole) { return hole == HOLE_DECIMAL || hole == HOLE_DATA || hole == HOLE_LENGTH; }
+static bool hole_varies(enum hole hole) { return hole == HOLE_DECIMAL || hole >= HOLE_DATA; }
 
 static void add_piece(struct pattern *pattern, struct piece piece, size_t room) {
     piece.text_length = (uint32_t)(pattern->text.length - pattern->text_in_pieces);
@@ -186,10 +230,10 @@ static void pattern_finish(struct pattern *pattern) {
 static void append_parts(struct pattern *pattern, const struct parts *parts, const struct values *values) {
     for (size_t i = 0; i < parts->count; i++) {
         const struct part *part = &parts->items[i];
+        struct piece piece = {.hole = part->hole, .variable = part->variable, .constant = part->room};
+        if (part->column) piece.cells = part->column->cells;
         if (part->hole == HOLE_NONE) buffer_append(&pattern->text, part->text.bytes, part->text.length);
-        else
-            add_piece(pattern, (struct piece){.hole = part->hole, .variable = part->variable},
-                      hole_room(part->hole, values));
+        else add_piece(pattern, piece, hole_room(part, values));
     }
 }
 
@@ -199,9 +243,10 @@ static bool append_length(struct builder *builder, struct pattern *request, cons
     bool varies = false;
     for (size_t i = 0; i < parts->count; i++) {
         const struct part *part = &parts->items[i];
-        size_t room = part->text.length + hole_room(part->hole, builder->context->values);
+        size_t room = part->text.length + hole_room(part, builder->context->values);
         builder->job_size += room;
         length.parts += part->hole != HOLE_NONE;
+        if (part->hole > HOLE_LENGTH) length.hole = HOLE_CONTENT_LENGTH;
         if (hole_varies(part->hole)) varies = true;
         else length.constant += room;
     }
@@ -228,6 +273,16 @@ static double note_hole(struct buffer *out, const struct part *part, const struc
     const struct keys *keys = builder->context->keys;
     if (variable->kind == VARIABLE_WRITER || variable->kind == VARIABLE_SERIAL) {
         buffer_printf(out, "<%s>", variable->kind == VARIABLE_WRITER ? "writer" : "serial");
+        return (double)INFINITY;
+    }
+    if (part->hole == HOLE_FIELD) {
+        buffer_printf(out, "<field ");
+        note_text(out, part->name);
+        buffer_printf(out, ">");
+        return (double)builder->context->dataset->rows;
+    }
+    if (part->hole > HOLE_FIELD) {
+        buffer_printf(out, "<%s>", part->hole == HOLE_FLOAT ? "float" : "vector");
         return (double)INFINITY;
     }
     if (variable->kind > VARIABLE_RANGE) {
@@ -314,20 +369,55 @@ static bool name_command(struct command_names *names, struct span word, uint32_t
     return true;
 }
 
+static bool starts_with_placeholder(struct span word, enum placeholder_kind kind, struct placeholder *found) {
+    struct failure left_to_the_compiler;
+    return word.length && placeholder_take(&word, found, &left_to_the_compiler) && found->kind == kind;
+}
+
+static void append_column(struct builder *builder, struct pattern *request, const struct column *column) {
+    struct parts parts = {0};
+    add_column(builder, &parts, column, column->name);
+    append_parts(request, &parts, builder->context->values);
+    free(parts.items);
+}
+
+/* Begins a request with its number of words. A last word of __expiry:NAME__ is two words or none, by the row: it is
+ * taken off the command, and `expiry` is set to the bytes that end the request. */
+static bool begin_request(struct builder *builder, struct pattern *request, struct command_words *command,
+                          const struct column **expiry, struct failure *failure) {
+    const struct template_context *context = builder->context;
+    struct span last = command->words[command->count - 1];
+    struct placeholder found;
+    if (context->literal || command->count == 1 || !starts_with_placeholder(last, PLACEHOLDER_EXPIRY, &found) ||
+        found.text.length < last.length) {
+        if (!context->bare) buffer_printf(&request->text, "*%zu\r\n", command->count);
+        return true;
+    }
+    *expiry = dataset_expiry(context->dataset, found.name, failure);
+    if (!*expiry) return FAIL_IN(failure, "%.*s", (int)last.length, last.bytes);
+    buffer_printf(&request->text, "*");
+    append_column(builder, request, dataset_word_counts(context->dataset, *expiry, --command->count));
+    buffer_printf(&request->text, "\r\n");
+    return true;
+}
+
 static bool compile_arguments(struct builder *builder, struct step *step, struct command_words command, size_t key,
                               struct failure *failure) {
     const struct template_context *context = builder->context;
+    const struct column *expiry = NULL;
+    if (!begin_request(builder, &step->request, &command, &expiry, failure)) return false;
     size_t noted = !context->description ? 0
                    : context->literal
                        ? description_replayed_words(command_first_key(command.words, command.count), command.count)
                        : command.count;
     struct word *words = noted ? memory_new(noted, sizeof *words) : NULL;
     bool fine = true;
-    if (!context->bare) buffer_printf(&step->request.text, "*%zu\r\n", command.count);
     for (size_t i = 0; fine && i < command.count; i++)
         fine = compile_argument(builder, command.words[i], &step->request, key && i == key ? &step->key : NULL,
                                 i < noted ? &words[i] : NULL, failure);
-    if (fine && noted) description_add(context->description, words, noted, context->literal, noted < command.count);
+    if (expiry) append_column(builder, &step->request, expiry);
+    if (fine && noted)
+        description_add(context->description, words, noted, context->literal, noted < command.count || expiry);
     for (size_t i = 0; i < noted; i++) buffer_free(&words[i].text);
     free(words);
     return fine;
@@ -337,6 +427,8 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
                          struct failure *failure) {
     const struct template_context *context = builder->context;
     struct span name = command.words[0];
+    if (!context->literal && memmem(name.bytes, name.length, "__field:", strlen("__field:")))
+        return FAIL(failure, "a command's name cannot come from a data set; for recorded commands, use --replay");
     if (!command_has_one_reply(name))
         return FAIL(failure, "%.*s does not give one reply per request, so it cannot be measured", (int)name.length,
                     name.bytes);

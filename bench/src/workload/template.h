@@ -2,6 +2,7 @@
  * come through here. */
 #pragma once
 
+#include "workload/dataset.h"
 #include "workload/description.h"
 #include "workload/job.h"
 
@@ -18,9 +19,11 @@ struct template_context {
     const struct keys *keys;
     const struct values *values;
     const char (*shas)[SHA_SIZE];
+    struct dataset *dataset;
     struct command_names *names;
     struct description *description; /* NULL if none is wanted */
     bool literal;                    /* placeholders are plain text */
+    bool rows_by_key;                /* the row follows from the job's first key number */
     bool shares_key;                 /* every key of the job has the same number */
     bool numbers_writes;             /* __key__ names a key that was never written before */
     bool stamps;                     /* a value ends in a stamp */

@@ -133,6 +133,19 @@ static bool load_scripts(struct workload *workload, const struct options *option
     return true;
 }
 
+static bool load_dataset(struct workload *workload, const struct options *options, struct failure *failure) {
+    if (!options->dataset) return true;
+    if (!buffer_read_file(&workload->dataset.text, options->dataset, failure)) return FAIL_IN(failure, "--dataset");
+    return dataset_parse(&workload->dataset, workload->dataset.text, options->most_rows, failure) ||
+           FAIL_IN(failure, "--dataset %s", options->dataset);
+}
+
+static bool init_keys(struct workload *workload, const struct options *options, struct failure *failure) {
+    struct key_options keys = options->keys;
+    if (options->rows_by_key && keys.keyspace == UNSET && keys.max == UNSET) keys.keyspace = workload->dataset.rows;
+    return keys_init(&workload->keys, &keys, failure);
+}
+
 static bool refills(const struct test *test) {
     for (size_t i = 0; i < test->job_count; i++)
         if (test->jobs[i].refills_on_miss) return true;
@@ -175,14 +188,20 @@ static bool check_delivery(const struct workload *workload, const struct deliver
     return true;
 }
 
-struct template_context workload_context(const struct workload *workload, const struct options *options) {
-    return (struct template_context){
-        .options = options, .keys = &workload->keys, .values = &workload->values, .shas = workload->shas};
+struct template_context workload_context(struct workload *workload, const struct options *options) {
+    return (struct template_context){.options = options,
+                                     .keys = &workload->keys,
+                                     .values = &workload->values,
+                                     .shas = workload->shas,
+                                     .dataset = &workload->dataset,
+                                     .rows_by_key = options->rows_by_key};
 }
 
 bool workload_build(struct workload *workload, const struct options *options, struct failure *failure) {
     *workload = (struct workload){0};
-    if (!keys_init(&workload->keys, &options->keys, failure) || !load_scripts(workload, options, failure)) return false;
+    if (!load_dataset(workload, options, failure) || !init_keys(workload, options, failure) ||
+        !load_scripts(workload, options, failure))
+        return false;
     values_init(&workload->values, &options->values, options->seed);
     struct template_context context = workload_context(workload, options);
     bool fine = options->word_count      ? add_words(workload, context, failure)
@@ -192,6 +211,8 @@ bool workload_build(struct workload *workload, const struct options *options, st
     if (!fine || !check_delivery(workload, &options->delivery, failure)) return false;
     for (struct test *test = workload->tests; test < workload->tests + workload->test_count; test++)
         if (test->channels.delivery && options->check) channels_describe(&test->channels, options, &test->description);
+    if (options->dataset && !workload->dataset.used)
+        return FAIL(failure, "--dataset needs a command with a field, as in: SET __field:id__ __field:text__");
     if (options->cache_aside && !refills_somewhere(workload))
         return FAIL(failure, "--cache-aside needs a GET of its own: -t get, or --command 'GET __key__'");
     for (size_t i = 0; i < workload->test_count; i++) test_summarize(&workload->tests[i], options);
@@ -220,6 +241,7 @@ void workload_describe(const struct test *test, const struct options *options, s
     json_open(out, "files", '[');
     for (size_t i = 0; i < options->script_count; i++) describe_file("script", options->scripts[i], options, out);
     describe_file("capture", options->replay, options, out);
+    describe_file("dataset", options->dataset, options, out);
     describe_file("ca", options->tls.cacert, options, out);
     describe_file("certificate", options->tls.cert, options, out);
     describe_file("key", options->tls.key, options, out);
@@ -236,6 +258,7 @@ void workload_free(struct workload *workload) {
     for (size_t i = 0; i < workload->test_count; i++) test_free(&workload->tests[i]);
     free(workload->tests);
     for (size_t i = 0; i < LIMIT_SCRIPTS; i++) buffer_free(&workload->scripts[i]);
+    dataset_free(&workload->dataset);
     keys_free(&workload->keys);
     values_free(&workload->values);
 }

@@ -6,6 +6,7 @@
 struct workload {
     struct keys keys;
     struct values values;
+    struct dataset dataset;
     struct buffer scripts[LIMIT_SCRIPTS];
     char shas[LIMIT_SCRIPTS][SHA_SIZE];
     struct test *tests;
@@ -18,6 +19,6 @@ bool workload_build(struct workload *workload, const struct options *options, st
 void workload_free(struct workload *workload);
 bool workload_numbers_writes(const struct workload *workload);
 /* For compiling a test, whose names and description are still to be set. */
-struct template_context workload_context(const struct workload *workload, const struct options *options);
+struct template_context workload_context(struct workload *workload, const struct options *options);
 /* Adds to a test's `plan` record what its `start` record does not say. */
 void workload_describe(const struct test *test, const struct options *options, struct buffer *out);

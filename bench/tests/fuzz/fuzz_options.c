@@ -7,7 +7,7 @@
 static bool is_worth_building(const struct options *options) {
     for (size_t i = 0; i < options->values.sizes.count; i++)
         if (options->values.sizes.sizes[i].high > 2000) return false;
-    return !options->help && !options->version && !options->replay && !options->script_count &&
+    return !options->help && !options->version && !options->replay && !options->script_count && !options->dataset &&
            !options->last_from_stdin;
 }
 
