@@ -80,6 +80,15 @@ def _run_with_files(translation: Translation, settings: Settings, output: TextIO
     return status
 
 
+def _measure(translation: Translation, settings: Settings, output: TextIO, live: Sequence[Output]) -> int:
+    if translation.needs_records and translation.runs:
+        return _run_with_files(translation, settings, output, live)
+    for _ in range(translation.runs):
+        if status := _run_once(translation, output, live, None):
+            return status
+    return 0
+
+
 def run(translation: Translation, settings: Settings) -> int:
     """Returns the exit status."""
     path = translation.out_file or (os.devnull if translation.print_table else None)
@@ -87,9 +96,7 @@ def run(translation: Translation, settings: Settings) -> int:
         open_outputs(translation.live, translation.percentiles) as live,
         _create("--out-file", path) if path else nullcontext(sys.stdout) as output,
     ):
-        if translation.needs_records:
-            return _run_with_files(translation, settings, output, live)
-        for _ in range(translation.runs):
-            if status := _run_once(translation, output, live, None):
-                return status
-    return 0
+        if (status := _measure(translation, settings, output, live)) or not translation.verification:
+            return status
+    sys.stdout.flush()
+    return generator.run(translation.verification, (), sys.stdout)

@@ -12,6 +12,7 @@
 #include "output/records.h"
 #include "resp/hang_up.h"
 #include "run/run.h"
+#include "run/verification.h"
 
 /* Or the next file or socket would take such a number, and with it all that is printed. */
 static void fill_closed_descriptors(void) {
@@ -45,6 +46,13 @@ static enum exit_status print_split(int argc, char **argv, struct failure *failu
     return status;
 }
 
+static enum exit_status verify(struct plan *plan, struct failure *failure) {
+    if (!plan_prepare(plan, failure) || !verification_check(plan, failure)) return EXIT_USAGE;
+    bool fine = plan_locate(plan, failure) && verification_run(plan, failure);
+    fflush(stdout); /* before the failure, where both go to one file */
+    return fine ? EXIT_FINE : EXIT_FAILED;
+}
+
 static enum exit_status execute(struct plan *plan, int argc, char **argv, struct failure *failure) {
     if (argc > 1 && strcmp(argv[1], "--split") == 0) return print_split(argc - 1, argv + 1, failure);
     const struct options *options = &plan->options;
@@ -56,6 +64,8 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
         failure_set(failure, "standard output could not be written: %s", strerror(errno));
         return EXIT_FAILED;
     }
+
+    if (options->verify) return verify(plan, failure);
 
     struct records records;
     if (!plan_prepare(plan, failure) || !records_open(&records, options, failure)) return EXIT_USAGE;

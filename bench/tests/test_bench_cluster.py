@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import signal
+import subprocess
 import threading
 import time
 
@@ -387,3 +388,12 @@ def test_a_spread_replay_sends_each_moved_key_to_its_own_node(bench, cluster, tm
     (path := tmp_path / "capture").write_text("".join(f"1.0 [0 c{n}] {line}\n" for line in lines for n in (1, 2)))
     summary = bench.run(cluster, f"--replay {path} --replay-spread 1000 -n 500").summary
     assert (summary["ops"], summary["redirects"], len(summary["nodes"])) == (500, 0, 3)
+
+
+def test_the_rows_of_a_data_set_go_to_their_nodes_and_are_verified_there(bench, cluster, tmp_path):
+    (tmp_path / "rows.csv").write_text("id,text\n" + "".join(f"{n},v{n}\n" for n in range(300)))
+    rows = f"--cluster --dataset {tmp_path / 'rows.csv'} SET k:__field:id__ __field:text__"
+    assert bench.run(cluster, f"-c 3 -n 300 {rows}").summary["redirects"] == 0
+    assert sum(key_counts(cluster)) == 300
+    command = [*bench.command, "--verify", *f"{cluster.flags} {rows}".split()]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.startswith(b"300 keys verified")

@@ -3,8 +3,10 @@
 import base64
 import csv
 import io
+import json
 import statistics
 import struct
+import subprocess
 
 import pytest
 
@@ -21,7 +23,7 @@ def table(delimiter=",", end="\n", rows=ROWS, **how):
 
 
 def stored(server):
-    return {key: server.client.get(key) for key in server.client.keys()}
+    return {key: server.client.get(key) for key in server.client.scan_iter(count=1000)}
 
 
 @pytest.fixture
@@ -77,17 +79,44 @@ def test_fill_sets_the_key_of_every_row(bench, server, dataset):
     assert sorted(server.client.keys()) == [b"doc:1", b"doc:2", b"doc:3", b"doc:4"]
 
 
+def test_verify_names_the_keys_that_are_missing_or_differ(bench, server, dataset):
+    flags = dataset(table(rows=[("big", "x" * 300_000), *((n, f"v{n}") for n in range(599))]))
+    bench.run(server, f"-c 1 -P 50 -n 600 {flags} {STORE}")
+    verify = ["--verify", *flags.split(), *STORE.split()]
+
+    def verified():
+        ended = subprocess.run([*bench.command, *server.flags.split(), *verify], capture_output=True, check=False)
+        return ended.returncode, ended.stdout.decode().splitlines()
+
+    assert verified() == (0, ["600 keys verified, 0 missing, 0 with another value"])
+    server.client.setrange("doc:big", 299_999, "y")
+    server.client.delete("doc:300", "doc:598")
+    server.client.sadd("doc:598", "v598")
+    named = ["differs: doc:big", "missing: doc:300", "differs: doc:598"]
+    assert verified() == (1, [*named, "597 keys verified, 1 missing, 2 with another value"])
+
+
+def test_check_names_the_file_and_the_sizes_of_its_values(bench, dataset, closed_port, tmp_path):
+    plan = json.loads(bench.run(f"-p {closed_port}", f"--check {dataset(table())} {STORE}").stdout)
+    assert [(file["role"], file["path"]) for file in plan["files"]] == [("dataset", str(tmp_path / "rows.csv"))]
+    assert plan["sends"] == [["SET", "doc:<field id>", "<field text>"]]
+    assert (plan["writes"][0]["keys"], plan["value_min"], plan["value_max"]) == (4, 0, 15)
+
+
 def test_floats_are_uniform_in_their_range(bench, server):
     bench.run(server, "-c 2 -P 8 -n 2000 --seed 1 ZADD z __float:-20-0.5__ __float__")
     members, scores = zip(*server.client.zrange("z", 0, -1, withscores=True), strict=True)
     assert statistics.quantiles(map(float, members)) == pytest.approx([0.25, 0.5, 0.75], abs=0.05)
-    assert len(members) == 2000 and -20 <= scores[0] < -19.9 and 0.4 < scores[-1] <= 0.5
+    assert len(members) == 2000
+    assert -20 <= scores[0] < -19.9
+    assert 0.4 < scores[-1] <= 0.5
 
 
 def test_a_vector_is_new_little_endian_floats_each_time(bench, server):
     bench.run(server, "-c 2 -P 4 -n 20 --seed 1 SADD s __vector:100__ __vector:100__")
     components = [x for vector in server.client.smembers("s") for x in struct.unpack("<100f", vector)]
-    assert len(components) == 4000 and max(map(abs, components)) < 1
+    assert len(components) == 4000
+    assert max(map(abs, components)) < 1
     assert statistics.quantiles(components) == pytest.approx([-0.5, 0, 0.5], abs=0.06)
 
 

@@ -181,3 +181,15 @@ def test_replay_speed_keeps_the_timing_of_the_capture(bench, server, capture):
         summary = bench.run(server, f"-c 4 --replay {path} --replay-speed 2").summary
     assert received[-1].words == ["ECHO", "the end"]
     assert received[-1].time - summary["began"] > (times[-1] - times[0]) / 2 - 0.01
+
+
+@pytest.mark.parametrize("keys", [0, 3])
+def test_functions_are_loaded_and_called_as_valkey_benchmark_does(bench, server, keys):
+    bench.run(server, "-c 2 -n 10 -t function_load --num-functions 7")
+    assert server.client.fcall("foo7", 0) == 0
+    server.client.function_flush()
+    with server.watching() as received:
+        summary = bench.run(server, f"-c 2 -n 10 -t fcall --num-keys-in-fcall {keys}").summary
+    server.client.function_flush()
+    calls = [list(command.words) for command in received if command.words[0] == "FCALL"]
+    assert calls == [["FCALL", "foo1", str(keys), *["key1", "key2", "key3"][:keys]]] * summary["ops"] != []

@@ -56,9 +56,11 @@ def memtier(arguments: Sequence[str]) -> None:
         for name, value in configuration(settings).items():
             print(f"{name} = {'' if value is None else value}", file=sys.stderr)
     if translation.print_only:
-        print(shlex.join([GENERATOR, *translation.arguments]))
+        for line in (translation.arguments if translation.runs else (), translation.verification):
+            if line:
+                print(shlex.join([GENERATOR, *line]))
         return
-    if translation.runs == 1 and not translation.needs_records and not translation.live:
+    if translation.runs == 1 and not (translation.needs_records or translation.live or translation.verification):
         bench(translation.arguments)
     from respmeter import memtier_runner
 

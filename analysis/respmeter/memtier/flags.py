@@ -36,6 +36,13 @@ _SECTIONS = {
         Flag("--tls-skip-verify", "", "Verify nothing"),
         Flag("--tls-protocols", "LIST", "TLSv1.2, TLSv1.3 or both"),
     ),
+    "Data from a file": (
+        Flag("--data-import", "FILE", "Take keys, values and expiries from this CSV file"),
+        Flag("--generate-keys", "", "Take no keys from it"),
+        Flag("--no-expiry", "", "Set no expiry"),
+        Flag("--data-verify", "", "Afterwards, compare the server's values with the file"),
+        Flag("--verify-only", "", "Only compare them"),
+    ),
     "Load": (
         Flag("--threads", "N", "Threads (4)", "t"),
         Flag("--clients", "N", "Clients of each thread (50)", "c"),
@@ -136,7 +143,6 @@ OWN = (
     Flag("--allow-errors", "", "Exit with 0 despite error replies"),
 )
 
-_NO_IMPORT = "data files are not read; load the data first, or replay a capture with --monitor-input"
 
 REFUSED = (
     Flag("--client-stats", "FILE", "results are not kept per client; `respmeter bench --json FILE` has them over time"),
@@ -147,8 +153,6 @@ REFUSED = (
         for name in ("--replica-clients", "--replicas-per-shard")
     ),
     Flag("--failed-keys-file", "FILE", "failures are counted by kind, not listed by key; drop the flag"),
-    Flag("--data-import", "FILE", _NO_IMPORT),
-    *(Flag(name, "", _NO_IMPORT) for name in ("--data-verify", "--verify-only", "--generate-keys", "--no-expiry")),
 )
 
 SUPPORTED = tuple(flag for section in _SECTIONS.values() for flag in section)

@@ -1,6 +1,7 @@
 """The flags that name the keys and shape their distribution."""
 
 from respmeter.errors import UsageError
+from respmeter.memtier.data_import import imports_keys
 from respmeter.memtier.load import MemtierLoad
 from respmeter.memtier.mix import Mix
 from respmeter.memtier.native import NativeLine
@@ -18,6 +19,9 @@ def add_keys(settings: Settings, keys: range, mix: Mix, load: MemtierLoad, line:
     patterns = mix.patterns
     if not patterns:
         return
+    if imports_keys(settings):
+        _add_rows(settings, patterns, line)
+        return
     if "Z" in patterns and keys.start == 0:
         keys = keys[1:]
         if len(patterns) > 1:
@@ -34,6 +38,17 @@ def add_keys(settings: Settings, keys: range, mix: Mix, load: MemtierLoad, line:
             "Clients draw different keys, as with --distinct-client-seed. Without that flag all of memtier's "
             "clients draw the same ones, so it touches fewer keys and hits more often."
         )
+
+
+def _add_rows(settings: Settings, patterns: set[str], line: NativeLine) -> None:
+    """memtier numbers the file's keys from 1. Only the generator knows how many there are."""
+    line.add("--key-min", 1)
+    if "Z" in patterns:
+        line.add("--zipf-exponent", settings.real("--key-zipf-exp", 1, below=5))
+    if "G" in patterns and "--key-median" in settings:
+        line.add("--key-mean", max(settings.real("--key-median", 0) - 0.5, 1))
+    if "G" in patterns and "--key-stddev" in settings:
+        line.add("--key-stddev", settings.real("--key-stddev", 0))
 
 
 def _partitioned(settings: Settings, keys: range, mix: Mix, load: MemtierLoad, line: NativeLine) -> range:

@@ -8,6 +8,7 @@ from respmeter.memtier.native import NativeLine
 PATTERNS = {"R": "uniform", "G": "gaussian", "Z": "zipf", "S": "per-client", "P": "partitioned"}
 MOST_COMMANDS = 1024  # the generator's limit
 MOST_WEIGHT = 10**9
+IMPORTED_KEY = "__field:key__"
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Command:
 
     @property
     def key_count(self) -> int:
-        return self.template.count("__key__")
+        return self.template.count("__key__") + self.template.count(IMPORTED_KEY)
 
 
 @dataclass(frozen=True)

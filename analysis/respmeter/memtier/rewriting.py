@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from respmeter.memtier.commands import read_commands
+from respmeter.memtier.data_import import imports_keys
 from respmeter.memtier.keys import read_keys
 from respmeter.memtier.load import STAIRCASE, MemtierLoad, read_load
 from respmeter.memtier.mix import Command
@@ -89,8 +90,13 @@ def first_pass(arguments: Sequence[str]) -> Pass | None:
     """
     settings = read_settings(arguments)
     commands = (read_commands if settings.commands else read_set_get)(settings, NativeLine()).commands
-    if not commands or not all(
-        command.pattern == "P" and command.key_count == 1 and _NAMES_KEY.match(command.template) for command in commands
+    if (
+        imports_keys(settings)
+        or not commands
+        or not all(
+            command.pattern == "P" and command.key_count == 1 and _NAMES_KEY.match(command.template)
+            for command in commands
+        )
     ):
         return None
     keys, load, weights = read_keys(settings), load_of(arguments), [command.weight for command in commands]

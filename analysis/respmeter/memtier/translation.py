@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from respmeter.errors import UsageError
 from respmeter.memtier.commands import follow_cursor, names_capture, read_commands
 from respmeter.memtier.connection import add_connection
+from respmeter.memtier.data_import import add_import, verification
 from respmeter.memtier.keys import add_keys, read_keys
 from respmeter.memtier.live import LiveFlags, read_live
 from respmeter.memtier.load import add_load, read_load
@@ -31,6 +32,7 @@ class Translation:
     print_table: bool = False
     percentiles: tuple[float, ...] = ()  # empty unless --print-percentiles was given
     live: LiveFlags | None = None
+    verification: tuple[str, ...] = ()  # arguments for one more call of the generator, after the runs
 
     @property
     def needs_records(self) -> bool:
@@ -53,6 +55,12 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
     mix = follow_cursor(
         settings, read_commands(settings, line) if settings.commands else read_set_get(settings, line), line
     )
+    mix = add_import(settings, mix, line)
+    verifying = verification(settings, keys, mix, load)
+    if verifying and in_study:
+        raise UsageError(
+            "a study does not verify data; drop --data-verify and --verify-only, or use `respmeter memtier`"
+        )
     add_connection(settings, line)
     add_load(settings, load, line, waits_forever=not in_study)
     add_keys(settings, keys, mix, load, line)
@@ -69,7 +77,7 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
     return Translation(
         live=live,
         arguments=tuple(line.arguments),
-        runs=settings.count("--run-count", 1),
+        runs=0 if "--verify-only" in settings else settings.count("--run-count", 1),
         out_file=settings.values.get("--out-file"),
         json_out_file=settings.values.get("--json-out-file"),
         hdr_file_prefix=settings.values.get("--hdr-file-prefix"),
@@ -77,6 +85,7 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
         print_only="--print-command" in settings,
         print_table="--print-table" in settings,
         percentiles=_percentiles(settings),
+        verification=verifying,
     )
 
 

@@ -248,3 +248,35 @@ def test_a_transactions_commands_share_the_key_that_the_first_of_them_chooses(me
     assert received == [
         command for key in ("memtier-0", "memtier-1") for command in (f"WATCH {key}", "MULTI", f"INCR {key}", "EXEC")
     ]
+
+
+@pytest.fixture
+def dump(tmp_path):
+    """Three items, in memtier's layout."""
+    (tmp_path / "dump.csv").write_text(
+        "dumpflags, time, exptime, nbytes, nsuffix, it_flags, clsid, nkey, key, data\n"
+        '0, 0, 60, 5, 0, 0, 1, 1, "a", "x,y"\n0, 0, 0, 3, 0, 0, 1, 1, b, 2\n0, 0, 0, 3, 0, 0, 1, 1, "c", "3"\n'
+    )
+    return f"{ONE_CLIENT} --data-import {tmp_path / 'dump.csv'}"
+
+
+@pytest.mark.parametrize(
+    ("flags", "commands"),
+    [
+        ("--ratio 1:0 -n 4", ["SET a x,y EX 60", "SET b 2", "SET c 3", "SET a x,y EX 60"]),
+        ("--ratio 1:2 -n 4 --key-pattern R:S --no-expiry", ["SET a x,y", "GET a", "GET b", "SET b 2"]),
+        ("--ratio 1:0 -n 2 --expiry-range 9-9", ["SETEX a 9 x,y", "SETEX b 9 2"]),
+        ("--ratio 1:0 -n 2 --generate-keys --key-prefix k --key-pattern S:S", ["SET k0 x,y EX 60", "SET k1 2"]),
+    ],
+)
+def test_imported_items_are_written_in_the_order_of_the_file(memtier_server, dump, flags, commands):
+    assert memtier_server.receives(f"{dump} {flags}") == commands
+
+
+@pytest.mark.parametrize(("keys", "second"), [("", "b"), ("--generate-keys --key-pattern S:S", "memtier-1")])
+def test_verification_covers_what_the_sets_wrote_and_fails_on_a_change(memtier_server, dump, respmeter, keys, second):
+    line = ["memtier", "-p", str(memtier_server.port), *shlex.split(f"{dump} {keys} --ratio 1:1 -n 3")]
+    memtier_server.client.flushall()
+    assert "2 keys verified, 0 missing" in respmeter(*line, "--data-verify").out
+    memtier_server.client.set(second, "other")
+    assert f"differs: {second}\n1 keys verified" in respmeter(*line, "--verify-only", status=1).out

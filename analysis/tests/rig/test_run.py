@@ -133,4 +133,4 @@ def test_bench_and_memtier_hand_over_to_the_generator(respmeter):
     assert json.loads(respmeter("bench", "--check", "-t", "get", "-c", "3").out)["clients"] == 3
     assert "unknown flag '--nope'" in respmeter("bench", "--nope", status=2).err
     assert "-c 6" in respmeter("memtier", "--print-command", "-c", "3", "-t", "2").out
-    assert "--data-import" in respmeter("memtier", "--data-import", "x", status=2).err
+    assert "--data-import" in respmeter("memtier", "--data-verify", status=2).err

@@ -308,7 +308,7 @@ def test_a_suite_that_asks_for_more_memory_than_is_free_is_refused(plan, host):
         (small(preload_tool=client("", "loader")), "preload_tool: .* the tool loader"),
         (small(dataset="https://example.invalid/big.rdb"), "needs the data set https://example.invalid/big.rdb"),
         (small() | {"redis-topologies": ["oss-standalone-with-module"]}, "topology oss-standalone-with-module"),
-        ({"clientconfig": client("--data-import x")}, "clientconfig.arguments: --data-import is not supported"),
+        ({"clientconfig": client("--no-expiry")}, "clientconfig.arguments: --no-expiry needs --data-import"),
         ({"clientconfig": client("--command 'GET")}, "clientconfig.arguments: .*check the quotes"),
         (small(init_commands=['SET a "b']), "init_commands: .*check the quotes"),
         (small(init_commands=["SELECT 1"]), "SELECT would be lost"),

@@ -4,6 +4,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+enum { MULTIPATH_TCP = 262 }; /* IPPROTO_MPTCP, which glibc lacks before 2.32 */
+
 static enum io failed(struct transport *transport, int error_number) {
     if (error_number == EAGAIN) return IO_RETRY;
     transport->error_number = error_number;
@@ -11,10 +13,10 @@ static enum io failed(struct transport *transport, int error_number) {
     return IO_ERROR;
 }
 
-enum io socket_connect(struct transport *transport, const struct address *address) {
+enum io socket_connect(struct transport *transport, const struct address *address, bool multipath) {
     int family = address->storage.ss_family, on = 1;
     transport->drained = false;
-    transport->fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    transport->fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, multipath ? MULTIPATH_TCP : 0);
     if (transport->fd < 0) return failed(transport, errno);
     if (family != AF_UNIX) setsockopt(transport->fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     if (connect(transport->fd, (const struct sockaddr *)&address->storage, address->length) == 0 ||

@@ -28,7 +28,7 @@ struct transport {
 };
 
 /* IO_OK means begun: once the socket is writable, socket_connected() tells the outcome. */
-enum io socket_connect(struct transport *transport, const struct address *address);
+enum io socket_connect(struct transport *transport, const struct address *address, bool multipath);
 enum io socket_connected(struct transport *transport);
 enum io socket_receive(struct transport *transport, char *bytes, size_t room, size_t *got);
 enum io socket_send(struct transport *transport, const char *bytes, size_t length, size_t *sent);

@@ -41,6 +41,8 @@ void transport_explain(const struct transport *transport, bool has_replied, stru
             : transport->ssl ? " before any reply; if the port is plain, drop --tls; if it wants a client "
                                "certificate, add --cert and --key"
                              : " before any reply; " TRANSPORT_SUSPECTS_TLS);
+    } else if (error == EPROTONOSUPPORT || error == ENOPROTOOPT) {
+        failure_set(failure, "%s; drop --mptcp, or set the sysctl net.mptcp.enabled", strerror(error));
     } else {
         failure_set(failure, "%s; %s", strerror(error),
                     error == EADDRNOTAVAIL ? "the local ports may have run out: reconnect less often, or lower -c"

@@ -41,6 +41,16 @@ static bool apply_live(struct options *options, const char *value, struct failur
                          "the -- of `respmeter run` or `respmeter gate`");
 }
 
+static bool refuse_rdma(struct options *options, const char *value, struct failure *failure) {
+    (void)options, (void)value;
+    return FAIL(failure, "RDMA is not supported; drop the flag to measure over TCP");
+}
+
+static bool refuse_fuzzing(struct options *options, const char *value, struct failure *failure) {
+    (void)options, (void)value;
+    return FAIL(failure, "random commands test a server and measure nothing; use valkey-benchmark for that");
+}
+
 static bool apply_uri(struct options *o, const char *value, struct failure *failure) {
     if (o->uri) return FAIL(failure, "give it once");
     struct uri uri = {NULL, o->user, o->password, o->host, o->port, o->database, o->tls.enabled};
@@ -150,6 +160,8 @@ static const struct flag flags[] = {
     {"-3", NULL, "Speak RESP3", IS_SWITCH(resp3)},
     {"-4", NULL, "Use IPv4 addresses only", IS_SWITCH(ipv4)},
     {"-6", NULL, "Use IPv6 addresses only", IS_SWITCH(ipv6)},
+    {"--mptcp", NULL, "Use Multipath TCP", IS_SWITCH(mptcp)},
+    {"--rdma", NULL, NULL, CALLS(refuse_rdma)},
     {"--enable-tracking", NULL, "Send CLIENT TRACKING on first", IS_SWITCH(tracking)},
     {"--no-touch", NULL, "Send CLIENT NO-TOUCH on first", IS_SWITCH(no_touch)},
     {"--ping", NULL, "End set-up with a PING on each connection, as TLS does", IS_SWITCH(ping)},
@@ -199,6 +211,11 @@ static const struct flag flags[] = {
 
     SECTION("Commands"),
     {"-t", "TESTS", "Built-in tests to run, separated by commas (all)", IS_TEXT(tests)},
+    {"--num-functions", "N", "Functions in the library of -t function_load (10)", IS_COUNT(functions, 1, LIMIT_JOB_COMMANDS)},
+    {"--num-keys-in-fcall", "N", "Keys in each call of -t fcall (1)", IS_COUNT(fcall_keys, 0, LIMIT_JOB_COMMANDS)},
+    {"--fuzz", NULL, NULL, CALLS(refuse_fuzzing)},
+    {"--fuzz-mode", "MODES", NULL, CALLS(refuse_fuzzing)},
+    {"--fuzz-loglevel", "LEVEL", NULL, CALLS(refuse_fuzzing)},
     {"-x", NULL, "Read the command's last argument from standard input", IS_SWITCH(last_from_stdin)},
     {"--command", "TEXT", "Add a command or a ; sequence to a mix", CALLS(apply_command)},
     {"--weight", "N", "Weight of the --command before it (1)", CALLS(apply_weight)},
@@ -254,6 +271,7 @@ static const struct flag flags[] = {
     {"--dataset", "FILE", "CSV or TSV with a header; each job takes the next row, for __field:NAME__", IS_TEXT(dataset)},
     {"--maxdocs", "N", "Read only the first N rows (0 is all)", IS_COUNT(most_rows, 0, LIMIT_REQUESTS)},
     {"--rows-by-key", NULL, "The key number chooses the row, so --key-pattern applies to rows", IS_SWITCH(rows_by_key)},
+    {"--verify", NULL, "In place of the test, GET the keys of its SETs and compare them with the rows", IS_SWITCH(verify)},
 
     SECTION("Connections and faults"),
     {"-k", "1|0", "0 reconnects after each request or batch (1)", IS_COUNT(keep_alive, 0, 1)},
@@ -367,6 +385,8 @@ static void set_defaults(struct options *options) {
         .values.sizes = {.count = 1, .sizes = {{3, 3}}, .weights = {1}},
         .delivery = {.channels = 1, .channels_each = 1},
         .seed = UNSET,
+        .functions = 10,
+        .fcall_keys = 1,
         .read_back_timeout = 10 * SECOND,
         .keep_alive = 1,
         .connect_timeout = 5 * SECOND,
@@ -397,6 +417,7 @@ static bool check_server(const struct options *o, struct failure *failure) {
                      tls->groups || tls->version || tls->resume || tls->verify_name;
     const struct rule rules[] = {
         {o->user && !o->password, "--user needs a password: add -a, or set REDISCLI_AUTH"},
+        {o->mptcp && o->socket, "--mptcp is for TCP; drop it, or -s"},
         {o->ipv4 && o->ipv6, "-4 and -6 exclude each other; give one of them"},
         {tls_flags && !tls->enabled, "certificate and cipher flags need TLS: add --tls"},
         {tls->key && !tls->cert, "--key needs --cert"},
@@ -454,7 +475,10 @@ static bool check_input_and_output(const struct options *o, struct failure *fail
         {o->last_from_stdin && !o->word_count, "-x needs a command after the flags"},
         {o->driven && (o->last_from_stdin || o->idle), "--driven cannot be combined with -x or -I"},
         {o->wait_timeout && !o->wait_replicas, "--wait-timeout needs --wait-replicas"},
-        {(o->most_rows || o->rows_by_key) && !o->dataset, "--maxdocs and --rows-by-key need --dataset"},
+        {(o->most_rows || o->rows_by_key || o->verify) && !o->dataset,
+         "--maxdocs, --rows-by-key and --verify need --dataset"},
+        {o->verify && (o->check || o->driven || o->fill || o->json || o->csv),
+         "--verify measures nothing; run it by itself, outside a study and without --fill, --json or --csv"},
         {o->in_order && !o->command_count, "--in-order needs --command"},
         {o->transaction && !o->command_count, "--transaction needs --command"},
         {o->replay_speed > 0 && !o->replay, "--replay-speed needs --replay"},

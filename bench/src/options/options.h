@@ -73,7 +73,7 @@ struct options {
 
     const char *host, *socket, *user, *password;
     uint64_t port, database;
-    bool ipv4, ipv6, resp3, tracking, no_touch, ping, cluster;
+    bool ipv4, ipv6, mptcp, resp3, tracking, no_touch, ping, cluster;
     int replica_reads;
     char *uri;
     struct tls_options tls;
@@ -102,7 +102,8 @@ struct options {
     uint64_t replay_copies, replay_spread;
     const char *dataset;
     uint64_t most_rows;
-    bool rows_by_key;
+    bool rows_by_key, verify;
+    uint64_t functions, fcall_keys;
     struct key_options keys;
     struct value_options values;
     struct delivery_options delivery;

@@ -24,9 +24,9 @@ static void print_setup(const struct result *result) {
     const struct tls_facts *tls = &result->setup.details.tls;
     printf("  %" PRIu64 " parallel clients, pipeline %" PRIu64 ", %" PRIu64 " thread%s\n", options->clients,
            options->pipeline, options->threads, options->threads == 1 ? "" : "s");
-    uint64_t smallest = test_value_size(result->test, values->smallest);
-    printf("  %" PRIu64, smallest);
-    if (values->largest > smallest) printf(" to %" PRIu64, values->largest);
+    struct range sizes = test_value_sizes(result->test, values);
+    printf("  %" PRIu64, sizes.low);
+    if (sizes.high > sizes.low) printf(" to %" PRIu64, sizes.high);
     printf(" bytes payload\n");
     if (tls->version) printf("  %s, %s\n", tls->version, tls->cipher);
     printf("  set-up took %.3f seconds", clock_seconds(result->setup.length));

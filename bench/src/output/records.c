@@ -117,8 +117,8 @@ static void add_options(struct buffer *out, const struct plan *plan, const struc
     json_bool(out, "paced", options_paced(options));
     json_real(out, "rps", options->rate);
     json_count(out, "keys", workload->keys.count);
-    json_count(out, "value_min", test_value_size(test, workload->values.smallest));
-    json_count(out, "value_max", test_value_size(test, workload->values.largest));
+    json_count(out, "value_min", test_value_sizes(test, &workload->values).low);
+    json_count(out, "value_max", test_value_sizes(test, &workload->values).high);
     json_count(out, "resp", options->resp3 ? 3 : 2);
     json_bool(out, "cluster", options->cluster);
     json_bool(out, "allow_errors", options->allow_errors);

@@ -82,7 +82,8 @@ static uint64_t open_deadline(const struct connection *connection) {
 
 /* Returns false if the address has failed. */
 static bool dial(struct connection *connection) {
-    enum io io = socket_connect(&connection->transport, &node_of(connection)->endpoint.addresses[connection->address]);
+    enum io io = socket_connect(&connection->transport, &node_of(connection)->endpoint.addresses[connection->address],
+                                connection->set->topology->options->mptcp);
     /* Where TCP would wait, a Unix socket with a full backlog says to try again, and no event says when. */
     connection->redials = io == IO_RETRY;
     connection_set_deadline(connection, connection->redials ? clock_now() + MILLISECOND : open_deadline(connection));

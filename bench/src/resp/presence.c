@@ -8,6 +8,7 @@
 struct presence_connection {
     struct connection connection;      /* first, so that a pointer to it is one to this */
     struct presence_key *first, *last; /* that wait for a reply */
+    struct buffer reply;               /* so far, if the first has a value */
 };
 
 static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
@@ -19,13 +20,27 @@ static void on_failed(void *state, struct connection *connection, enum fault fau
 static bool take_reply(struct connection *connection, struct presence_key *key, struct failure *cause) {
     const struct reply *reply = &connection->scanner.reply;
     struct topology *topology = connection->set->topology;
-    key->answered = reply->kind == REPLY_NUMBER;
-    key->exists = key->answered && reply->number > 0;
+    if (key->value.length) {
+        const struct buffer *got = &((struct presence_connection *)connection)->reply;
+        key->answered = reply->kind != REPLY_ERROR || strncmp(reply->error, "WRONGTYPE", strlen("WRONGTYPE")) == 0;
+        key->exists = reply->kind != REPLY_NULL;
+        key->same = got->length == key->value.length && memcmp(got->bytes, key->value.bytes, got->length) == 0;
+    } else {
+        key->answered = reply->kind == REPLY_NUMBER;
+        key->exists = key->answered && reply->number > 0;
+    }
     if (key->answered) return true;
     if (reply->kind != REPLY_ERROR) return FAIL(cause, "EXISTS was not answered with a number");
-    failure_set(cause, "EXISTS was refused: %s", reply->error);
+    failure_set(cause, "%s was refused: %s", key->value.length ? "GET" : "EXISTS", reply->error);
     return topology->options->cluster &&
            topology_take_redirect(topology, reply->error, connection->node, &key->node, &key->asking, cause);
+}
+
+static bool next_reply(struct presence_connection *own, const char **at, const char *end) {
+    const char *from = *at;
+    bool whole = connection_next_reply(&own->connection, at, end);
+    if (own->first && own->first->value.length) buffer_append(&own->reply, from, (size_t)((whole ? *at : end) - from));
+    return whole;
 }
 
 static void on_received(void *state, struct connection *connection, const char *at, const char *end) {
@@ -33,7 +48,7 @@ static void on_received(void *state, struct connection *connection, const char *
     struct presence_connection *own = (struct presence_connection *)connection;
     struct failure cause;
     presence->deadline = presence->loop.now + presence->role.open_timeout;
-    while (connection->state == CONNECTION_READY && connection_next_reply(connection, &at, end)) {
+    for (; connection->state == CONNECTION_READY && next_reply(own, &at, end); own->reply.length = 0) {
         struct presence_key *key = own->first;
         if (!key) {
             connection_reject_reply(connection);
@@ -68,7 +83,10 @@ void presence_init(struct presence *presence, struct topology *topology, const s
 
 void presence_free(struct presence *presence) {
     connections_free(&presence->connections);
-    for (size_t i = 0; i < presence->node_count; i++) free(presence->by_node[i]);
+    for (size_t i = 0; i < presence->node_count; i++) {
+        if (presence->by_node[i]) buffer_free(&presence->by_node[i]->reply);
+        free(presence->by_node[i]);
+    }
     free((void *)presence->by_node);
     buffer_free(&presence->setup.bytes);
     loop_free(&presence->loop);
@@ -84,8 +102,11 @@ static void queue_key(struct presence *presence, struct presence_key *key) {
         connections_add(&presence->connections, &own->connection, &presence->role, key->node);
         connection_open(&own->connection, &presence->setup);
     }
-    buffer_printf(&own->connection.out, "%s*2\r\n$6\r\nEXISTS\r\n$%zu\r\n%s\r\n",
-                  key->asking ? "*1\r\n$6\r\nASKING\r\n" : "", key->name.length, key->name.bytes);
+    struct buffer *out = &own->connection.out;
+    buffer_printf(out, "%s*2\r\n%s\r\n$%zu\r\n", key->asking ? "*1\r\n$6\r\nASKING\r\n" : "",
+                  key->value.length ? "$3\r\nGET" : "$6\r\nEXISTS", key->name.length);
+    buffer_append(out, key->name.bytes, key->name.length);
+    buffer_append(out, "\r\n", 2);
     key->next = NULL;
     *(own->first ? &own->last->next : &own->first) = key;
     own->last = key;

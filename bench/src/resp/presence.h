@@ -1,12 +1,13 @@
-/* Asks the servers which of a batch of keys exist, on a loop of its own, and waits for the answers. In a cluster it
- * follows redirects. It is for when no load is running. */
+/* Asks the servers which of a batch of keys exist, or what they hold, on a loop of its own, and waits for the answers.
+ * In a cluster it follows redirects. It is for when no load is running. */
 #pragma once
 
 #include "resp/connection.h"
 
 struct presence_key {
     struct buffer name;
-    bool exists;
+    struct buffer value; /* if not empty, the reply that a GET should have, in RESP */
+    bool exists, same;
 
     bool answered, asking;
     uint16_t node;
@@ -27,5 +28,5 @@ struct presence {
 /* `timeout` is the longest silence. Call presence_free() afterwards, whatever happens. */
 void presence_init(struct presence *presence, struct topology *topology, const struct tls *tls, uint64_t timeout);
 void presence_free(struct presence *presence);
-/* Sets `exists` of every key. After a failure, it is of no further use. */
+/* Sets `exists` of every key, and `same` of those with a value. After a failure, it is of no further use. */
 bool presence_ask(struct presence *presence, struct presence_key *keys, size_t count, struct failure *failure);

@@ -50,6 +50,8 @@ void session_setup_init(struct session_setup *setup, enum session_setup_kind kin
     for (size_t i = 0; i < options->script_count; i++)
         session_setup_add(setup, "SCRIPT LOAD", "SCRIPT LOAD %b", workload->scripts[i].bytes,
                           workload->scripts[i].length);
+    if (workload->library.length)
+        session_setup_add(setup, "FUNCTION LOAD", "FUNCTION LOAD REPLACE %s", workload->library.bytes);
     /* A TLS 1.3 client is done before the server is, and a terminator accepts before it has connected onward.
      * Only a round trip keeps the rest of that work out of the first request's latency. */
     if (options->ping) session_setup_add(setup, "PING", "PING");

@@ -11,6 +11,8 @@
  *   ~  the same, unless a range of keys spreads it already
  *   $  a score
  *   &  the WAIT of --wait-replicas
+ *   @  a library of functions
+ *   +  the number of FCALL's keys, and those
  *   %  an expiry */
 #define TEN(text) text text text text text text text text text text
 
@@ -27,7 +29,7 @@ const struct builtin builtins[] = {
     {"SADD", "sadd", .text = "SADD ^myset element:__rand_int__"},
     {"HSET", "hset", .text = "HSET ^myhash element:__rand_int__ __data__"},
     {"SPOP", "spop", .text = "SPOP ^myset"},
-    {"ZADD", "zadd", .text = "ZADD ^myzset $ element:__rand_int__"},
+    {"ZADD", "zadd", .text = "ZADD ^myzset $ element:__rand_1st__"},
     {"ZPOPMIN", "zpopmin", .text = "ZPOPMIN ^myzset"},
     {"LPUSH (needed to benchmark LRANGE)", "lrange|lrange_100|lrange_300|lrange_500|lrange_600",
      .text = "LPUSH ^mylist __data__"},
@@ -38,6 +40,8 @@ const struct builtin builtins[] = {
     {"MSET (10 keys)", "mset", .text = "MSET" TEN(" #^__rand_int__ __data__")},
     {"MGET (10 keys)", "mget", "MGET" TEN(" #^__rand_int__"), .on_request = true},
     {"XADD", "xadd", .text = "XADD ^mystream * myfield __data__"},
+    {"FUNCTION LOAD", "function_load", "FUNCTION LOAD REPLACE \"@\"", .on_request = true},
+    {"FCALL", "fcall", "FCALL foo1 +", .on_request = true, .calls_function = true},
     {"DURABILITY", "durability", "SET __key__ __data__&", .on_request = true, .numbers_writes = true},
     {"PUBSUB", "pubsub", .delivery = DELIVERY_PUBSUB, .on_request = true},
     {"STREAM", "stream", .delivery = DELIVERY_STREAM, .on_request = true},
@@ -86,6 +90,19 @@ bool builtin_check_names(const char *list, struct failure *failure) {
     return false;
 }
 
+void builtin_write_library(uint64_t functions, bool take_keys, struct buffer *out) {
+    buffer_printf(out, "#!lua name=benchlib\n");
+    for (uint64_t number = 1; number <= functions; number++)
+        buffer_printf(out, "redis.register_function('foo%" PRIu64 "', function(%s) return %s end)\n", number,
+                      take_keys ? "keys" : "", take_keys ? "nil" : "0");
+}
+
+static void write_fcall_keys(const struct options *options, struct buffer *line) {
+    buffer_printf(line, "%" PRIu64, options->fcall_keys);
+    for (uint64_t number = 1; number <= options->fcall_keys; number++)
+        buffer_printf(line, " %skey%" PRIu64, options->cluster ? "{tag}:" : "", number);
+}
+
 void builtin_write_template(const struct builtin *builtin, const struct options *options, bool has_range,
                             struct buffer *line) {
     for (const char *at = builtin->text; *at; at++) {
@@ -95,6 +112,8 @@ void builtin_write_template(const struct builtin *builtin, const struct options 
         case '~': buffer_printf(line, "%s", options->cluster && !has_range ? "{tag}:" : ""); break;
         case '$': buffer_printf(line, "%s", has_range ? "__rand_int__" : "0"); break;
         case '%': buffer_printf(line, "%s", options->values.ttl.high ? " EX __ttl__" : ""); break;
+        case '@': builtin_write_library(options->functions, false, line); break;
+        case '+': write_fcall_keys(options, line); break;
         case '&':
             if (options->wait_replicas)
                 buffer_printf(line, " ; WAIT %" PRIu64 " %" PRIu64, options->wait_replicas,

@@ -21,6 +21,7 @@ static struct span trimmed(struct span text) {
 static void add_cell(struct column *column, size_t row, struct span cell) {
     column->cells = memory_extend(column->cells, row, sizeof *column->cells);
     column->cells[row] = cell;
+    if (row == 0 || cell.length < column->shortest) column->shortest = cell.length;
     if (cell.length > column->longest) column->longest = cell.length;
 }
 

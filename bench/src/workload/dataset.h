@@ -6,7 +6,7 @@
 struct column {
     struct span name;
     struct span *cells; /* one for each row */
-    size_t longest;
+    size_t shortest, longest;
     struct buffer storage; /* of a column that is derived from another */
     struct column *next;   /* of those */
 };

@@ -16,7 +16,7 @@ struct builder {
     struct job *job;
     uint32_t next_ordinal[VARIABLE_KINDS], made[VARIABLE_KINDS];
     uint64_t job_size;
-    bool saw_cursor;
+    bool saw_cursor, behind_key;
 };
 
 /* An argument after its placeholders are resolved: each part is text, or a hole. */
@@ -127,18 +127,21 @@ static void add_column(struct builder *builder, struct parts *parts, const struc
 
 static bool add_content(struct builder *builder, struct parts *parts, const struct placeholder *found,
                         struct failure *failure) {
+    struct range bytes = {0};
     if (found->kind == PLACEHOLDER_FLOAT) {
         add_range(builder, parts, found->range);
         parts->items[parts->count - 1].hole = HOLE_FLOAT;
         parts->items[parts->count - 1].room = FLOAT_ROOM;
     } else if (found->kind == PLACEHOLDER_VECTOR) {
         add_hole(parts, HOLE_VECTOR, next_variable(builder, VARIABLE_VECTOR));
-        parts->items[parts->count - 1].room = found->range.low * sizeof(float);
+        bytes.low = bytes.high = parts->items[parts->count - 1].room = found->range.low * sizeof(float);
     } else {
         const struct column *column = dataset_field(builder->context->dataset, found->name, failure);
         if (!column) return FAIL_IN(failure, "%.*s", (int)found->text.length, found->text.bytes);
         add_column(builder, parts, column, found->name);
+        bytes = (struct range){column->shortest, column->longest};
     }
+    if (builder->behind_key && bytes.high > builder->job->payload.high) builder->job->payload = bytes;
     return true;
 }
 
@@ -412,9 +415,11 @@ static bool compile_arguments(struct builder *builder, struct step *step, struct
                        : command.count;
     struct word *words = noted ? memory_new(noted, sizeof *words) : NULL;
     bool fine = true;
-    for (size_t i = 0; fine && i < command.count; i++)
+    for (size_t i = 0; fine && i < command.count; i++) {
+        builder->behind_key = i > 1;
         fine = compile_argument(builder, command.words[i], &step->request, key && i == key ? &step->key : NULL,
                                 i < noted ? &words[i] : NULL, failure);
+    }
     if (expiry) append_column(builder, &step->request, expiry);
     if (fine && noted)
         description_add(context->description, words, noted, context->literal, noted < command.count || expiry);

@@ -25,8 +25,14 @@ uint64_t test_job_budget(const struct test *test, const struct options *options)
     return (uint64_t)ceil(requests / test->requests_per_job) * (options->per_client ? options->clients : 1);
 }
 
-uint64_t test_value_size(const struct test *test, uint64_t asked) {
-    return channels_are_timed(&test->channels) && asked < STAMP_SIZE ? STAMP_SIZE : asked;
+struct range test_value_sizes(const struct test *test, const struct values *values) {
+    struct range sizes = {0};
+    for (size_t i = 0; i < test->job_count; i++)
+        if (test->jobs[i].payload.high > sizes.high) sizes = test->jobs[i].payload;
+    if (sizes.high) return sizes;
+    uint64_t least = channels_are_timed(&test->channels) ? STAMP_SIZE : 0;
+    return (struct range){values->smallest > least ? values->smallest : least,
+                          values->largest > least ? values->largest : least};
 }
 
 void test_summarize(struct test *test, const struct options *options) {

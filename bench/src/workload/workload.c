@@ -57,6 +57,14 @@ static bool add_messages(struct test *test, struct template_context context, enu
     return fine;
 }
 
+static bool add_library(struct workload *workload, const struct template_context *context, struct failure *failure) {
+    const struct span words[] = {span_of("FUNCTION"), span_of("LOAD"), span_of("REPLACE")};
+    if (context->options->replica_reads) return FAIL(failure, "a replica cannot load its function; drop --rfr");
+    builtin_write_library(1, context->options->fcall_keys > 0, &workload->library);
+    if (context->description) description_add_command(context->description, words, COUNT_OF(words), true);
+    return true;
+}
+
 static bool add_builtins(struct workload *workload, struct template_context context, struct failure *failure) {
     const struct options *options = context.options;
     bool all_known = builtin_check_names(options->tests, &workload->ignored);
@@ -73,6 +81,7 @@ static bool add_builtins(struct workload *workload, struct template_context cont
         context.bare = builtin->bare;
         context.numbers_writes = builtin->numbers_writes;
         bool fine = add_line(test, &context, line.bytes, failure);
+        if (fine && builtin->calls_function) fine = add_library(workload, &context, failure);
         if (fine && context.numbers_writes && context.description) describe_read_back(context.description);
         buffer_free(&line);
         if (!fine) return FAIL_IN(failure, "%s", builtin->title);
@@ -258,6 +267,7 @@ void workload_free(struct workload *workload) {
     for (size_t i = 0; i < workload->test_count; i++) test_free(&workload->tests[i]);
     free(workload->tests);
     for (size_t i = 0; i < LIMIT_SCRIPTS; i++) buffer_free(&workload->scripts[i]);
+    buffer_free(&workload->library);
     dataset_free(&workload->dataset);
     keys_free(&workload->keys);
     values_free(&workload->values);

@@ -8,6 +8,7 @@ struct workload {
     struct values values;
     struct dataset dataset;
     struct buffer scripts[LIMIT_SCRIPTS];
+    struct buffer library; /* of functions, for -t fcall */
     char shas[LIMIT_SCRIPTS][SHA_SIZE];
     struct test *tests;
     size_t test_count;
