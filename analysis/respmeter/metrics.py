@@ -35,6 +35,7 @@ CAVEATS = {
     "replay_data": "the captured data was absent",
     "replay_order": "the captured clients' order was lost",
     "generator_saturated": "the generator was saturated",
+    "undelivered": "some messages were never delivered",
     "link_saturated": "a link was full",
     "capacity_limited": "the generator ended the search",
     "session_resumption": "TLS sessions were not resumed as asked",
@@ -176,6 +177,42 @@ RECOVERY = _of_fault(
 )
 ERRORS = _of_fault("errors", "error replies", "replies", lambda run: run.count("errors"))
 
+
+def _delivery_latency(percent: float) -> Metric:
+    name = f"delivery_p{percent:g}"
+    return Metric(
+        name, f"p{percent:g} delivery latency", "ms", lambda run: run.percentile_ms(percent, "delivery"),
+        Combine.MERGED_HISTOGRAM, needs=Pace.FIXED_RATE, voided_by=("rate_not_reached", "undelivered"),
+        doubted_by=("generator_saturated", *DISTURBANCES), percentile=("delivery", percent),
+        header=f"Delivery p{percent:g} ms", column=f"{name}_ms", tracked=True,
+    )  # fmt: skip
+
+
+def _messages(name: str, title: str) -> Metric:
+    header = title.removeprefix("messages ").capitalize()
+    more = name in ("expected", "delivered")
+    return Metric(name, title, "messages", lambda run: run.count(name), Combine.MEAN, more, header=header, column=name)
+
+
+DELIVERY_P99, UNDELIVERED = _delivery_latency(99), _messages("undelivered", "messages never delivered")
+DELIVERY_METRICS = (
+    _delivery_latency(50),
+    DELIVERY_P99,
+    _rate(
+        "deliveries", "deliveries per second", "deliveries/s",
+        lambda run: run.rate("delivered") - run.rate("delivered_in_drain"),
+        header="Deliveries/s", column="deliveries_per_sec",
+    ),
+    Metric(
+        "cpu_per_delivery", "CPU per delivery", "µs/delivery", lambda run: run.cpu_us_per("delivered"),
+        header="CPU µs/delivery", column="cpu_us_per_delivery", tracked=True,
+    ),
+    _messages("expected", "messages expected"),
+    _messages("delivered", "messages delivered"),
+    UNDELIVERED,
+    _messages("duplicated", "messages duplicated"),
+)  # fmt: skip
+
 METRICS = {
     metric.name: metric
     for metric in (
@@ -209,5 +246,6 @@ METRICS = {
             header="In-server µs/call", column="server_us_per_call",
         ),
         WRITES, LOST_WRITES, DOWNTIME, DIP, RECOVERY, ERRORS,
+        *DELIVERY_METRICS,
     )
 }  # fmt: skip

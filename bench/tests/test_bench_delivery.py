@@ -90,6 +90,8 @@ def test_the_backlog_of_a_slow_consumer_agrees_with_xinfo(bench, server):
     assert run.summary["delivered"] == group["entries-read"]
     assert run.summary["delivery_ms"]["max"] > 9 * (run.summary["delivered"] - 1)
     assert "undelivered" in warnings_of(run.summary)
+    in_time = run.summary["delivered"] - run.summary["delivered_in_drain"]
+    assert in_time <= 100 * run.summary["seconds"] + 2
 
 
 def test_an_entry_that_is_delivered_again_counts_as_duplicated(bench, server):
@@ -115,8 +117,7 @@ def test_parts_hear_each_other_on_a_common_clock(bench, server):
     first, second = (run.finish().summary for run in runs)
     assert (first["expected"], first["delivered"]) == (100, 100)
     assert "undelivered" not in first
-    # The second was told that its clock is 50 s behind, so the first one's messages look older than its own start.
-    assert second["delivered"] == 50
+    assert first["delivery_ms"]["min"] < 50_000 < second["delivery_ms"]["max"]  # as the second was wrongly told
 
 
 @plain_only

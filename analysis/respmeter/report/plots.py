@@ -133,6 +133,19 @@ def throughput_over_time(panels: Sequence[Panel]) -> Figure:
     return figure
 
 
+def backlog_over_time(panels: Sequence[Panel]) -> Figure:
+    def draw(axes: Axes, series: Series, place: int) -> None:
+        seconds, backlog = series.sample.backlog_over_time()
+        _over_time(axes, series, place, seconds, backlog.mean)
+
+    figure = _figure(panels, "seconds since the start", "messages waiting", draw)
+    for axes in figure.axes:
+        top = max(1.05 * axes.get_ylim()[1], 10)  # so that a message or two on their way do not look like a backlog
+        axes.set(xlim=(0, None), ylim=(-0.03 * top, top))
+        axes.yaxis.set_major_formatter(canvas.short_numbers())
+    return figure
+
+
 def printed_percentiles(sample: Sample) -> NDArray[np.float64]:
     return np.array([sample.estimate(latency(percent)).value for percent in _PRINTED])
 

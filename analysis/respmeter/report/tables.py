@@ -3,7 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from respmeter.metrics import CPU, JOBS, METRICS, P50, P99, THROUGHPUT, Combine, Metric, latency, of_runs
+from respmeter.metrics import (
+    CPU,
+    DELIVERY_METRICS,
+    JOBS,
+    METRICS,
+    P50,
+    P99,
+    THROUGHPUT,
+    Combine,
+    Metric,
+    latency,
+    of_runs,
+)
 from respmeter.report import phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import MISSING, change_cell, figure_cell, number
@@ -19,7 +31,7 @@ def _name_cell(grid: Grid, variant: Variant, runs: int) -> Cell:
     return Cell(variant.label, f"{runs} of {grid.plan.repeats} runs" if runs < grid.plan.repeats else "")
 
 
-def _table(headers: list[str], rows: list[list[Cell]], text_columns: int = 1) -> Table:
+def measured(headers: list[str], rows: list[list[Cell]], text_columns: int = 1) -> Table:
     """Without the columns in which nothing was measured."""
     kept = [i for i in range(len(headers)) if i < text_columns or any(row[i].text != MISSING for row in rows)]
     return Table([headers[i] for i in kept], [[row[i] for i in kept] for row in rows], text_columns)
@@ -60,7 +72,7 @@ def _columns(grid: Grid, workload: str, test: str | None, metric: Metric) -> dic
 
 def by_variant(grid: Grid, workload: str, test: str | None, columns: dict[str, list[Cell]]) -> Table:
     names = [_name_cell(grid, variant, len(grid.sample(variant, workload, test))) for variant in grid.variants]
-    return _table([VARIANT, *columns], [list(row) for row in zip(names, *columns.values(), strict=True)])
+    return measured([VARIANT, *columns], [list(row) for row in zip(names, *columns.values(), strict=True)])
 
 
 def results(grid: Grid, workload: str, test: str) -> Table:
@@ -68,7 +80,7 @@ def results(grid: Grid, workload: str, test: str) -> Table:
     has_jobs = any(run.count("jobs") != run.count("ops") for sample in samples for run in sample.runs)
     columns: dict[str, list[Cell]] = {}
     for metric in METRICS.values():
-        if metric.header and (has_jobs or metric is not JOBS):
+        if metric.header and metric not in DELIVERY_METRICS and (has_jobs or metric is not JOBS):
             columns |= _columns(grid, workload, test, metric)
     for name in (probe.removeprefix(INFO) for probe in grid.plan.workloads[workload].probes if probe.startswith(INFO)):
         columns[name] = [_info_field(sample, name) for sample in samples]
@@ -84,7 +96,7 @@ def overview(grid: Grid) -> Table:
         for test in grid.tests[workload]
         for sample in [grid.sample(grid.reference, workload, test)]
     ]
-    return _table(["Workload", "Test", *(metric.header for metric in metrics)], rows, 2)
+    return measured(["Workload", "Test", *(metric.header for metric in metrics)], rows, 2)
 
 
 def commands(header: str, samples: Sequence[tuple[str, Sample]]) -> list[Table]:
@@ -95,7 +107,7 @@ def commands(header: str, samples: Sequence[tuple[str, Sample]]) -> list[Table]:
         for label, sample in samples
         for name, part in sample.commands().items()
     ]
-    table = _table([header, "Command", THROUGHPUT.header, *(p.header for p in percentiles)], rows, 2)
+    table = measured([header, "Command", THROUGHPUT.header, *(p.header for p in percentiles)], rows, 2)
     waits = any("wait" in run.encoded for _, sample in samples for run in sample.runs)
     title = "The figures of each command" + "; a blocking read's times include its wait for data" * waits
     return [replace(table, title=title)] if rows else []
@@ -119,4 +131,4 @@ def processes(grid: Grid, workload: str) -> Table:
         for variant in grid.variants
     ]
     headers = [f"{role.replace('_', ' ').capitalize()}, µs" for role in ROLES]
-    return replace(_table([VARIANT, *headers], rows), title="The CPU and memory of each process")
+    return replace(measured([VARIANT, *headers], rows), title="The CPU and memory of each process")

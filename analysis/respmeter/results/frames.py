@@ -29,7 +29,7 @@ _RELEASED_COLUMNS = {
     "warnings": "object",
 }
 # A script may count columns, so those of further metrics come last.
-_RUN_COLUMNS = _RELEASED_COLUMNS | dict.fromkeys(_METRICS, "float")
+_RUN_COLUMNS = _RELEASED_COLUMNS | dict.fromkeys((*_METRICS, "clock_error_ms"), "float")
 _RUN_COLUMNS |= dict.fromkeys(("acknowledged", "indeterminate", "short_waits"), "Int64")
 _RUN_COLUMNS |= dict.fromkeys(("errors_by_kind", "down_periods", "lost_periods"), "object")
 _SLICE_PERCENTS = {"p50_ms": 50, "p99_ms": 99, "p99_9_ms": 99.9, "max_ms": 100}
@@ -61,6 +61,7 @@ def run_row(measurement: Measurement) -> Row:
         **_faults(measurement),
         "seconds": measurement.seconds,
         "hit_ratio": measurement.hit_ratio(),
+        "clock_error_ms": measurement.window.clock_error_ms,
         "asked_rps": measurement.offered.rps or None,
         "warnings": " ".join(warning.name for warning in measurement.warnings),
     }
@@ -88,4 +89,7 @@ def slices_frame(measurements: Sequence[Measurement]) -> pd.DataFrame:
     ]
     frame = _frame(rows, _SLICE_COLUMNS)
     frame["ops_per_sec"] = frame["ops"].astype(float) / frame["seconds"].where(frame["seconds"] > 0)
+    if any(each.slices.backlog for each in measurements):
+        parts: list[Sequence[int | None]] = [each.slices.backlog or [None] * len(each.slices) for each in measurements]
+        frame["backlog"] = pd.array([count for part in parts for count in part], dtype="Int64")
     return frame

@@ -12,7 +12,7 @@ from respmeter.results import outage
 from respmeter.results.histogram import Histogram
 from respmeter.results.model import SERVER_SIDE, ResultWarning, RunRecord, Window
 from respmeter.results.outage import Outage
-from respmeter.results.records import Gap, LossPeriod
+from respmeter.results.records import Drop, Gap, LossPeriod
 from respmeter.text import as_typed
 
 LATENCY = "latency"
@@ -30,6 +30,7 @@ class Slices:
     length: float  # of a whole slice
     histograms: Callable[[], list[str]] = list  # read on demand, since they are most of a large result
     stated_ms: Sequence[Mapping[str, float]] = ()  # each one's latency, from a source without histograms
+    backlog: Sequence[int] = ()  # at each one's end, where messages were followed
 
     def __len__(self) -> int:
         return len(self.table)
@@ -82,6 +83,7 @@ class Measurement:
     slices: Slices = NO_SLICES
     commands: Mapping[str, "Measurement"] = field(default_factory=dict)
     warnings: Sequence[ResultWarning] = ()
+    drops: Sequence[Drop] = ()
     is_lower_bound: bool = False  # some requests had no reply, so their latency was more than was recorded
     errors_by_kind: Mapping[str, int] = field(default_factory=dict)
     gaps: Sequence[Gap] = ()

@@ -260,6 +260,7 @@ class Window(Record):
     info: dict[str, str | None] = {}  # the probed fields, at the end
     shares: list[Share] = []
     skew: Skew | None = None
+    clock_error_ms: float | None = None  # at most, in the latency of a message from one machine to another
     machines: dict[str, MachineUse] = {}
     loads: dict[str, ProcessLoad] = {}  # by role
     limit: str | None = None  # the role that set the pace, where one clearly did

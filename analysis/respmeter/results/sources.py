@@ -3,6 +3,7 @@
 import gzip
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,8 @@ def from_records(
         raise ValueError(f"a slice of {summary.test} has an impossible figure")
     table = np.array(rows, dtype=float)
     slices = Slices(table.reshape(-1, len(SLICE_FIELDS)), start.slice, partial(_slice_histograms, path, index))
+    if start.times_deliveries and summary.undelivered is not None:
+        slices = replace(slices, backlog=[int(piece["backlog"]) for piece in test[1]])
     if slices.column("ops").sum() != summary.ops or slices.column("errors").sum() != summary.errors:
         raise ValueError(f"the slices of {summary.test} do not add up to its total")
     for piece in test[1]:
@@ -104,6 +107,7 @@ def from_records(
         gaps=summary.gaps,
         failovers=[failover.t for failover in summary.failovers],
         lost_periods=summary.lost_periods,
+        drops=summary.drops,
     )
 
 

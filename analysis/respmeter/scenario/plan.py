@@ -224,6 +224,7 @@ def _resolve(workload: Workload, quick: bool, turns: bool, place: str) -> Load:
     if in_memtier_flags and memtier.load_of(getattr(workload, key)).seconds and not workload.beside:
         # memtier_benchmark awaits the replies to slow commands. Among several clients, some may be blocked for good.
         arguments = ("--drain", MEMTIER_DRAIN, *arguments)
+    arguments = (*_native_flags(workload.extra_flags, False, f"{place}.extra_flags"), *arguments)
     others = "quick_beside" if quick and workload.quick_beside else "beside"
     kept = ("key_count", "memory", "rate_from", "rate_share", "lua", "steps", "events", "probes", "capacity")
     return Load(

@@ -72,6 +72,7 @@ class Workload(Section):
     bench: Words | None = None
     memtier: Words | None = None
     quick: Words | None = None
+    extra_flags: Words = ()  # the generator's own, at either size
     prefill: Prefill | None = None
     quick_prefill: Prefill | None = None
     beside: Annotated[list[Words], BeforeValidator(as_list)] = []

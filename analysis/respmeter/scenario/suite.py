@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from respmeter import memtier
 from respmeter.errors import UsageError
+from respmeter.scenario import suite_subscribers
 from respmeter.scenario.section import UnknownKeyError
 from respmeter.scenario.servers import AUTO
 from respmeter.scenario.values import as_list, parse_words
@@ -103,11 +104,24 @@ class Suite(_Part):
 def _read_line(place: str, client: _Client) -> tuple[tuple[str, ...], int]:
     """Its flags, and the runs that it asks for."""
     if TOOL not in client.tool:
-        raise UsageError(f"{place}: the suite needs the tool {client.tool}, and respmeter stands in only for {TOOL}")
+        known = ", ".join([TOOL, *suite_subscribers.TOOLS])
+        raise UsageError(f"{place}: the suite needs the tool {client.tool}, and respmeter stands in only for {known}")
     try:
         words = parse_words(client.arguments)
         return memtier.without(words, _RUNNER_FLAGS), memtier.translate(words).runs
     except (UsageError, ValueError) as error:
+        raise UsageError(f"{place}.arguments: {error}") from error
+
+
+def _subscriber_flags(listeners: dict[str, _Client]) -> tuple[str, ...]:
+    if not listeners:
+        return ()
+    (place, client), *others = listeners.items()
+    if others:
+        raise UsageError(f"{others[0][0]}: respmeter runs one subscribing tool in a suite; join the two, or remove one")
+    try:
+        return tuple(map(str, suite_subscribers.TOOLS[client.tool](parse_words(client.arguments))))
+    except ValueError as error:
         raise UsageError(f"{place}.arguments: {error}") from error
 
 
@@ -168,7 +182,11 @@ def _workload(database: _Database, lines: list[tuple[str, ...]], preload: tuple[
 
 def as_scenario(suite: Suite, stem: str) -> dict[str, Any]:
     """`stem` is the file's name, which unlike the suite's own is unique in its folder."""
-    lines, runs = zip(*(_read_line(place, client) for place, client in suite.clients.items()), strict=True)
+    listeners = {place: client for place, client in suite.clients.items() if client.tool in suite_subscribers.TOOLS}
+    senders = [_read_line(place, client) for place, client in suite.clients.items() if place not in listeners]
+    if not senders:
+        raise UsageError(f"the suite's subscribers would hear nothing; add a client with the tool {TOOL}")
+    lines, runs = zip(*senders, strict=True)
     if suite.dbconfig.dataset:
         raise UsageError(
             f"dbconfig.dataset: the suite needs the data set {suite.dbconfig.dataset}, and respmeter downloads none; "
@@ -176,6 +194,8 @@ def as_scenario(suite: Suite, stem: str) -> dict[str, Any]:
         )
     preload = _read_line("dbconfig.preload_tool", suite.dbconfig.preload_tool)[0] if suite.dbconfig.preload_tool else ()
     workload = _workload(suite.dbconfig, list(lines), preload)
+    if flags := _subscriber_flags(listeners):
+        workload["extra_flags"] = _written(flags)
     description = suite.description.strip()
     if (stated := suite.dbconfig.check.keyspacelen) != workload.get("key_count"):
         description += f" The suite states {stated:,} keys, but its preload names one more, so that count is checked."

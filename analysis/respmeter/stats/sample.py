@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from respmeter.metrics import CAVEATS, Combine, Metric, Pace, cpu_of
+from respmeter.metrics import CAVEATS, UNDELIVERED, Combine, Metric, Pace, cpu_of
 from respmeter.results.histogram import Histogram
 from respmeter.results.measurement import LATENCY, Measurement, Offered
 from respmeter.results.model import ROLES, SERVER_SIDE
@@ -128,6 +128,7 @@ class Sample:
                 spread = _of_values(values, replace(metric, combine=Combine.GEOMETRIC_MEAN))
                 found = intervals.holding(merged.percentile_ms(metric.percentile[1]), spread)
         lower_bound = metric.needs == Pace.FIXED_RATE and any(run.is_lower_bound for run in self.runs)
+        lower_bound |= UNDELIVERED.name in metric.voided_by and UNDELIVERED.name in self.warnings
         return replace(found, runs=len(values), caveats=self.caveats(metric), is_lower_bound=lower_bound)
 
     def _against(
@@ -190,6 +191,12 @@ class Sample:
         series = [run.slices for run in self.runs if len(run.slices.whole("t"))]
         rates = band([slices.recent_rates() for slices in series] or [np.empty(0)])
         return series[0].whole("t")[: len(rates.mean)] if series else np.empty(0), rates
+
+    def backlog_over_time(self) -> tuple[NDArray[np.float64], Band]:
+        """The ends of the slices, and the repeats' backlog then."""
+        series = [run.slices for run in self.runs if run.slices.backlog]
+        found = band([np.array(slices.backlog, dtype=float) for slices in series] or [np.empty(0)])
+        return series[0].column("t")[: len(found.mean)] if series else np.empty(0), found
 
     @cached_property
     def latency_over_time(self) -> LatencyOverTime:

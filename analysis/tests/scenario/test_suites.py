@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from respmeter.errors import UsageError
+from respmeter.results.reader import read_study
 from respmeter.rig.deploy.deployment import deploy
 from respmeter.rig.host.local import local_host
 from respmeter.rig.measure.active_run import open_run
@@ -324,3 +325,33 @@ def test_a_suite_that_asks_for_more_memory_than_is_free_is_refused(plan, host):
 def test_what_cannot_be_run_is_refused_by_name(plan, suite, message):
     with pytest.raises(UsageError, match=f"shelves.yml: .*{message}"):
         plan(suite)
+
+
+def with_subscribers(tool, arguments, command):
+    sender = client(f"--command '{command}' --key-prefix news- --key-minimum 1 --key-maximum 3 -t 1 -c 1 -n 30")
+    return {"clientconfigs": [client(arguments, tool), sender]}
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "command", "least", "most"),
+    [
+        ("pubsub-sub-bench", "-clients 6 -channel-maximum=3 -subscriber-prefix news-", "PUBLISH __key__ x", 2, 60),
+        (
+            "bcast-listener",
+            "--listener-count 3 --tracking-prefix news- --acl-user-patterns n*;*",
+            "SET __key__ x",
+            3,
+            90,
+        ),
+    ],
+)
+def test_a_suites_subscribers_hear_its_load(respmeter, tool, arguments, command, least, most):
+    (respmeter.folder / "suite.yml").write_text(yaml.safe_dump(with_subscribers(tool, arguments, command)))
+    respmeter("run", "suite.yml", "--repeats", 1, "--out", "result")
+    (run,) = read_study(respmeter.folder / "result").measurements
+    assert most - least <= run.count("delivered") <= most  # nothing says how long to wait for the last message
+
+
+def test_a_flag_of_a_subscribing_tool_that_would_be_ignored_is_refused(plan):
+    with pytest.raises(UsageError, match=r"clientconfigs\[0\].arguments: .*-min-reconnect-interval"):
+        plan(with_subscribers("pubsub-sub-bench", "-min-reconnect-interval 1", "PING"))

@@ -123,7 +123,9 @@ static void print_breakdown(const struct result *result) {
     }
     for (int i = 0; i < TIMING_KINDS; i++)
         if (timing_labels[i])
-            print_row(result, timing_labels[i], details->timings[i], histogram_count(details->timings[i]));
+            print_row(result, timing_labels[i], details->timings[i],
+                      histogram_count(details->timings[i]) -
+                          (i == TIMING_DELIVERY ? result->total.counts[COUNT_DRAINED] : 0));
 }
 
 /* The heading, the first line and the summary keep redis-benchmark's wording, which scripts look for. */

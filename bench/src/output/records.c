@@ -45,7 +45,7 @@ static void finish(struct records *records, struct buffer *out) {
 
 /* What a test cannot count is left out, where a zero would pass for a result. */
 static bool is_counted(const struct test *test, int count) {
-    if (count == COUNT_DELIVERED || count == COUNT_DROPPED) return test->channels.delivery;
+    if (count == COUNT_DELIVERED || count == COUNT_DRAINED || count == COUNT_DROPPED) return test->channels.delivery;
     return (count != COUNT_EXPECTED && count != COUNT_DUPLICATED) || channels_are_timed(&test->channels);
 }
 

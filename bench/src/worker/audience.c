@@ -15,11 +15,21 @@ static bool reads_streams(const struct audience *audience) {
     return audience->inbox.channels->delivery == DELIVERY_STREAM;
 }
 
+/* For one whose connection is closed. */
+static void count_drop(struct audience *audience, struct subscriber *subscriber) {
+    const struct options *options = &audience->plan->options;
+    uint64_t now = clock_now();
+    if (!subscriber->dropped_at) {
+        subscriber->dropped_at = now;
+        window_count(audience->inbox.window, COUNT_DROPPED, 1);
+    }
+    if (options->reconnect) connection_wait(&subscriber->connection, now + options->reconnect_delay);
+}
+
 static void on_failed(void *state, struct connection *connection, enum fault fault, const struct failure *cause) {
     struct audience *audience = state;
     struct subscriber *subscriber = (struct subscriber *)connection;
     struct window *window = audience->inbox.window;
-    const struct options *options = &audience->plan->options;
     bool was_ready = subscriber->greeted && !subscriber->unconfirmed;
     audience->joining -= subscriber->unconfirmed > 0;
     subscriber->unconfirmed = 0;
@@ -33,12 +43,7 @@ static void on_failed(void *state, struct connection *connection, enum fault fau
         return;
     }
     if (!window->slice) return; /* it is opened again before the next window */
-    window->loop->now = clock_now();
-    if (!subscriber->dropped_at) {
-        subscriber->dropped_at = window->loop->now;
-        window_count(window, COUNT_DROPPED, 1);
-    }
-    if (options->reconnect) connection_wait(connection, window->loop->now + options->reconnect_delay);
+    count_drop(audience, subscriber);
 }
 
 static void fail_on_reply(struct audience *audience, struct connection *connection) {
@@ -123,7 +128,8 @@ void audience_init(struct audience *audience, const struct plan *plan, const str
     audience->role =
         (struct role){audience, options->connect_timeout, NULL, on_received, on_proceed, on_swept, on_failed};
     audience->inbox =
-        (struct inbox){options, channels, window, plan->stamping, .since = clock_now() + plan->stamping.clock_shift};
+        (struct inbox){options, channels, window, plan->stamping,
+                       .since = channels->delivery == DELIVERY_STREAM ? clock_now() + plan->stamping.clock_shift : 0};
     audience->streams.inbox = &audience->inbox;
     size_t count = 0;
     for (uint64_t number = 0; number < channels->subscribers; number++)
@@ -187,6 +193,7 @@ void audience_begin(struct audience *audience, const struct order *order) {
     audience->inbox.delivered = audience->reported = audience->all_published = audience->closes_by = 0;
     for (struct subscriber *subscriber = audience->first; subscriber < audience->end; subscriber++) {
         subscriber->received = subscriber->dropped_at = 0;
+        if (subscriber->connection.state == CONNECTION_CLOSED) count_drop(audience, subscriber);
         if (subscriber->next_sequences)
             memset(subscriber->next_sequences, 0, audience->plan->options.clients * sizeof *subscriber->next_sequences);
     }
@@ -233,7 +240,10 @@ bool audience_is_done(struct audience *audience, bool halted, uint64_t *wake) {
         if (now >= window->slice_end && now < window->deadline) window_next_slice(window);
         return false;
     }
-    if (!audience->all_published) audience->all_published = now;
+    if (!audience->all_published) {
+        audience->all_published = now;
+        audience->in_time = audience->inbox.delivered;
+    }
     if (!audience->closes_by) {
         bool overdue = halted && now >= audience->all_published + audience->plan->options.drain;
         if (!all_have_arrived(audience) && now < patience_ends(audience) && !overdue) return false;
@@ -258,6 +268,8 @@ static void note_drop(struct audience *audience, const struct subscriber *subscr
 }
 
 void audience_end(struct audience *audience) {
+    if (audience->all_published)
+        window_count(audience->inbox.window, COUNT_DRAINED, audience->inbox.delivered - audience->in_time);
     if (!audience->warms_up) audience->inbox.since = clock_now() + audience->inbox.stamping.clock_shift;
     for (const struct subscriber *subscriber = audience->first; subscriber < audience->end; subscriber++)
         if (subscriber->dropped_at) note_drop(audience, subscriber);

@@ -18,6 +18,7 @@ struct audience {
     struct postings *postings;
     bool warms_up;
     uint64_t reported;      /* of the inbox's deliveries, to the postings */
+    uint64_t in_time;       /* of them, before the wait for the rest */
     uint64_t all_published; /* when that was first seen, or 0 */
     uint64_t closes_by;     /* once the wait for messages is over: the end of that for XACK's replies */
 };

@@ -23,6 +23,7 @@
     ENTRY(COUNT_CONNECTS, "connects")                                                                                  \
     ENTRY(COUNT_DISCONNECTS, "disconnects") /* not planned */                                                          \
     ENTRY(COUNT_DELIVERED, "delivered")                                                                                \
+    ENTRY(COUNT_DRAINED, "delivered_in_drain") /* and so in no rate */                                                 \
     ENTRY(COUNT_DROPPED, "dropped_subscribers")                                                                        \
     ENTRY(COUNT_EXPECTED, "expected") /* copies of the messages that the server acknowledged */                        \
     ENTRY(COUNT_DUPLICATED, "duplicated")

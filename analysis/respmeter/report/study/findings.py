@@ -8,7 +8,7 @@ from respmeter.report import cautions, machines, phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number, percent, span
 from respmeter.report.render.document import Block, Bullets, Contents, Heading, Paragraph
-from respmeter.report.study import answer, capacity, profiles, steps
+from respmeter.report.study import answer, capacity, delivery, profiles, steps
 from respmeter.report.study.method import how_measured, shortfall
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, SERVER
@@ -198,7 +198,13 @@ def findings(grid: Grid, first_screen: Sequence[Block] = ()) -> list[Block]:
     blocks += first_screen
     if doubts := list(caveats(grid)):
         blocks.append(Bullets(doubts, alarming=True))
-    blocks += [Contents(), *answer.opening(grid), *capacity.opening(grid), *steps.opening(grid)]
+    blocks += [
+        Contents(),
+        *answer.opening(grid),
+        *capacity.opening(grid),
+        *delivery.opening(grid),
+        *steps.opening(grid),
+    ]
     if probed := [*how_measured(grid.study, grid.short), *conditions(grid)]:
         blocks.append(Bullets(probed))
     # Where the workloads are what is compared, the answer has said it all.

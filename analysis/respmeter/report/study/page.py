@@ -12,7 +12,7 @@ from respmeter.report.explanation import section as explanation
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Document, Heading, Paragraph, text_table
-from respmeter.report.study import answer, capacity, cores, faults, headline, profiles, steps, timeline
+from respmeter.report.study import answer, capacity, cores, delivery, faults, headline, profiles, steps, timeline
 from respmeter.report.study.findings import caveats, conditions, findings
 from respmeter.results.reader import Study
 from respmeter.text import as_typed
@@ -129,7 +129,7 @@ def report(study: Study) -> Document:
     if description := grid.plan.description:
         blocks += [Heading("The experiment"), Paragraph(description)]
     blocks += explanation.details(study.explanations)
-    for section in (cores, answer, capacity, faults, timeline):
+    for section in (cores, answer, capacity, delivery, faults, timeline):
         blocks += section.details(grid)
     blocks += _plots(grid) if grid.steady else ()
     blocks += steps.details(grid)
@@ -148,6 +148,7 @@ def summary(study: Study) -> Document:
     table = headline.table(grid) or ([tables.overview(grid)] if grid.steady and not grid.compared else [])
     usual = [] if faults.leads(grid) else [*headline.sentences(grid), *table]
     blocks = [*question, *usual, *faults.sentences(grid), *faults.table(grid), *steps.opening(grid)]
+    blocks += delivery.summary(grid)
     if probed := list(conditions(grid)):
         blocks += [Heading("Conditions", 3), Bullets(probed)]
     blocks += server_files.snapshots(study.runs)

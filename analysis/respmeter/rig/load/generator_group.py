@@ -31,6 +31,7 @@ class GeneratorGroup:
         self.members: list[Generator] = []
         self.shares: list[Share] = []  # of the last test that ended
         self.skew: Skew | None = None
+        self.corrections: dict[Host, clocks.Offset] = {}  # given to generators that time each other's messages
         self._server_host = server_host
         self._merged: list[Event] = []
         self._offsets: dict[Host, clocks.Offset] = {}
@@ -47,6 +48,9 @@ class GeneratorGroup:
     def report_to(self, feed: Feed | None, run: PlannedRun) -> None:
         """The feed gets the slices as they come, under the names of the run."""
         self._feed, self._run = feed, run
+
+    def clock_error_ms(self) -> float | None:
+        return round(1000 * clocks.error_since(self.corrections), 3) if self.corrections else None
 
     def kill(self) -> None:
         for generator in self.members:

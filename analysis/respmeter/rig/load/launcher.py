@@ -12,6 +12,7 @@ from respmeter.rig.deploy.certificates import CLIENT_PEM
 from respmeter.rig.deploy.client_end import address_flags
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host.child import Launch
+from respmeter.rig.load import clocks
 from respmeter.rig.load.generator import Generator, check_summary
 from respmeter.rig.load.generator_group import GeneratorGroup
 from respmeter.rig.preflight.command_line import CommandLine
@@ -56,6 +57,9 @@ class Launcher:
     def _launch(self, generators: GeneratorGroup, lines: Sequence[CommandLine], purpose: str) -> None:
         """Every end runs its part of every line. A repeat's variants share seeds, to get the same requests."""
         parts, hosts = len(self._deployment.ends), self._resources.hosts.load_hosts
+        machines = {end.provisioned.host for end in self._deployment.ends}
+        if len(machines) > 1 and any(test.times_deliveries for line in lines for test in line.tests):
+            generators.corrections = {host: clocks.measure(host) for host in machines}
         for line in lines:
             for part, end in enumerate(self._deployment.ends, 1):
                 number, named = len(generators.members), end.provisioned.named
@@ -66,6 +70,8 @@ class Launcher:
                 if purpose == GENERATOR:
                     self._record_command(end.flags(*path, copies={}))
                 flags = end.flags(*path, end.provisioned.copies)
+                if offset := generators.corrections.get(end.provisioned.host):
+                    flags = ["--clock-ahead", f"{offset.ahead:.6f}", *flags]
                 alone = len(lines) == hosts.count(named) == 1
                 name = named.name if alone else f"{named.name or GENERATOR} #{number + 1}"
                 generators.members.append(self._spawn(end.provisioned, flags, f"{end.folder}/{purpose}-{number}", name))

@@ -75,6 +75,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
         info={name: info.combined(told, name) for name in fields},
         shares=generators.shares,
         skew=generators.skew,
+        clock_error_ms=generators.clock_error_ms() if start.times_deliveries else None,
         machines=machines,
         loads=found.loads,
         limit=found.limit,

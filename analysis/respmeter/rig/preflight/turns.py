@@ -49,6 +49,8 @@ def _drawbacks(resources: Resources, name: str) -> Iterator[str]:
     servers, tests = resources.plan.servers.values(), resources.loads[name].tests
     if any(test.paced for test in tests):
         yield "at a fixed rate, the end of a turn would cut a stall short"
+    if any(test.subscribers or test.consumers for test in tests):
+        yield "the end of a turn would clear the backlog of its messages"
     if any(config.may_fork(one.config) for one in servers) or any(map(kvrocks.is_kvrocks, resources.servers.values())):
         yield "a server with persistence would write to disk in the others' turns"
     if any(server.replicas for server in servers):

@@ -36,6 +36,17 @@ def hosts_of(flags):
         return hosts
 
 
+def test_a_message_between_machines_is_timed_though_their_clocks_differ(respmeter, in_process, dask):
+    scenario = 'repeats = 1\nworkloads.w.bench = "-t pubsub --subscribers 3 -c 2 --rps 200 -n 60 --drain 0.5"'
+    in_process("run", respmeter.scenario(scenario), "--out", "result", *dask.flags("db", "near", "ahead"))
+    (run,) = read_study(respmeter.folder / "result").measurements
+    assert [run.count(name) for name in ("expected", "delivered", "undelivered")] == [180, 180, 0]
+    assert run.slices.backlog[-1] == 0
+    assert run.percentile_ms(100, "delivery") < 60_000  # not an hour
+    assert 0 < run.window.clock_error_ms < 60_000
+    assert "clocks agree to ±" in (respmeter.folder / "result/report.md").read_text()
+
+
 def test_two_generators_share_every_load_exactly_though_their_clocks_differ(respmeter, in_process, dask):
     (respmeter.folder / "count.lua").write_text("return redis.call('incr', KEYS[1])")
     scenario = respmeter.scenario("""

@@ -1,0 +1,30 @@
+"""Delivery, from the shipped study to its report and exports."""
+
+import io
+
+import pandas as pd
+
+from respmeter.metrics import DELIVERY_P99
+from respmeter.results.reader import read_study
+from respmeter.stats.sample import samples_of
+
+
+def test_the_shipped_study_tells_consumers_that_keep_up_from_one_that_does_not(respmeter):
+    size = "--quick --repeats 1 --setup plain --axis subscribers=3 --axis seconds=0.5 --axis work=50ms --axis rate=60"
+    respmeter("run", "delivery", "--out", "result", *size.split())
+    samples = {one.first.run.workload: one for one in samples_of(read_study(respmeter.folder / "result").measurements)}
+    slow, subscribed = samples["consumer-too-slow"], samples["subscribers-3"]
+    assert slow.estimate(DELIVERY_P99).is_lower_bound
+    assert slow.compare(subscribed, DELIVERY_P99).void
+    assert subscribed.first.count("expected") == 3 * subscribed.first.window.server_counts["calls:PUBLISH"]
+
+    opening = (respmeter.folder / "result/report.md").read_text().split("\n## ")[1]
+    assert "were never delivered, so its delivery latency is a lower bound" in opening
+    assert (respmeter.folder / "result/plots/backlog.png").exists()
+    runs, slices = (
+        pd.read_csv(io.StringIO(respmeter("export", "result", "--format", kind).out)).groupby("workload").last()
+        for kind in ("csv", "slices")
+    )
+    assert runs["undelivered"].to_dict() == slices["backlog"].to_dict()
+    assert runs["undelivered"]["consumer-too-slow"] > 0
+    assert runs["deliveries_per_sec"]["consumer-too-slow"] <= 24  # 20 a second, and the one at work
