@@ -1,7 +1,10 @@
 """Runs on the workers of a Dask cluster that is already there, on loopback."""
 
 import json
+import re
+import select
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -12,6 +15,7 @@ from paths import ROOT
 from processes import wait_for
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_gate, read_study
+from respmeter.results.writer import RECORDS
 from respmeter.rig.host.local import local_host
 from respmeter.rig.host.remote.access import open_hosts
 from respmeter.rig.host.remote.flags import MachineFlags
@@ -58,11 +62,22 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
         [workloads.paced]
         bench = "--script count.lua --rps 1000 --duration 1 -c 4 evalsha __sha__ 1 n"
     """)
-    in_process("run", scenario, "--out", "result", *dask.flags("db", "near", "ahead"))
+    with socket.socket(type=socket.SOCK_DGRAM) as statsd:
+        statsd.bind(("127.0.0.1", 0))
+        live = ["--statsd", statsd.getsockname()[1]]
+        in_process("run", scenario, "--out", "result", *live, *dask.flags("db", "near", "ahead"))
+        sent = b""
+        while select.select([statsd], [], [], 0)[0]:
+            sent += statsd.recv(65536) + b"\n"
     study = read_study(respmeter.folder / "result")
     fill, paced = sorted(study.measurements, key=lambda one: one.run.workload)
 
     assert fill.count("ops") == fill.window.server_counts["calls:SET"] == fill.histogram().count == 20001
+    assert sum(map(int, re.findall(rb"fill.SET.operations:(\d+)", sent))) == 20001
+    with (study.folder / f"runs/{paced.run.number:04}" / RECORDS).open() as lines:
+        _, *slices, summary = map(json.loads, lines)
+    assert all(0 < one["time"] - summary["began"] < 600 for one in slices)  # not an hour
+    assert max(one["latency_ms"]["max"] for one in slices if "latency_ms" in one) == summary["latency_ms"]["max"]
     assert fill.window.info["db0"].startswith("keys=20001,")
     assert [share.ops for share in fill.window.shares] == [11429, 8572]  # four clients of seven, and three
     assert fill.offered.connections == 7
