@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from paths import ROOT
 from respmeter.cli.commands import app
+from respmeter.cli.commands.help_layout import OWN_FLAGS
 
 COMMANDS = typer.main.get_command(app).commands
 # These two print a help of their own.
@@ -38,6 +39,24 @@ def test_the_help_of_a_command_has_examples_that_it_accepts(name):
     assert examples
     for arguments in examples:
         COMMANDS[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize("name", sorted(OWN_FLAGS))
+def test_the_help_of_a_command_has_each_flag_once_and_the_common_ones_first(name):
+    text = CliRunner().invoke(app, [name, "--help"]).output
+    flags = [one.opts[0] for one in COMMANDS[name].params if one.param_type_name == "option" and not one.hidden]
+    shown = re.findall(r"^  (--[\w-]+)", text, re.MULTILINE)
+    assert sorted(shown) == sorted([*flags, "--help"])
+    assert re.search(r"^(.*):\n  --", text, re.MULTILINE)[1] == "Common options"
+    own = " ".join(OWN_FLAGS[name].values()).split()
+    assert shown[: len(own)] == own
+    assert len(re.findall(r"^  --", text.partition("Other options:")[2], re.MULTILINE)) <= 3, "give them a heading"
+
+
+def test_every_command_is_listed_under_a_heading():
+    text = CliRunner().invoke(app, ["--help"]).output
+    assert sorted(re.findall(r"^  (\w+)  ", text, re.MULTILINE)) == sorted(COMMANDS)
+    assert "Other commands" not in text
 
 
 def test_the_help_of_memtier_has_examples_that_it_translates(respmeter):

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 import typer
 from typer import Option
-from typer.core import TyperGroup
 
 from respmeter.cli.commands import bisect, capture, catalogue, doctor, gate, generator, history, rerun, run, stored
+from respmeter.cli.commands.help_layout import GroupedCommands
 from respmeter.cli.exits import explain
 
 
-class _Commands(TyperGroup):
+class _Commands(GroupedCommands):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)

@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from respmeter.cli.commands.help_layout import GroupedFlags
+
 app = typer.Typer()
 
 
 @app.command(
+    cls=GroupedFlags,
     epilog="MONITOR slows the server while it runs, and the files hold real keys and values.\n\n"
-    "\b\nExample:\n  respmeter capture --uri redis://cache.example:6379 --duration 10 --out my-service"
+    "\b\nExample:\n  respmeter capture --uri redis://cache.example:6379 --duration 10 --out my-service",
 )
 def capture(
     uri: Annotated[

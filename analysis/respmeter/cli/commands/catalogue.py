@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from respmeter.cli.commands import completion
+from respmeter.cli.commands.help_layout import GroupedFlags
 
 app = typer.Typer()
 
@@ -19,13 +20,13 @@ def list_scenarios() -> None:
     catalogue.show()
 
 
-@app.command(epilog="\b\nExample:\n  respmeter copy tls-matrix my-study.toml")
+@app.command(cls=GroupedFlags, epilog="\b\nExample:\n  respmeter copy tls-matrix my-study.toml")
 def copy(
     scenario: Annotated[
         str,
         Argument(metavar="SCENARIO", help="A name from `respmeter list`.", autocompletion=completion.shipped_scenarios),
     ],
-    target: Annotated[Path | None, Argument(metavar="[FILE]", help="Default: SCENARIO.toml here.")] = None,
+    target: Annotated[Path | None, Argument(metavar="FILE", help="Default: SCENARIO.toml here.")] = None,
 ) -> None:
     """Copy a shipped scenario, to edit it."""
     from respmeter.cli import catalogue

@@ -51,7 +51,7 @@ def gate(
     scenario: Annotated[
         str | None,
         Argument(
-            metavar="[SCENARIO]",
+            metavar="SCENARIO",
             help="A TOML file, a YAML suite, or a shipped scenario. Default: gate.",
             autocompletion=completion.scenarios,
         ),

@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from respmeter.cli.commands.help_layout import GroupedFlags
+
 app = typer.Typer()
 
 
-@app.command(epilog="\b\nExample:\n  respmeter history nightly/* --out trend")
+@app.command(cls=GroupedFlags, epilog="\b\nExample:\n  respmeter history nightly/* --out trend")
 def history(
     folders: Annotated[
         list[Path],

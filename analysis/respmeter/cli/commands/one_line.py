@@ -5,8 +5,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import typer
-from typer.core import TyperCommand
 
+from respmeter.cli.commands.help_layout import GroupedFlags
 from respmeter.errors import UsageError
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _WORDS = "respmeter.one_line"
 
 
-class OneLineCommand(TyperCommand):
+class OneLineCommand(GroupedFlags):
     """Keeps what follows `--` from the parser, for scenario_file()."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

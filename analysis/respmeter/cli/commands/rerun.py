@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from respmeter.cli.commands.help_layout import GroupedFlags
 from respmeter.cli.commands.shared_flags import (
     KeepDataOption,
     LabelOption,
@@ -21,7 +22,7 @@ from respmeter.errors import UsageError
 app = typer.Typer()
 
 
-@app.command(epilog="\b\nExample:\n  respmeter rerun my-result --out again")
+@app.command(cls=GroupedFlags, epilog="\b\nExample:\n  respmeter rerun my-result --out again")
 @with_flag_groups
 def rerun(
     folder: Annotated[Path, Argument(metavar="DIR", help="The result folder of a study or a gate.")],

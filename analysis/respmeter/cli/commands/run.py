@@ -40,7 +40,7 @@ def run(
     scenario: Annotated[
         str | None,
         Argument(
-            metavar="[SCENARIO]",
+            metavar="SCENARIO",
             help="A TOML file, a YAML suite, or a shipped scenario such as tls-matrix.",
             autocompletion=completion.scenarios,
         ),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from respmeter.cli.commands.help_layout import GroupedFlags
 from respmeter.cli.commands.shared_flags import BaselineOption, CoresForOption, LabelOption, parse_labels
 from respmeter.errors import UsageError
 
@@ -38,7 +39,8 @@ def _comparable(folder: Path) -> "Study | Imported":
 
 
 @app.command(
-    epilog="\b\nExamples:\n  respmeter report my-result\n  respmeter report tls --baseline native --cores-for 200k"
+    cls=GroupedFlags,
+    epilog="\b\nExamples:\n  respmeter report my-result\n  respmeter report tls --baseline native --cores-for 200k",
 )
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Result folders.")],
@@ -54,6 +56,7 @@ def report(
 
 @app.command(
     "import",
+    cls=GroupedFlags,
     epilog="\b\nExamples:\n  respmeter import 1.csv 2.csv 3.csv --out before\n  respmeter import m.json --out after",
 )
 def import_(
@@ -103,7 +106,7 @@ Example:
   respmeter export my-result --format csv > runs.csv"""
 
 
-@app.command(epilog=_FORMATS)
+@app.command(cls=GroupedFlags, epilog=_FORMATS)
 def export(
     folder: Annotated[Path, Argument(metavar="DIR", help="A result folder.")],
     format_name: Annotated[str, Option("--format", metavar="FORMAT", help="One of those below.")] = "csv",
@@ -144,7 +147,7 @@ def export(
         sys.stdout.buffer.write(text.encode(errors="replace"))  # UTF-8 in any locale
 
 
-@app.command(epilog="\b\nExample:\n  respmeter compare last-week today")
+@app.command(cls=GroupedFlags, epilog="\b\nExample:\n  respmeter compare last-week today")
 def compare(
     a: Annotated[Path, Argument(metavar="A", help="The earlier result.")],
     b: Annotated[Path, Argument(metavar="B", help="The later one.")],
