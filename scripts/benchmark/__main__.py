@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
-from benchmark import analysis_cost, cpu_cost, delivery, large_capture, machines_cost, memory, pacing
+from benchmark import analysis_cost, cpu_cost, delivery, large_capture, machines_cost, memory, pacing, watching_cost
 from benchmark.lab import BenchmarkError, Lab
 from benchmark.table import Table
 from benchmark.tools import BARE, MEMTIER, OURS, PEERS
@@ -27,7 +27,16 @@ class Suite(Protocol):
     def run(self, lab: Lab, names: list[str]) -> Iterator[Table]: ...
 
 
-SUITES: tuple[Suite, ...] = (cpu_cost, pacing, memory, delivery, large_capture, analysis_cost, machines_cost)
+SUITES: tuple[Suite, ...] = (
+    cpu_cost,
+    pacing,
+    memory,
+    delivery,
+    large_capture,
+    analysis_cost,
+    machines_cost,
+    watching_cost,
+)
 NAMES = [name for suite in SUITES for name in suite.NAMES]
 OTHER_TOOLS = (BARE, *PEERS)
 

@@ -167,9 +167,10 @@ class View:
             rows.sort(key=lambda row: not row.name.startswith(running))
         names = [_plain(row.name) for row in rows]
         value = max(len(row.figure.text) for row in rows)
-        detail = min(max(len("interval"), *(len(row.figure.detail) for row in rows)), max(width // 3, 18))
-        verdict = max(len(row.verdict) for row in rows)
-        name_width, length = _share_out(width - value - detail - verdict - 3 * len(GAP), ["So far", *names], 1)
+        room = width - value - max(len(row.verdict) for row in rows) - 3 * len(GAP)
+        spare = room - max(map(cell_len, names)) - SHORTEST_GRAPH - 1
+        detail = min(max(len("interval"), *(len(row.figure.detail) for row in rows)), max(width // 3, 18, spare))
+        name_width, length = _share_out(room - detail, ["So far", *names], 1)
         length = min(length, LONGEST_GRAPH // 2)
         heading = f"{_fit('So far', name_width + value + len(GAP))}{GAP}{'interval':{detail}}"
         lines = [[(heading + f" {'width':>{length}}" * bool(length), "bold")]]
