@@ -4,6 +4,8 @@ import base64
 import csv
 import io
 import json
+import os
+import shlex
 import statistics
 import struct
 import subprocess
@@ -77,6 +79,33 @@ def test_a_row_can_bring_bytes_and_an_expiry(bench, server, dataset):
 def test_fill_sets_the_key_of_every_row(bench, server, dataset):
     bench.run(server, f"--fill {dataset(table())} --rows-by-key GET doc:__field:id__")
     assert sorted(server.client.keys()) == [b"doc:1", b"doc:2", b"doc:3", b"doc:4"]
+
+
+def test_fill_gives_each_key_the_value_that_the_workload_would(bench, server, dataset):
+    flags = ["--fill", *dataset(table()).split(), "--command"]
+    bench.run(server, shlex.join([*flags, "GET doc:__field:id__", "--command", STORE]))
+    assert stored(server) == {f"doc:{name}".encode(): text.encode() for name, text in ROWS}
+    server.reset()
+    bench.run(server, shlex.join([*flags, "SETEX __key__ 99 __field:id__", "--rows-by-key", "-r", "6"]))
+    assert stored(server) == {b"key:%d" % n: b"%d" % (n % 4 + 1) for n in range(6)}
+
+
+@pytest.mark.parametrize("rows", [3, 2500, 5000])
+def test_maxdocs_reads_only_the_head_of_a_huge_file(bench, dataset, closed_port, tmp_path, rows):
+    flags = dataset(table("\t", rows=[(n, "x\n" * 500 + "y" * n) for n in range(5001)]))
+    os.truncate(tmp_path / "rows.csv", 3 << 30)
+    plan = json.loads(bench.run(f"-p {closed_port}", f"--check --maxdocs {rows} {flags} {STORE}").stdout)
+    assert (plan["writes"][0]["keys"], plan["value_min"], plan["value_max"]) == (rows, 1000, 999 + rows)
+
+
+def test_the_value_size_is_that_of_the_largest_argument_that_is_no_key(bench, dataset, closed_port):
+    for command, size in (
+        ("-d 99 HSET h __field:id__ __data__", 99),
+        ("-d 7 MGET a __field:text__", 7),
+        ("HSET h a __data__ b __vector:8__", 32),
+    ):
+        flags = dataset(table()) * ("__field:" in command)
+        assert json.loads(bench.run(f"-p {closed_port}", f"--check {flags} {command}").stdout)["value_max"] == size
 
 
 def test_verify_names_the_keys_that_are_missing_or_differ(bench, server, dataset):

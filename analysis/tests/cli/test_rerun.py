@@ -68,6 +68,21 @@ def test_a_capture_is_kept_only_on_request_and_is_known_by_its_digest(in_process
     in_process("rerun", "bare", "--dry-run")
 
 
+def test_a_data_set_is_prefilled_with_its_own_values_and_kept_on_request(in_process):
+    (rows := Path("rows.csv")).write_text("id,text\n" + "".join(f"{n},{'x' * 500}\n" for n in range(50)))
+    Path("s.toml").write_text("""
+        repeats = 1
+        workloads.w.prefill = true
+        workloads.w.bench = '''--dataset rows.csv -c 1 -n 50 --in-order --command "GET k:__field:id__" --weight 50
+                               --command "SET k:__field:id__ __field:text__" '''
+    """)
+    in_process("run", "s.toml", "--keep-data", "--out", "kept")
+    rows.unlink()
+    in_process("rerun", "kept", "--out", "again")
+    [again] = read_study(Path("again")).measurements
+    assert (again.count("hits"), again.count("bytes_received")) == (50, 50 * len(f"$500\r\n{'x' * 500}\r\n"))
+
+
 def test_an_old_gate_is_repeated_and_an_import_is_not(in_process):
     said = in_process("rerun", SAMPLES / "format-1/gate", "--out", "again", status=None).out
     assert "Whether the verdict held cannot be told" in said

@@ -46,6 +46,11 @@ static bool refuse_rdma(struct options *options, const char *value, struct failu
     return FAIL(failure, "RDMA is not supported; drop the flag to measure over TCP");
 }
 
+static bool refuse_xml(struct options *options, const char *value, struct failure *failure) {
+    (void)options, (void)value;
+    return FAIL(failure, "a data set cannot be XML; convert it to CSV or TSV");
+}
+
 static bool refuse_fuzzing(struct options *options, const char *value, struct failure *failure) {
     (void)options, (void)value;
     return FAIL(failure, "random commands test a server and measure nothing; use valkey-benchmark for that");
@@ -270,6 +275,7 @@ static const struct flag flags[] = {
     SECTION("Data sets"),
     {"--dataset", "FILE", "CSV or TSV with a header; each job takes the next row, for __field:NAME__", IS_TEXT(dataset)},
     {"--maxdocs", "N", "Read only the first N rows (0 is all)", IS_COUNT(most_rows, 0, LIMIT_REQUESTS)},
+    {"--xml-root-element", "NAME", NULL, CALLS(refuse_xml)},
     {"--rows-by-key", NULL, "The key number chooses the row, so --key-pattern applies to rows", IS_SWITCH(rows_by_key)},
     {"--verify", NULL, "In place of the test, GET the keys of its SETs and compare them with the rows", IS_SWITCH(verify)},
 

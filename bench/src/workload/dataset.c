@@ -1,5 +1,6 @@
 #include "workload/dataset.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
@@ -7,10 +8,11 @@
 #include <strings.h>
 
 #include "base/csv.h"
+#include "base/limit.h"
 #include "base/memory.h"
 #include "options/parse.h"
 
-enum { MOST_COLUMNS = 4096, MOST_CELLS = 1 << 28, NAMES_SHOWN = 20, NAME_SHOWN = 24 };
+enum { FIRST_READ = 1 << 22, MOST_COLUMNS = 4096, MOST_CELLS = 1 << 28, NAMES_SHOWN = 20, NAME_SHOWN = 24 };
 
 static struct span trimmed(struct span text) {
     while (text.length && text.bytes[0] == ' ') text.bytes++, text.length--;
@@ -52,8 +54,33 @@ static bool read_rows(struct dataset *dataset, struct csv *csv, size_t most_rows
     return dataset->rows || FAIL(failure, "it has no rows; its first line is taken for the names of the columns");
 }
 
-bool dataset_parse(struct dataset *dataset, struct buffer text, size_t most_rows, struct failure *failure) {
-    *dataset = (struct dataset){.text = text};
+/* Whether the rows came from the first half of the text, so that the place where that was cut off cannot matter. */
+static bool head_suffices(struct dataset *dataset, struct buffer head, size_t most_rows) {
+    struct failure perhaps_of_the_cut;
+    struct csv csv;
+    buffer_append(&dataset->text, head.bytes, head.length);
+    bool enough = read_header(dataset, &csv, &perhaps_of_the_cut) &&
+                  read_rows(dataset, &csv, most_rows, &perhaps_of_the_cut) &&
+                  (size_t)(csv.end - csv.at) > dataset->text.length / 2;
+    csv_free(&csv);
+    if (!enough) dataset_free(dataset);
+    return enough;
+}
+
+bool dataset_read(struct dataset *dataset, FILE *file, size_t most_rows, struct failure *failure) {
+    struct buffer text = {0};
+    for (size_t size = FIRST_READ;; size *= 2) {
+        size_t wanted = (size < LIMIT_FILE_BYTES ? size : LIMIT_FILE_BYTES + 1) - text.length;
+        size_t got = fread(buffer_reserve(&text, wanted), 1, wanted, file);
+        text.length += got;
+        if (got < wanted) break;
+        bool enough = most_rows && head_suffices(dataset, text, most_rows);
+        if (!enough && text.length <= LIMIT_FILE_BYTES) continue;
+        buffer_free(&text);
+        return enough || FAIL(failure, "it is over 1 GiB; have --maxdocs name rows within its first 512 MiB");
+    }
+    dataset->text = text;
+    if (ferror(file)) return FAIL(failure, "%s; check the path", strerror(errno));
     struct csv csv;
     bool fine = read_header(dataset, &csv, failure) && read_rows(dataset, &csv, most_rows, failure);
     csv_free(&csv);
@@ -69,6 +96,7 @@ void dataset_free(struct dataset *dataset) {
     }
     free(dataset->columns);
     buffer_free(&dataset->text);
+    *dataset = (struct dataset){0};
 }
 
 static size_t count_named(const struct dataset *dataset, struct span name, bool any_case, const struct column **last) {
@@ -101,7 +129,11 @@ static const struct column *find_column(struct dataset *dataset, struct span nam
     list_names(dataset, &names);
     if (!dataset->rows) failure_set(failure, "it needs a file to come from: add --dataset FILE");
     else if (count) failure_set(failure, "the data set has %zu columns of that name; rename all but one", count);
-    else failure_set(failure, "the data set has no such column; its first line names %s", names.bytes);
+    else
+        failure_set(failure,
+                    "the data set has no such column; put nothing above the header, and check the name: its first line "
+                    "names %s",
+                    names.bytes);
     buffer_free(&names);
     return NULL;
 }

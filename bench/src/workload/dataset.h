@@ -1,6 +1,8 @@
 /* The rows of --dataset, by column. Templates ask for columns while they compile; after that it is read-only. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/buffer.h"
 
 struct column {
@@ -19,8 +21,9 @@ struct dataset {
     bool used;
 };
 
-/* Takes `text` over. `most_rows` of 0 is no limit. After a failure too, call dataset_free(). */
-bool dataset_parse(struct dataset *dataset, struct buffer text, size_t most_rows, struct failure *failure);
+/* Into a zeroed data set. With `most_rows`, it reads only the head of a long file. After a failure too, call
+ * dataset_free(). */
+bool dataset_read(struct dataset *dataset, FILE *file, size_t most_rows, struct failure *failure);
 void dataset_free(struct dataset *dataset);
 
 /* These return NULL after a failure. A name that ends in ":base64" gives the column decoded. */

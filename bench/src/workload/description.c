@@ -51,6 +51,9 @@ static void add_keys(struct description *description, const struct word *words, 
         key->written |= !command_reads_only(name);
         key->read_as_string |= command_reads_string(name);
         key->set_as_string |= command_sets_string(name);
+        size_t value = i + 1 + (span_is(name, "setex") || span_is(name, "psetex"));
+        if (command_sets_string(name) && value < count && words[value].has_content && !key->value.length)
+            buffer_append(&key->value, words[value].source.bytes, words[value].source.length);
     }
 }
 
@@ -90,6 +93,7 @@ void description_free(struct description *description) {
     for (size_t i = 0; i < description->key_count; i++) {
         buffer_free(&description->keys[i].source);
         buffer_free(&description->keys[i].text);
+        buffer_free(&description->keys[i].value);
     }
     free(description->keys);
     tdestroy(description->seen, free);

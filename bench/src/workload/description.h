@@ -10,10 +10,12 @@ struct word {
     struct buffer text; /* what varies is in <angle brackets>; <, \ and bytes that do not print are \xNN */
     double forms;       /* how many there are, for one tag; infinite if they cannot be listed */
     bool any_tag;       /* its tag does not follow from its own key number */
+    bool has_content;   /* a field, a float or a vector */
 };
 
 struct key_template {
     struct buffer source, text;
+    struct buffer value; /* as a SET of this key has it, if that is more than __data__ could stand in for */
     double count;
     bool any_tag;
     bool read, written;

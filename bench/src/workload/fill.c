@@ -22,7 +22,9 @@ static bool add_key(struct test *fill, const struct template_context *context, c
         if (key->count > (double)LIMIT_KEYS)
             return FAIL(failure, "%.80s names %.3g keys, which is too many", key->text.bytes, key->count);
         if (index == LIMIT_MIX) return FAIL(failure, "the workload has more than %d key templates", LIMIT_MIX);
-        const struct span words[] = {span_of("SET"), {key->source.bytes, key->source.length}, span_of("__data__")};
+        struct span value =
+            key->value.length ? (struct span){key->value.bytes, key->value.length} : span_of("__data__");
+        const struct span words[] = {span_of("SET"), {key->source.bytes, key->source.length}, value};
         if (!template_compile(test_add_job(fill), context, &(struct command_words){words, 3}, 1, failure)) return false;
         fill->jobs[index].enumerates = true;
         fill->jobs[index].pattern = KEYS_SEQUENTIAL;
@@ -54,7 +56,7 @@ bool fill_build(struct workload *workload, struct options *options, struct failu
     struct test fill = {.fills = true};
     buffer_printf(&fill.title, "FILL");
     bool fine = add_keys(&fill, workload, options, failure);
-    uint64_t depth = 1 + BYTES_IN_FLIGHT / (workload->values.largest + 1);
+    uint64_t depth = 1 + BYTES_IN_FLIGHT / (test_value_sizes(&fill, &workload->values).high + 1);
     options->in_order = options->sliding = true;
     options->pipeline = depth < MOST_IN_FLIGHT ? depth : MOST_IN_FLIGHT;
     if (fine) test_summarize(&fill, options);

@@ -30,7 +30,7 @@ static inline uint64_t draw_size(const struct job *job, struct source *source, c
 static void enumerate(const struct job *job, struct source *source, uint64_t pass, uint64_t *numbers) {
     for (uint32_t i = 0; i < job->variable_count; i++) {
         const struct variable *variable = &job->variables[i];
-        if (variable->kind <= VARIABLE_RANGE || variable->kind == VARIABLE_ROW) {
+        if (i < job->key_variables && (variable->kind <= VARIABLE_RANGE || variable->kind == VARIABLE_ROW)) {
             bool is_key = variable->kind <= VARIABLE_NAMED_KEY;
             uint64_t base = is_key ? source->keys->count : variable->range.high - variable->range.low + 1;
             numbers[i] = (is_key ? source->keys->min : variable->range.low) + pass % base;

@@ -99,8 +99,9 @@ struct job {
     int64_t database;        /* that a replayed command ran in; otherwise -1 */
     uint64_t highest_select; /* the highest database that a sequence turns to by itself */
     bool uses_cursor, names_one_key, numbers_writes;
-    struct range payload; /* bytes of its largest field or vector behind the key */
+    struct range payload; /* bytes of its largest value, field or vector that is no key */
     bool has_rows, row_follows_key;
+    uint32_t key_variables;     /* how many it had by the end of its last command's first argument */
     bool enumerates, every_tag; /* for --fill: its passes count through all keys, and through the tags too */
 };
 

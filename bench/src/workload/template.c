@@ -16,7 +16,7 @@ struct builder {
     struct job *job;
     uint32_t next_ordinal[VARIABLE_KINDS], made[VARIABLE_KINDS];
     uint64_t job_size;
-    bool saw_cursor, behind_key;
+    bool saw_cursor, in_value;
 };
 
 /* An argument after its placeholders are resolved: each part is text, or a hole. */
@@ -125,6 +125,10 @@ static void add_column(struct builder *builder, struct parts *parts, const struc
                                   .room = column->longest});
 }
 
+static void note_payload(struct builder *builder, struct range bytes) {
+    if (builder->in_value && bytes.high > builder->job->payload.high) builder->job->payload = bytes;
+}
+
 static bool add_content(struct builder *builder, struct parts *parts, const struct placeholder *found,
                         struct failure *failure) {
     struct range bytes = {0};
@@ -141,7 +145,7 @@ static bool add_content(struct builder *builder, struct parts *parts, const stru
         add_column(builder, parts, column, found->name);
         bytes = (struct range){column->shortest, column->longest};
     }
-    if (builder->behind_key && bytes.high > builder->job->payload.high) builder->job->payload = bytes;
+    note_payload(builder, bytes);
     return true;
 }
 
@@ -165,7 +169,10 @@ static bool resolve(struct builder *builder, struct parts *parts, const struct p
         add_hole(parts, HOLE_DECIMAL, next_variable(builder, VARIABLE_KEY));
         break;
     case PLACEHOLDER_PREFIX: add_text(parts, span_of(options->keys.prefix)); break;
-    case PLACEHOLDER_DATA: add_data(builder, parts); break;
+    case PLACEHOLDER_DATA:
+        add_data(builder, parts);
+        note_payload(builder, (struct range){context->values->smallest, context->values->largest});
+        break;
     case PLACEHOLDER_INT: add_range(builder, parts, found->range); break;
     case PLACEHOLDER_FLOAT:
     case PLACEHOLDER_VECTOR:
@@ -323,6 +330,7 @@ static void note_word(struct word *word, const struct parts *parts, const struct
         if (part->hole == HOLE_STAMP) continue; /* part of the data before it */
         double forms = note_hole(&word->text, part, builder);
         if (!repeats_variable(parts, part)) word->forms *= forms;
+        word->has_content |= part->hole >= HOLE_FIELD;
         has_tag |= part->hole == HOLE_TAG;
         leads_tag |= !has_key && part->variable == job->first_key;
         has_key |= job->variables[part->variable].kind <= VARIABLE_NAMED_KEY;
@@ -414,11 +422,13 @@ static bool compile_arguments(struct builder *builder, struct step *step, struct
                        ? description_replayed_words(command_first_key(command.words, command.count), command.count)
                        : command.count;
     struct word *words = noted ? memory_new(noted, sizeof *words) : NULL;
+    size_t stride = context->literal ? 0 : command_key_stride(command.words[0]);
     bool fine = true;
     for (size_t i = 0; fine && i < command.count; i++) {
-        builder->behind_key = i > 1;
+        builder->in_value = i > 1 && (!stride || (i - 1) % stride);
         fine = compile_argument(builder, command.words[i], &step->request, key && i == key ? &step->key : NULL,
                                 i < noted ? &words[i] : NULL, failure);
+        if (i == 1) builder->job->key_variables = builder->job->variable_count;
     }
     if (expiry) append_column(builder, &step->request, expiry);
     if (fine && noted)

@@ -29,10 +29,9 @@ struct range test_value_sizes(const struct test *test, const struct values *valu
     struct range sizes = {0};
     for (size_t i = 0; i < test->job_count; i++)
         if (test->jobs[i].payload.high > sizes.high) sizes = test->jobs[i].payload;
-    if (sizes.high) return sizes;
+    if (!sizes.high) sizes = (struct range){values->smallest, values->largest};
     uint64_t least = channels_are_timed(&test->channels) ? STAMP_SIZE : 0;
-    return (struct range){values->smallest > least ? values->smallest : least,
-                          values->largest > least ? values->largest : least};
+    return (struct range){sizes.low > least ? sizes.low : least, sizes.high > least ? sizes.high : least};
 }
 
 void test_summarize(struct test *test, const struct options *options) {

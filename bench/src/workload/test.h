@@ -36,7 +36,7 @@ struct job *test_add_job(struct test *test);
 /* Works out the fields that follow from the jobs, once all are added. */
 void test_summarize(struct test *test, const struct options *options);
 void test_free(struct test *test);
-/* Those of its largest field or vector, or else of -d. A timed message is at least its stamp. */
+/* Those of its largest value, field or vector, or else of -d. A timed message is at least its stamp. */
 struct range test_value_sizes(const struct test *test, const struct values *values);
 /* The number of jobs in a run of the test, or NEVER if time ends it. A sequence is never cut short. */
 uint64_t test_job_budget(const struct test *test, const struct options *options);

@@ -144,9 +144,11 @@ static bool load_scripts(struct workload *workload, const struct options *option
 
 static bool load_dataset(struct workload *workload, const struct options *options, struct failure *failure) {
     if (!options->dataset) return true;
-    if (!buffer_read_file(&workload->dataset.text, options->dataset, failure)) return FAIL_IN(failure, "--dataset");
-    return dataset_parse(&workload->dataset, workload->dataset.text, options->most_rows, failure) ||
-           FAIL_IN(failure, "--dataset %s", options->dataset);
+    FILE *file = fopen(options->dataset, "rbe");
+    if (!file) return FAIL(failure, "--dataset: cannot read %s: %s; check the path", options->dataset, strerror(errno));
+    bool fine = dataset_read(&workload->dataset, file, options->most_rows, failure);
+    fclose(file);
+    return fine || FAIL_IN(failure, "--dataset %s", options->dataset);
 }
 
 static bool init_keys(struct workload *workload, const struct options *options, struct failure *failure) {

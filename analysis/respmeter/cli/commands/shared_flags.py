@@ -42,7 +42,7 @@ ExplainOption = Annotated[
     bool, Option("--explain", help="Add rounds under perf, and say which functions the difference is in.")
 ]
 KeepDataOption = Annotated[
-    bool, Option("--keep-data", help="Copy captures, which hold users' data, into the result folder for rerun.")
+    bool, Option("--keep-data", help="Copy captures and data sets, which hold users' data, into the result folder.")
 ]
 LabelOption = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="Store this with the result, and show it. May be repeated.")

@@ -32,7 +32,8 @@ def _stored_by_test(test: Description) -> tuple[int, float]:
     if not _MAKE_KEYS & set(test.commands):
         return 0, 0
     requests = test.requests or ((test.duration or 0) + test.warmup) * (test.rps or FASTEST_RATE)
-    return int(requests if test.ended_by == "keys" else min(test.keys, requests)), (test.value_min + test.value_max) / 2
+    keys = max([test.keys, *(key.keys or 0 for key in test.writes if "<field " in key.template)])
+    return int(requests if test.ended_by == "keys" else min(keys, requests)), (test.value_min + test.value_max) / 2
 
 
 def _stored_by_steps(load: Load) -> list[tuple[int, float]]:

@@ -104,6 +104,18 @@ def test_the_gate_runs_unchanged(respmeter, in_process, dask):
     assert all(len(side.slices) >= 3 and len(side.window.shares) == 2 for side in sides)
 
 
+def test_a_data_set_travels_and_two_generators_send_each_row_once(respmeter, in_process, dask):
+    (respmeter.folder / "rows.csv").write_text("id\n" + "".join(f"{n}\n" for n in range(301)))
+    scenario = respmeter.scenario("""
+        repeats = 1
+        workloads.w = { bench = "--dataset rows.csv -n 301 -c 5 set k:__field:id__ __vector:4__", probes = "info:db0" }
+    """)
+    in_process("run", scenario, "--out", "result", *dask.flags("db", "near", "ahead"))
+    [run] = read_study(respmeter.folder / "result").measurements
+    assert run.window.info["db0"].startswith("keys=301,")
+    assert [share.ops for share in run.window.shares] == [181, 120]
+
+
 def test_a_revision_is_built_here_and_copied_to_the_servers_machine(respmeter, in_process, dask, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(respmeter.folder / "cache"))
     repository, _ = make_repository(respmeter.folder, [0])
