@@ -12,12 +12,23 @@ class Flag:
 
 
 _SECTIONS = {
-    "Server": (
+    "Common": (
         Flag("--server", "HOST", "Host name or address (127.0.0.1); also -h and --host", "s"),
         Flag("--port", "PORT", "Port (6379)", "p"),
+        Flag("--authenticate", "[USER:]PASSWORD", "Log in; write :PASSWORD if it holds a colon", "a"),
+        Flag("--threads", "N", "Threads (4)", "t"),
+        Flag("--clients", "N", "Clients of each thread (50)", "c"),
+        Flag("--requests", "N|allkeys", "Requests of each client (10000)", "n"),
+        Flag("--test-time", "SECONDS", "Length of the run, in place of -n"),
+        Flag("--pipeline", "N", "Requests in flight per client (1)"),
+        Flag("--ratio", "SETS:GETS", "Sent in this order, over and over (1:10)"),
+        Flag("--data-size", "BYTES", "Size of a value (32)", "d"),
+        Flag("--key-maximum", "N", "Last key number (10000000)"),
+        Flag("--json-out-file", "FILE", "Write them as memtier's JSON too"),
+    ),
+    "Server": (
         Flag("--unix-socket", "PATH", "Unix socket, in place of host and port", "S"),
         Flag("--uri", "URI", "redis://user:password@host:port/db, or rediss:// for TLS", "u"),
-        Flag("--authenticate", "[USER:]PASSWORD", "Log in; write :PASSWORD if it holds a colon", "a"),
         Flag("--select-db", "N", "Database (0)"),
         Flag("--protocol", "NAME", "redis, resp2 or resp3 (redis)", "P"),
         Flag("--client-no-touch", "", "Send CLIENT NO-TOUCH on, so that reads leave the eviction order alone"),
@@ -44,11 +55,6 @@ _SECTIONS = {
         Flag("--verify-only", "", "Only compare them"),
     ),
     "Load": (
-        Flag("--threads", "N", "Threads (4)", "t"),
-        Flag("--clients", "N", "Clients of each thread (50)", "c"),
-        Flag("--requests", "N|allkeys", "Requests of each client (10000)", "n"),
-        Flag("--test-time", "SECONDS", "Length of the run, in place of -n"),
-        Flag("--pipeline", "N", "Requests in flight per client (1)"),
         Flag("--rate-limiting", "N", "Requests per second of each client"),
         Flag("--clients-start", "N", "Clients of each thread at the foot of a staircase"),
         Flag("--clients-step", "N", "Clients that each stair adds to each thread"),
@@ -56,7 +62,6 @@ _SECTIONS = {
         Flag("--run-count", "N", "Runs (1)", "x"),
     ),
     "SET and GET": (
-        Flag("--ratio", "SETS:GETS", "Sent in this order, over and over (1:10)"),
         Flag("--key-pattern", "SET:GET", "R uniform, G Gaussian, Z Zipf, S in order, P a part per client (R:R)"),
         Flag("--expiry-range", "LOW-HIGH", "Write with SETEX and this many seconds"),
         Flag("--data-offset", "N", "Use SETRANGE and GETRANGE from this byte"),
@@ -78,11 +83,9 @@ _SECTIONS = {
     "Keys and values": (
         Flag("--key-prefix", "TEXT", "Text before a key's number (memtier-)"),
         Flag("--key-minimum", "N", "First key number (0)"),
-        Flag("--key-maximum", "N", "Last key number (10000000)"),
         Flag("--key-median", "X", "Centre of the Gaussian (the middle key)"),
         Flag("--key-stddev", "X", "Its standard deviation (a sixth of the range)"),
         Flag("--key-zipf-exp", "S", "Key number k has weight 1/k^S (1)"),
-        Flag("--data-size", "BYTES", "Size of a value (32)", "d"),
         Flag("--data-size-range", "LOW-HIGH", "Sizes from a range"),
         Flag("--data-size-pattern", "R|S", "Take them at random, or by key number (R)"),
         Flag("--data-size-list", "SIZE:WEIGHT,...", "Sizes from a weighted list"),
@@ -120,7 +123,6 @@ _SECTIONS = {
     ),
     "Output": (
         Flag("--out-file", "FILE", "Write the results here, ending in memtier's table", "o"),
-        Flag("--json-out-file", "FILE", "Write them as memtier's JSON too"),
         Flag("--hdr-file-prefix", "PREFIX", "Write latency histograms to files whose names begin so"),
         Flag("--print-percentiles", "LIST", "Percentiles to print, as in 50,99,99.99"),
         Flag("--hide-histogram", "", "Leave the histogram out of the JSON; none is ever printed"),
