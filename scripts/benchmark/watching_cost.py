@@ -70,8 +70,10 @@ def terminal() -> Iterator[int]:
 def rig_percent(lab: Lab, statsd: int) -> float:
     """Of one core: all that a real, watched `respmeter run` takes during a window. It is scraped each second."""
     seconds, port = SECONDS_PER_ROUND * lab.rounds, free_port()
-    argv = [str(Path(sys.executable).with_name("respmeter")), "run", "--repeats", "1", "--out", "watched"]
-    argv += ["--prometheus", str(port), "--statsd", str(statsd), "--", *LOAD, "--duration", str(seconds + 60)]
+    # A line of flags would be cut into short rounds.
+    (lab.scratch / "watched.toml").write_text(f'workloads.set.bench = "{" ".join(LOAD)} --duration {seconds + 60}"')
+    argv = [str(Path(sys.executable).with_name("respmeter")), "run", "watched.toml", "--repeats", "1"]
+    argv += ["--prometheus", str(port), "--statsd", str(statsd)]
     with (
         terminal() as screen,
         psutil.Popen(argv, cwd=lab.scratch, env=os.environ | TERMINAL, stdout=screen, stderr=screen) as rig,
