@@ -33,6 +33,7 @@ FINISHED = ".finished"  # in a step's folder. Its ending is stored before its ex
 class Observer:
     round_played: Callable[[Progress], None]
     step_ended: Callable[[Step], None]
+    step_began: Callable[[Commit, Commit], None] = lambda _older, _newer: None
 
 
 def commits_between(repo: str, good: str, bad: str) -> list[Commit]:
@@ -104,6 +105,7 @@ class _Conductor:
         explained = self._explain and (purpose == Purpose.CONFIRM or len(self._commits) == 2)
         explained &= not all(self._request.plan.workloads[case.workload].steps for case in plan.cases)
         if not (kept := _decided(folder, plan, explained)):
+            self._observer.step_began(older, newer)
             shutil.rmtree(folder, ignore_errors=True)
             request = _between(self._request, older, newer)
             used = {

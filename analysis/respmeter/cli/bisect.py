@@ -2,14 +2,14 @@
 
 import sys
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from respmeter import bisection
 from respmeter.cli import progress
 from respmeter.cli.exits import INTERRUPTED, UNMEASURED, each_attempted
 from respmeter.cli.gate import show_progress
-from respmeter.report.bisection import Step, as_json, step_line, summary
+from respmeter.live.exporters import NO_EXPORTERS, Exporters
+from respmeter.report.bisection import as_json, step_line, summary
 from respmeter.report.render import markdown, terminal
 from respmeter.results.model import Commit
 from respmeter.results.writer import write_whole
@@ -21,20 +21,24 @@ EXIT_STATUS = {Conclusion.CULPRIT: 0, Conclusion.NO_REGRESSION: 0, Conclusion.UN
 CANNOT_TELL = 3
 
 
-def _end_step(meter: progress.Meter, step: Step) -> None:
-    meter.say(step_line(step))
-    meter.forget()
-
-
-def run(request: StudyRequest, gate: GatePlan, commits: list[Commit], out: Path | None, json: Path | None) -> int:
+def run(
+    request: StudyRequest,
+    gate: GatePlan,
+    commits: list[Commit],
+    out: Path | None,
+    json: Path | None,
+    exporters: Exporters = NO_EXPORTERS,
+) -> int:
     gate = bisection.without_limits(request, gate)
     # The same command finds the same folder, and so goes on where it was stopped.
     name = f"bisect-{commits[0].short}-{commits[-1].short}-{bisection.identity(request, gate, commits)[:6]}"
     folder = out or Path("runs", name)
     try:
-        with progress.watching() as (meter, feed):
+        with progress.watching(exporters) as (meter, feed):
             observer = bisection.Observer(
-                lambda state: show_progress(meter, state, gate.time_budget), partial(_end_step, meter)
+                lambda state: show_progress(meter, state, gate.time_budget),
+                lambda step: meter.say(step_line(step)),
+                lambda older, newer: meter.start_over(f"{newer.short} against {older.short}"),
             )
             found = bisection.run_bisection(replace(request, feed=feed), gate, commits, folder, observer)
     except KeyboardInterrupt:

@@ -51,7 +51,9 @@ def show_progress(meter: progress.Meter, state: Progress, budget: float) -> None
     meter.estimate(lambda: [_estimate(one) for one in state.judgement.comparisons if one.change.known])
     undecided = sum(comparison.verdict == Verdict.INCONCLUSIVE for comparison in state.judgement.comparisons)
     look = next((look for look in state.judgement.design.looks if look > state.rounds), state.rounds + 1)
-    meter.show(state.rounds, look, budget - state.seconds, f"rounds until the next look; {undecided} undecided")
+    # They do not move the bar, which would seem stuck.
+    again = f"; {state.judgement.repeated} disturbed" * bool(state.judgement.repeated)
+    meter.show(state.rounds, look, budget - state.seconds, f"rounds; {undecided} undecided{again}")
 
 
 def _append_to_job_summary(text: str) -> None:

@@ -83,7 +83,8 @@ def _first(lines: list[Line], most: int) -> list[Line]:
 
 
 class View:
-    def __init__(self) -> None:
+    def __init__(self, subject: str = "") -> None:
+        self._subject = subject
         self._done, self._total, self._doing = 0, 0, "preparing"
         self._ends = time.monotonic()
         self._traces: dict[Source, _Trace] = defaultdict(_Trace)
@@ -126,6 +127,7 @@ class View:
 
     def line(self) -> str:
         parts = [f"[{min(self._done + 1, self._total)}/{self._total}, {self._left()}] {self._doing}"]
+        parts += [self._subject] * bool(self._subject)
         for name, trace in list(self._now().items())[:2]:
             errors = f", {phrases.count(trace.errors, 'error')}" * bool(trace.errors)
             rate, p99 = phrases.number(trace.rates[-1]), phrases.number(trace.p99s[-1])
@@ -194,7 +196,8 @@ class View:
         length = min(width // 5, 24)
         filled = min(length * self._done // max(self._total, 1), length)
         counts = f" {self._done}/{self._total}{GAP}{self._left()}{GAP}{self._doing}"
-        lines = [[(full * filled, "green"), (empty * (length - filled), "dim"), (counts, "")]]
+        bar = [(full * filled, "green"), (empty * (length - filled), "dim"), (counts, "")]
+        lines = [[(self._subject, "bold")]] * bool(self._subject) + [bar if self._total else [(self._doing, "")]]
         if loads := self._load_lines(width, levels):
             lines += [[], *_first(loads, max(height // 2, 3))]
         if (room := height - len(lines) - 1) > 2 and (estimates := self._estimate_lines(width, levels)):

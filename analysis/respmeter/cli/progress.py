@@ -44,12 +44,15 @@ class Meter:
             took = time.monotonic() - began
             self._next_estimate = began + ESTIMATING_REST * took if took > 0.1 else began
 
-    def forget(self) -> None:
+    def start_over(self, subject: str) -> None:
         """The same names are about to mean other things."""
-        self._view = View()
+        self._view = View(subject)
+        self._next_estimate = -math.inf
+        if self._live:
+            self._draw(self._live)
 
     def say(self, text: str) -> None:
-        self._console.print(text, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self._console.print(text, markup=False, emoji=False, highlight=False)
 
     def begin(self, source: Source) -> None:
         self._view.begin(source)
@@ -75,7 +78,7 @@ class Meter:
 @contextmanager
 def watching(exporters: Exporters = NO_EXPORTERS) -> Iterator[tuple[Meter, Feed]]:
     """The feed is for the rig. It serves the meter and the exporters."""
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)  # a path that is printed above the view stays whole
     with exporters.open() as outputs:
         # Rich takes a CI log under FORCE_COLOR for a terminal.
         if console.is_interactive and sys.stderr.isatty():

@@ -5,19 +5,23 @@ from pathlib import Path
 from respmeter.cli import gate, study
 from respmeter.cli.exits import INTERRUPTED
 from respmeter.errors import UsageError
+from respmeter.live.exporters import NO_EXPORTERS, Exporters
 from respmeter.report.render import terminal
 from respmeter.results.reader import Gate, Study, read_gate, read_study
 from respmeter.rig.study import StudyRequest
 
 
-def run(stored: Study | Gate, request: StudyRequest, out: Path | None, resume: bool) -> int:
+def run(
+    stored: Study | Gate, request: StudyRequest, out: Path | None, resume: bool, exporters: Exporters = NO_EXPORTERS
+) -> int:
     """The exit status is that of `run` or `gate`."""
     if resume and (isinstance(stored, Gate) or not out or out.resolve() == stored.folder.resolve()):
         raise UsageError("--resume needs --out, the folder of a study's unfinished repeat")
     folder = out or study.new_folder("rerun")
     if isinstance(stored, Gate):
-        status = gate.run(request, stored.manifest.gate, gate.Outputs(folder, None, None, None), strict=False)
-    elif (status := study.run(request, folder, resume)) == INTERRUPTED:
+        outputs = gate.Outputs(folder, None, None, None)
+        status = gate.run(request, stored.manifest.gate, outputs, strict=False, exporters=exporters)
+    elif (status := study.run(request, folder, resume, exporters)) == INTERRUPTED:
         return status
 
     from respmeter.report.compare.rerun import of_gates, of_studies

@@ -67,7 +67,8 @@ def test_a_killed_bisection_goes_on_skips_what_does_not_build_and_explains_the_c
 )
 def test_nobody_is_blamed_without_a_regression(respmeter, in_process, bisect_flags, flags, status, conclusion):
     make_repository(respmeter.folder, [0, 200, 0])
-    done = in_process("bisect", "main~2", "git:main", *bisect_flags, *flags, status=status)
+    done = in_process("bisect", "main~2", "git:main", *bisect_flags, *flags, "--prometheus", 0, status=status)
+    assert "Prometheus metrics: http://127.0.0.1:" in done.err
     answer = answer_in(respmeter)
     assert (answer["conclusion"], answer["culprit"], answer["suspects"]) == (conclusion, None, [])
     assert "No regression" in done.out

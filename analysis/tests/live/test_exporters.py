@@ -133,6 +133,12 @@ def test_variants_in_turns_are_counted_apart_and_a_log_gets_plain_lines(respmete
     assert "\x1b" not in done.err
 
 
+def test_a_rerun_is_watched_too(in_process, statsd):
+    in_process("run", "--repeats", 1, "--out", "first", "--", "-t", "set", "-c", 2, "-n", 300)
+    in_process("rerun", "first", "--statsd", statsd.getsockname()[1])
+    assert counters_of(statsd)["respmeter.redis.plain-plain.set.SET.operations"] == 300
+
+
 def test_memtiers_flags_reach_statsd_and_print_latencies_over_several_runs(respmeter, server, statsd):
     flags = f"{server.flags} -t 1 -c 2 -n 50 -x 2 --realtime-latencies --print-percentiles 75 --prometheus-port 0"
     flags += f" --statsd-host 127.0.0.1 --statsd-port {statsd.getsockname()[1]} --statsd-run-label a"

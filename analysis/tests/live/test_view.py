@@ -75,9 +75,17 @@ def test_the_next_run_replaces_the_rows(view):
     assert not any("native-native" in line for line in screen(view))
 
 
+def test_a_step_of_a_bisection_is_named_before_it_is_built_and_while_it_runs():
+    view = View("b against a")
+    assert screen(view) == ["b against a", "preparing"]
+    view.advance(0, 8, 100, "rounds")
+    assert screen(view)[0] == "b against a"
+    assert view.line().endswith("rounds | b against a")
+
+
 def test_a_log_gets_a_line_by_the_clock_and_not_by_the_round(monkeypatch):
     log = io.StringIO()
-    meter = progress.Meter(Console(file=log), None)
+    meter = progress.Meter(Console(file=log, soft_wrap=True), None)
     meter.begin(PLAIN)
     for second in range(100):
         monkeypatch.setattr(time, "monotonic", lambda second=second: second)

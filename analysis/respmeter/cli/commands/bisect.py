@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from respmeter.cli.commands import completion
 from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
-from respmeter.cli.commands.shared_flags import MachineOptions, ScenarioOptions, with_flag_groups
+from respmeter.cli.commands.shared_flags import LiveOptions, MachineOptions, ScenarioOptions, with_flag_groups
 from respmeter.errors import UsageError
 
 app = typer.Typer()
@@ -57,6 +57,7 @@ def bisect(
     out: Annotated[Path | None, Option(metavar="DIR", help="The folder for the steps. Default: under runs/.")] = None,
     resume: Annotated[bool, Option("--resume", hidden=True)] = False,  # it always does, but `run` teaches the flag
     json: Annotated[Path | None, Option(metavar="FILE", help="Also write the answer here, as JSON.")] = None,
+    live: LiveOptions,
     machines: MachineOptions,
 ) -> None:
     """Find the commit that made the server slower."""
@@ -84,4 +85,4 @@ def bisect(
     }
     flags = GateFlags(sides, tolerance or (), metric or (), (), time_budget, parse_tolerance(DEFAULT_TOLERANCE))
     request, plan = gate.make_request(file, overrides, flags, NO_PERMISSIONS, machines.flags())
-    raise typer.Exit(command.run(replace(request, explain=explain), plan, commits, out, json))
+    raise typer.Exit(command.run(replace(request, explain=explain), plan, commits, out, json, live.exporters()))

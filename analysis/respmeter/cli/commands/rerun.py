@@ -11,6 +11,7 @@ from respmeter.cli.commands.help_layout import GroupedFlags
 from respmeter.cli.commands.shared_flags import (
     KeepDataOption,
     LabelOption,
+    LiveOptions,
     MachineOptions,
     OutOption,
     RunningServerOptions,
@@ -41,6 +42,7 @@ def rerun(
     keep_data: KeepDataOption = False,
     resume: Annotated[bool, Option("--resume", help="Make only the runs that --out lacks, or that failed.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check everything, show the plan, and stop.")] = False,
+    live: LiveOptions,
     machines: MachineOptions,
 ) -> None:
     """Repeat a stored study or gate from its folder, and say whether its findings held."""
@@ -53,6 +55,7 @@ def rerun(
         raise UsageError(
             f"{folder} holds imported results, which have no scenario; give the tool's line to `respmeter run --`"
         )
+    exporters = live.exporters()
     given = Replacements(inputs or (), server or (), running.uri or (), running.cacert, cores)
     with request_to_repeat(stored, given) as plain:
         request = replace(
@@ -66,4 +69,4 @@ def rerun(
         if dry_run:
             study.dry_run(request, stored.manifest.gate if isinstance(stored, Gate) else None)
         else:
-            raise typer.Exit(command.run(stored, request, out, resume))
+            raise typer.Exit(command.run(stored, request, out, resume, exporters))
