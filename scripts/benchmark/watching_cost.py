@@ -171,7 +171,7 @@ def run(lab: Lab, _names: list[str]) -> Iterator[Table]:
         lost, overran = lost_percent(lab, port)
         rows = [
             ["Throughput lost, %", *Target("at most", 1).judge(lost)],
-            ["Watchings that ran past their slice, %", *untargeted(Figure(overran))],
+            ["Watchings that ran past their slice, %", *Target("at most", 5).judge(Figure(overran))],
             ["CPU of a watched `respmeter run` itself, % of a core", *untargeted(Figure(rig_percent(lab, port)))],
         ]
     yield Table("Watching", "The live view, StatsD and a scrape each second, together.", ["What", *JUDGED], rows)
