@@ -94,6 +94,7 @@ def test_no_failure_of_a_gate_exits_as_a_regression(respmeter, in_process, monke
     def fail(*_):
         raise error
 
+    respmeter.scenario(LOAD)
     monkeypatch.setattr(gate, "run", fail)
     assert said in (err := in_process(*GATE, status=4).err)
     assert "Traceback" not in err
@@ -101,7 +102,8 @@ def test_no_failure_of_a_gate_exits_as_a_regression(respmeter, in_process, monke
     assert "Traceback" in in_process(*GATE, status=4).err
 
 
-def test_a_hangup_is_an_interruption(in_process, monkeypatch):
+def test_a_hangup_is_an_interruption(respmeter, in_process, monkeypatch):
+    respmeter.scenario(LOAD)
     before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     monkeypatch.setattr(gate, "run", lambda *_: signal.raise_signal(signal.SIGHUP))
     in_process(*GATE, status=130)

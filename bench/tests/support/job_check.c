@@ -102,7 +102,7 @@ void job_check_test(const struct test *test, struct source *source) {
     for (const struct job *job = test->jobs; job < test->jobs + test->job_count; job++) {
         uint64_t *numbers = memory_new(job->variable_count, sizeof *numbers);
         for (uint64_t pass = 0; pass < 2; pass++) {
-            struct job_position job_position = {pass, pass * UINT64_MAX};
+            struct job_position job_position = {.passes = pass, .cursor = pass * UINT64_MAX};
             struct buffer words = {0};
             job_draw(job, source, pass, pass * (source->share.clients - 1), &job_position, numbers);
             for (uint32_t i = 0; i < job->variable_count; i++)

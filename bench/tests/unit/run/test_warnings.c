@@ -5,7 +5,7 @@
 
 TEST(a_result_has_room_for_any_number_of_warnings) {
     static const struct plan plan;
-    static const struct test test = {.names_one_key = true, .skipped_lines = 3};
+    static const struct test test = {.names_one_key = true, .recording.skipped_lines = 3};
     struct result *result = memory_new(1, sizeof *result);
     result->plan = &plan;
     result->test = &test;

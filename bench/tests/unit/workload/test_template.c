@@ -98,10 +98,12 @@ TEST(every_built_in_test_is_well_formed_under_any_flags) {
 }
 
 TEST(a_transaction_is_one_unit_that_follows_its_first_key) {
-    struct fixture *fixture = fixture_build("--cluster multi ; set a 1 ; get b ; exec ; wait 1 0");
+    struct fixture *fixture = fixture_build("--cluster multi ; set a 1 ; get b ; exec ; wait 1 0 ; ping");
     const struct step *steps = fixture->workload.tests[0].jobs->steps;
     for (int i = 0; i < 5; i++) assert_ptr_equal(steps[i].route, &steps[1].key);
-    assert_true(steps[2].unit_first == 0 && steps[2].unit_last == 3 && steps[4].unit_first == 4);
+    /* A redirect moves the WAIT with the writes that it covers. */
+    for (int i = 0; i < 5; i++) assert_true(steps[i].unit_first == 0 && steps[i].unit_last == 4);
+    assert_int_equal(steps[5].unit_first, 5);
     assert_false(steps[2].reads_only);
     assert_int_equal(steps[3].queued_lookups, 2);
     fixture_free(fixture);
