@@ -71,6 +71,14 @@ def _own_temporary_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell starts a background job with SIGINT ignored, and the commands under test would inherit that."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @pytest.fixture
 def respmeter(tmp_path):
     return Command(tmp_path)

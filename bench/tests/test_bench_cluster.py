@@ -321,18 +321,24 @@ def test_the_flag_without_a_cluster_is_a_clear_failure(bench, server):
 def test_a_failover_is_a_gap_and_the_old_primary_need_not_return(bench, start_cluster):
     cluster = start_cluster()
     lost, heir = cluster.primaries[0], cluster.replicas[0]
-    flags = "--threads 2 -c 4 -r 1000 --rps 1000 --duration 50 --slice 50ms --reconnect --reconnect-for 2 -t set"
+    flags = "--threads 2 -c 4 -r 1000 --rps 1000 --duration 50 --slice 50ms --reconnect --reconnect-for 3 -t set"
     run = bench.start(cluster, flags)
     run.wait_for_load()
+    began = time.monotonic()
     lost.kill()
-    killed = time.monotonic()
+    wait_until(lambda: any(piece["disconnects"] for piece in run.records("slice")), "the loss to be noticed")
+    noticed = time.monotonic()
     time.sleep(0.3)
     heir.cluster("FAILOVER", "TAKEOVER")
-    time.sleep(killed + 2.5 - time.monotonic())
+    wait_until(lambda: [client["cmd"] for client in heir.client.client_list("normal")].count("set") == 4, "the clients")
+    run.wait_for_load()
+    run.wait_for_load()
+    longest = time.monotonic() - began
+    wait_until(lambda: time.monotonic() > noticed + 3.5, "--reconnect-for to pass")
     run.process.send_signal(signal.SIGINT)
     summary = run.finish(130).summary
     assert summary["failure"] is None
-    assert 0.2 < max(gap["seconds"] for gap in summary["gaps"]) < 2
+    assert 0.3 < max(gap["seconds"] for gap in summary["gaps"]) < longest
     assert summary["nodes"][heir.address]["ops"] > 0
     assert summary["errors"] == 0
     assert 4 <= summary["disconnects"] <= 8  # a process that is dying may still accept a connection

@@ -48,14 +48,19 @@ def test_messages_larger_than_a_read_arrive_over_tls_and_the_warm_up_is_left_out
 
 @plain_only
 def test_a_server_frozen_for_one_second_in_six_has_a_delivery_p99_near_940_ms(bench, server):
-    run = bench.start(server, "-t pubsub --rps 1000 --duration 6 --no-spin --drain 30")
+    def delivered():
+        return sum(piece["delivered"] for piece in run.records("slice"))
+
+    run = bench.start(server, "-t pubsub --rps 1000 -n 6000 --slice 50ms --no-spin --drain 30")
     run.wait_for_load()
-    began = time.monotonic()
+    before = delivered()
     with server.frozen():
         time.sleep(1)
-    frozen_ms = 1000 * (time.monotonic() - began)
-    # The slowest 1% are the 60 messages that were due first.
-    assert 900 < run.finish().summary["delivery_ms"]["p99"] < frozen_ms + 200
+    wait_until(lambda: delivered() > before + 1000, "what was due in the freeze")
+    caught_up = time.time()
+    summary = run.finish().summary
+    # The slowest 1% are the 60 messages that were due first. One is due every millisecond.
+    assert 930 < summary["delivery_ms"]["p99"] < 1000 * (caught_up - summary["began"]) - before
 
 
 def test_a_subscriber_dropped_for_its_output_buffer_is_reported_with_what_it_missed(bench, start_server):

@@ -6,33 +6,41 @@ import signal
 import statistics
 import subprocess
 import sys
+import threading
 import time
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
 from hdrh.histogram import HdrHistogram
 
-from bench_driving import plain_only, threaded, warnings_of
+from bench_driving import PATIENCE, plain_only, threaded, wait_until, warnings_of
+
+CLOCK_ERROR = 0.002  # between a summary's `began` and the server's times
 
 
-def gaps_between(received):
-    return [later.time - earlier.time for earlier, later in pairwise(received)]
+def assert_scheduled(summary, received, due):
+    """No request came before its time, and the latency covers how late they came. Both hold on a busy machine."""
+    late = [command.time - summary["began"] - at for command, at in zip(received, due, strict=True)]
+    assert min(late) > -CLOCK_ERROR
+    assert statistics.mean(late) < 1.002 * summary["latency_ms"]["mean"] / 1000 + CLOCK_ERROR
 
 
 @plain_only
 def test_a_server_frozen_for_one_second_in_six_has_a_p99_near_940_ms(bench, server):
-    run = bench.start(server, "--rps 1000 --duration 6 PING")
-    run.wait_for("slice", 8)
-    with server.frozen():
-        began = time.monotonic()
-        time.sleep(1)
-        frozen_ms = 1000 * (time.monotonic() - began)
-    summary = run.finish().summary
-    # The slowest 60 of 6000 were due in the first 60 ms of the freeze. A busy machine can only add to that.
-    assert frozen_ms - 80 < summary["latency_ms"]["p99"] < frozen_ms + 150
+    with server.watching() as received:
+        run = bench.start(server, "-c 1 --rps 1000 -n 6000 PING")
+        run.wait_for("slice", 8)
+        with server.frozen():
+            time.sleep(1)
+        summary = run.finish().summary
+    assert summary["ops"] == len(received) == 6000
+    # On one connection, a reply is read after the server took its request and before it takes the next.
+    taken = [command.time - summary["began"] for command in received] + [time.time() - summary["began"]]
+    least, most = (sorted(taken[number + later] - number / 1000 for number in range(6000)) for later in (0, 1))
+    p99 = summary["latency_ms"]["p99"] / 1000
+    assert least[5939] - CLOCK_ERROR < p99 < 1.002 * most[5940] + CLOCK_ERROR
+    assert p99 > 0.93  # the slowest 60 were due in the first 60 ms of the freeze
     assert summary["from_write"]["latency_ms"]["p95"] < summary["latency_ms"]["p95"] / 2
-    assert summary["ops"] + summary["unsent"] + summary["unanswered"] == 6000
 
 
 @plain_only
@@ -118,15 +126,20 @@ def test_a_generator_that_mostly_waits_is_not_called_saturated(bench, server):
 
 
 def test_only_the_late_reply_of_a_pipeline_is_slow(bench, scripted):
+    last_is_due = threading.Event()
+
     def script(peer):
         for _ in peer.batches(10):
             peer.send(b"+OK\r\n" * 9)
-            time.sleep(0.5)
+            last_is_due.wait(PATIENCE)
             peer.send(b"+OK\r\n")
 
-    latency = bench.run(scripted(script), "-c 1 -P 10 -n 10 GET k").summary["latency_ms"]
-    assert latency["max"] >= 500
-    assert latency["p90"] < latency["max"] - 250
+    run = bench.start(scripted(script), "-c 1 -P 10 -n 10 --slice 20ms GET k")
+    wait_until(lambda: sum(piece["ops"] for piece in run.records("slice")) == 9, "the first nine replies")
+    time.sleep(0.3)
+    last_is_due.set()
+    latency = run.finish().summary["latency_ms"]
+    assert latency["p90"] < latency["max"] - 295
 
 
 @plain_only
@@ -140,42 +153,40 @@ def test_a_step_of_the_wall_clock_has_no_effect(bench, server, tmp_path):
         "FAKETIME_NO_CACHE": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",
     }
+    started = time.monotonic()
     run = bench.start(server, "-c 2 --duration 1 --slice 100ms PING", env=env)
     run.wait_for_load()
     (tmp_path / "stepped").write_text("+2d\n")
     (tmp_path / "stepped").replace(offset)
     summary = run.finish().summary
     assert summary["began"] - time.time() == pytest.approx(86400, abs=100), "the false clock was not in use"
-    assert 1 <= summary["seconds"] < 2
-    assert summary["latency_ms"]["max"] < 2000
+    assert 1 <= summary["seconds"] < time.monotonic() - started
+    assert summary["latency_ms"]["max"] <= 1002 * summary["seconds"]
 
 
 @threaded
 def test_a_total_rate_is_spread_evenly_over_time_and_connections(bench, server):
     with server.watching() as received:
-        summary = bench.run(server, "--threads 2 -c 100 --rps 1000 -n 600 PING").summary
-    # Bursts would make most gaps nearly nothing. So does a busy machine for some of them, as it catches up.
-    assert sum(0.0005 < gap < 0.0015 for gap in gaps_between(received)) > 100
-    assert summary["seconds"] >= 0.599
+        summary = bench.run(server, "--threads 2 -c 20 --rps 100 -n 120 PING").summary
+    assert_scheduled(summary, received, [number / 100 for number in range(120)])
     assert set(collections.Counter(command.client for command in received).values()) <= {4, 5, 6, 7, 8}
 
 
 @plain_only
-def test_poisson_arrivals_have_exponential_gaps(bench, server):
-    with server.watching() as received:
-        bench.run(server, "-c 20 --rps 100 --arrivals poisson -n 200 --seed 1 PING")
-    gaps = gaps_between(received)
-    assert statistics.mean(gaps) == pytest.approx(0.01, rel=0.25)
-    # Of exponential gaps, 39% are under half the mean and 14% over twice the mean. Of even ones, none.
-    assert 0.25 < sum(gap < 0.005 for gap in gaps) / len(gaps) < 0.6
-    assert 0.06 < sum(gap > 0.02 for gap in gaps) / len(gaps) < 0.25
+def test_poisson_arrivals_vary_in_number_as_much_as_their_mean(bench, server):
+    run = bench.start(server, "--driven -c 20 --rps 1000 --arrivals poisson --duration 50 --drain 30 --seed 1 PING")
+    bursts = [run.go("go for 10ms") for _ in range(60)]
+    due = [burst["ops"] + burst["unsent"] + burst["unanswered"] for burst in bursts]
+    assert run.finish().summary["ops"] == server.calls("ping")
+    # Even arrivals would put 10 in every burst. The bounds are three standard errors.
+    assert statistics.mean(due) == pytest.approx(10, abs=1.2)
+    assert statistics.variance(due) == pytest.approx(10, abs=5.6)
 
 
 def test_a_ramp_of_rate_sends_a_quarter_of_its_requests_in_its_first_half(bench, server):
-    run = bench.run(server, "-c 20 --ramp-rps 0 --rps 1000 --ramp 1 -n 500 --slice 500ms PING")
-    assert 50 < run.records("slice")[0]["ops"] <= 125
-    assert run.summary["ops"] == 500
-    assert run.summary["seconds"] > 0.99
+    with server.watching() as received:
+        summary = bench.run(server, "-c 20 --ramp-rps 0 --rps 1000 --ramp 1 -n 500 PING").summary
+    assert_scheduled(summary, received, [(number / 500) ** 0.5 for number in range(500)])
 
 
 @threaded

@@ -118,11 +118,14 @@ def test_many_replies_at_once_and_then_silence_are_all_counted(bench, scripted, 
 
 
 def test_slow_handshakes_are_set_up_and_not_latency(bench, scripted, context):
+    answered = []
+
     def slowly(plain):
         time.sleep(0.6)
+        answered.append(time.time())
         return context.wrap_socket(plain, server_side=True)
 
-    run = bench.run(scripted(answering(b"+OK\r\n"), wrap=slowly), "--tls --insecure -c 3 -n 30 --slice 500ms GET k")
+    run = bench.run(scripted(answering(b"+OK\r\n"), wrap=slowly), "--tls --insecure -c 3 -n 30 GET k")
     assert run.records("start")[0]["setup"]["handshake"]["latency_ms"]["max"] > 500
-    assert run.records("slice")[0]["ops"] > 0
-    assert run.summary["latency_ms"]["max"] < 500
+    assert run.summary["began"] > max(answered)
+    assert run.summary["latency_ms"]["max"] <= 1002 * run.summary["seconds"]

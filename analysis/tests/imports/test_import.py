@@ -25,6 +25,7 @@ HEADER = CSV.splitlines(keepends=True)[0]
 OLD_CSV = '"SET","32258.06"\n"MSET (10 keys)","41095.89"\n'
 MEMTIER = (SAMPLES / "memtier.json").read_text()
 THREE_RUNS = (SAMPLES / "memtier-3-runs.json").read_text()
+OWN = "".join(json.dumps(line) + "\n" for line in records("GET", Truth(1000)))
 OLD_MEMTIER = """{"configuration": {"clients": 50, "threads": 4}, "ALL STATS": {
 "Sets": {"Ops/sec": 0.00, "Hits/sec": 0.00, "Misses/sec": 0.00, "Latency": -nan, "KB/sec": 0.00},
 "Gets": {"Ops/sec": 900.50, "Hits/sec": 300.00, "Misses/sec": 600.00, "Latency": 1.250, "KB/sec": 30.00},
@@ -130,7 +131,7 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(imported, conte
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([CSV, OLD_CSV, MEMTIER, OLD_MEMTIER]), st.data())
+@given(st.sampled_from([CSV, OLD_CSV, MEMTIER, OLD_MEMTIER, OWN]), st.data())
 def test_a_mangled_file_is_read_or_refused_and_never_crashes(imported, text, data):
     at = data.draw(st.integers(0, len(text)))
     text = text[:at] + data.draw(st.text('",;.-\n{}[]:09e', max_size=2)) + text[at + data.draw(st.integers(0, 30)) :]

@@ -4,11 +4,19 @@ import csv
 import io
 import json
 import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
+import psutil
 import pytest
+from PIL import Image
 
 from respmeter.results.frames import run_row
 from respmeter.results.reader import read_study
+from respmeter.rig.measure.meter import UsageMeter
 
 MATRIX = """
 repeats = 1
@@ -55,9 +63,45 @@ def test_every_process_has_its_cpu_and_memory(matrix):
             *(role for role, end in ends if end in ("stunnel", "hitch")),
         }
         for usage in test.window.usage.values():
-            # hitch's master does nothing, and a tick of /proc is longer than these windows.
-            assert 0.0002 < usage.cpu_seconds < test.seconds * 4 + 0.2
+            assert usage.cpu_seconds > 0
             assert usage.memory_bytes > 100_000
+
+
+def scheduled_seconds():
+    """By role, from the scheduler's account of each thread, which the rig's CPU figures do not come from."""
+    marks = {"server": "redis-server", "generator": "--driven"}
+    marks |= {role: f"{role}.conf" for role in ("client_terminator", "server_terminator")}
+    seconds = Counter()
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            line = " ".join(process.cmdline())
+            for role in (role for role, mark in marks.items() if mark in line):
+                threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+                seconds[role] += sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    return seconds
+
+
+@pytest.mark.parametrize("setup", ["stunnel-hitch", "hitch-stunnel"])
+def test_each_roles_cpu_is_what_the_scheduler_gave_it_in_the_window(plan_of, run_once, monkeypatch, setup):
+    readings = []
+
+    def between_readings(method):
+        def call(*arguments):
+            readings.append(scheduled_seconds())
+            method(*arguments)
+            readings.append(scheduled_seconds())
+
+        return call
+
+    for name in ("__init__", "stop"):
+        monkeypatch.setattr(UsageMeter, name, between_readings(getattr(UsageMeter, name)))
+    outcome = run_once(plan_of(f'setups = ["{setup}"]\nworkloads.w.bench = "-t set -n 3000 -c 4"'))
+    before_start, after_start, before_stop, after_stop = readings
+    (window,) = outcome.record.windows
+    assert len(window.usage) == 4
+    for role, usage in window.usage.items():
+        least, most = before_stop[role] - after_start[role], after_stop[role] - before_start[role]
+        assert 0 < least - 1e-6 < usage.cpu_seconds < most + 1e-6, role
 
 
 def test_every_tls_setup_negotiates_the_same_cipher(matrix):
@@ -83,7 +127,10 @@ def test_the_report_stands_alone_and_has_every_part(matrix):
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^#"][^"]*)', page)} == {"data:"}
     pictures = re.findall(r"\]\((plots/.*)\.png\)", text)
     assert len(pictures) == 11
-    assert all((study.folder / f"{name}.{kind}").stat().st_size for name in pictures for kind in ("png", "svg"))
+    for name in pictures:
+        with Image.open(study.folder / f"{name}.png") as picture:
+            assert (np.ptp(np.asarray(picture.convert("RGB")), axis=2) > 50).sum() > 100, f"{name} has only grey axes"
+        assert ElementTree.parse(study.folder / f"{name}.svg").findall(".//{*}text"), name
     assert re.search(r"openssl speed \| aes-128-gcm: \d", text)
     assert "with native-native" in done.out
 

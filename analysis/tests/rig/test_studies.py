@@ -12,6 +12,7 @@ from respmeter.results.effects import effects
 from respmeter.results.model import Trial
 from respmeter.results.reader import read_study
 from respmeter.rig.load import capacity
+from respmeter.rig.load.steps import PAUSE
 from respmeter.rig.measure import stacks
 from respmeter.scenario import files
 
@@ -64,8 +65,8 @@ def test_a_steps_time_stall_and_bytes_per_key_are_measured(respmeter):
     study = read_study(respmeter.folder / "result")
     (run,) = study.measurements
     sleep, populate, _ = effects(run, study.manifest.plan.workloads["w"].steps)
-    assert 0.6 <= sleep.seconds < 1.2
-    assert 550 < sleep.stall_ms < 1200
+    assert 0.6 <= sleep.seconds <= run.window.steps[1].start - run.window.steps[0].start - PAUSE + 0.001
+    assert 590 < sleep.stall_ms <= run.histogram().percentile_ms(100)
     assert 1000 < populate.bytes_per_key < 1200
     assert "NOSUCH: missing, since the server refused" in done.out
     assert [warning.name for warning in run.window.warnings] == ["step_missing"]
