@@ -43,7 +43,8 @@ unsigned pubsub_greet(const struct inbox *inbox, struct subscriber *subscriber) 
 
 /* The end of a message of three or four strings, or NULL if the scanner must look. */
 static inline const char *skip_message(const char *at, const char *end) {
-    if (end - at < 4 || (*at != '*' && *at != '>') || (unsigned)(at[1] - '3') > 1 || at[2] != '\r') return NULL;
+    if (end - at < 4 || (*at != '*' && *at != '>') || (unsigned)(at[1] - '3') > 1 || memcmp(at + 2, "\r\n", 2) != 0)
+        return NULL;
     int strings = at[1] - '0';
     for (at += 4; at && strings > 0; strings--) at = reply_skip_string(at, end);
     return at;

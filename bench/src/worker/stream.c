@@ -61,7 +61,8 @@ static inline size_t take_element(const char **at) {
     const char *digit = *at + 1;
     for (; digit[1] != '\n'; digit++) number = 10 * number + (size_t)(*digit - '0');
     bool is_null = (*at)[1] == '-';
-    *at = digit + 2 + (type == '$' && !is_null ? number + 2 : 0);
+    bool is_string = type == '$' || type == '=' || type == '!';
+    *at = digit + 2 + (is_string && !is_null ? number + 2 : 0);
     return is_null ? 0 : number;
 }
 
