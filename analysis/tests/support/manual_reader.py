@@ -30,7 +30,9 @@ INPUTS = {
 OWN_SCENARIO = '[workloads.w]\nbench = "-t get"\n'
 SHORTER = {"--duration": "0.2", "--test-time": "0.2"}
 # Flags that lead to another kind of server than ours, or to other machines.
-ELSEWHERE = re.compile(r"-[hsSu].*|-p.+|--(host|server|port|uri|unix-socket|tls|ssl|cluster.*)(=.*)?")
+ELSEWHERE = re.compile(
+    r"-[hsSu].*|-p.+|--(host|server|port|uri|unix-socket|tls|ssl|cluster.*|sentinel|statsd.*|prometheus.*)(=.*)?"
+)
 OTHER_MACHINES = re.compile(r"--(server-on|load-from|scheduler|ssh)(=.*)?")
 
 
