@@ -403,3 +403,8 @@ def test_the_rows_of_a_data_set_go_to_their_nodes_and_are_verified_there(bench, 
     assert sum(key_counts(cluster)) == 300
     command = [*bench.command, "--verify", *f"{cluster.flags} {rows}".split()]
     assert subprocess.run(command, capture_output=True, check=True).stdout.startswith(b"300 keys verified")
+
+
+def test_every_node_gets_the_function_and_calls_with_keys_of_its_own(bench, cluster):
+    summary = bench.run(cluster, "--cluster -c 3 -n 300 -t fcall --num-keys-in-fcall 3").summary
+    assert (summary["ops"], summary["redirects"], len(summary["nodes"])) == (300, 0, 3)
