@@ -13,6 +13,7 @@
 #include "resp/hang_up.h"
 #include "run/run.h"
 #include "run/verification.h"
+#include "worker/failure_log.h"
 
 /* Or the next file or socket would take such a number, and with it all that is printed. */
 static void fill_closed_descriptors(void) {
@@ -68,7 +69,9 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
     if (options->verify) return verify(plan, failure);
 
     struct records records;
-    if (!plan_prepare(plan, failure) || !records_open(&records, options, failure)) return EXIT_USAGE;
+    if (!plan_prepare(plan, failure) || !failure_log_open(&plan->failure_log, options, failure) ||
+        !records_open(&records, options, failure))
+        return EXIT_USAGE;
     if (failure_is_set(&plan->workload.ignored)) fprintf(stderr, "warning: %s\n", plan->workload.ignored.text);
     enum exit_status status = EXIT_FINE;
     if (options->check)
@@ -84,6 +87,7 @@ int main(int argc, char **argv) {
     struct plan *plan = memory_new(1, sizeof *plan);
     struct failure failure = {0};
     enum exit_status status = execute(plan, argc, argv, &failure);
+    if (!failure_log_close(plan->failure_log, &failure)) status = EXIT_FAILED;
     if (status != EXIT_FINE && failure_is_set(&failure)) fprintf(stderr, "respmeter-bench: %s\n", failure.text);
     plan_free(plan);
     free(plan);

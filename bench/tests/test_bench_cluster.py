@@ -116,6 +116,7 @@ def test_ask_is_followed_each_time_and_moved_once(bench, cluster, endpoint, kind
     assert (summary["ops"], summary["errors"], move.target.client.get(move.tag)) == (20, 0, b"20")
     assert summary["redirects"] == summary["nodes"][move.source.address]["redirects"] == expected
     assert redirects(cluster, kind) == expected
+    assert summary["asks"] == redirects(cluster, "ASK")
     assert summary["nodes"][f"{'localhost' if endpoint == 'hostname' else '127.0.0.1'}:{move.target.port}"]["ops"] == 20
 
 
@@ -298,6 +299,27 @@ def test_preferred_replicas_give_way_to_the_primary_while_they_are_down(bench, s
     wait_until(lambda: reads[1] > before + 10, "the replica to be used again")
     run.process.send_signal(signal.SIGINT)
     assert run.finish(130).summary["unanswered"] <= 2
+
+
+def test_a_command_that_is_declared_to_read_goes_to_the_replicas(bench, cluster):
+    seed = cluster.primaries[1]
+    wait_until(lambda: all(len(slots) == 4 for slots in seed.cluster("SLOTS")), "the replicas to be listed")
+    script = "--command 'EVAL \"#!lua flags=no-writes\\nreturn 1\" 1 __key__'"
+    summary = bench.run(cluster, f"--rfr yes -c 1 -n 60 -r 100 --in-order {script} --command-reads {script}").summary
+    assert summary["redirects"] == 0
+    assert [sum(node.calls("eval") for node in nodes) for nodes in (cluster.primaries, cluster.replicas)] == [30, 30]
+
+
+def test_a_redirect_is_counted_for_its_command(bench, cluster):
+    move = Migration(cluster)
+    flags = f"--by-command --in-order --command 'INCR {move.tag}' --command PING"
+    run = bench.start(cluster, f"--driven -c 1 -n 20 {flags}")
+    run.wait_for("ready")
+    move.begin()
+    run.go()
+    move.end()
+    commands = run.finish().summary["commands"]
+    assert [(one["redirects"], one["asks"]) for one in commands.values()] == [(redirects(cluster, "ASK"), 10), (0, 0)]
 
 
 def test_a_cluster_without_the_flag_gives_moved_errors(bench, cluster):

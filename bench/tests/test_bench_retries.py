@@ -1,6 +1,8 @@
 """Requests that fail and are sent again."""
 
+import csv
 import time
+from datetime import datetime
 
 import pytest
 
@@ -54,6 +56,27 @@ def test_requests_lost_with_the_server_are_sent_again_and_the_gap_is_in_their_la
     summary = run.finish().summary
     assert (summary["ops"], summary["retries"], summary["unanswered"], server.calls("incr")) == (20, 2, 0, 20)
     assert summary["latency_ms"]["max"] >= 200
+
+
+@threaded
+def test_each_request_that_fails_for_good_is_listed_with_its_key(bench, server, tmp_path):
+    path = tmp_path / "failed.csv"
+    keys = [f'a,"{number}' for number in range(0, 100, 3)]
+    server.client.mset(dict.fromkeys(keys, "text"))
+    flags = f"--threads 2 -c 2 -P 4 -n 100 --key-prefix 'a,\"' --key-max 99 --sequential --failures {path}"
+    for retries in ("", "--retries 2 --retry-on ERR"):
+        assert bench.run(server, f"{flags} {retries} INCR __key__", status=1).summary["errors"] == len(keys)
+    rows = list(csv.DictReader(path.read_text().splitlines()))
+    assert sorted((row["key"], row["retries"]) for row in rows) == sorted((key, n) for key in keys for n in "02")
+    assert {(row["command"], row["status"]) for row in rows} == {
+        ("INCR", "ERR value is not an integer or out of range")
+    }
+    assert datetime.fromisoformat(rows[-1]["timestamp"]).timestamp() == pytest.approx(time.time(), abs=600)
+
+
+@pytest.mark.parametrize(("path", "status", "text"), [("/no/such/file", 2, "cannot write"), ("/dev/full", 1, "disk")])
+def test_a_file_of_failures_that_cannot_be_written_is_an_error(bench, server, path, status, text):
+    assert text in bench.run(server, f"-c 1 -n 1 --failures {path} --allow-errors INCRBY k x", status=status).stderr
 
 
 def test_a_transaction_is_not_retried_in_parts(bench, server):

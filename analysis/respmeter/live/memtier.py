@@ -9,6 +9,7 @@ from respmeter.live.exporters import BUCKETS, Exporters
 from respmeter.live.feed import Output, Source, Update
 from respmeter.memtier.live import LiveFlags
 from respmeter.results.histogram import Histogram
+from respmeter.text import as_typed
 
 DEFAULT_PERCENTS = (50, 99, 99.9)
 
@@ -35,7 +36,7 @@ class LatencyLines:
             if update.latency.count:
                 now, so_far = (one.percentiles_ms(self._percents) for one in (update.latency, self._latency))
                 rows = zip(self._percents, now, so_far, strict=True)
-                parts += [f"p{percent:g} {value:.3f} ms ({overall:.3f})" for percent, value, overall in rows]
+                parts += [f"p{as_typed(percent)} {value:.3f} ms ({overall:.3f})" for percent, value, overall in rows]
             print(self._clear + "  ".join(parts), file=sys.stderr)
 
 

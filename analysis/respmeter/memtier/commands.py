@@ -83,6 +83,7 @@ def _read_command(given: Settings, capture: list[bytes]) -> Command:
         _template(text),
         given.count("--command-ratio", 1, low=0, high=MOST_WEIGHT),
         given.choice("--command-key-pattern", tuple(PATTERNS)),
+        "--command-is-read" in given,
     )
 
 

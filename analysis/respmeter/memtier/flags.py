@@ -37,6 +37,8 @@ _SECTIONS = {
         Flag("--cluster-mode", "", "Send each key to its slot's node"),
         Flag("--read-preference", "MODE", "primary, secondary, secondaryPreferred or nearest (primary)"),
         Flag("--read-preference-fallback", "MODE", "If secondary finds no replica: error, queue or primary (error)"),
+        Flag("--replica-clients", "N", "Accepted with a note: every client uses every replica"),
+        Flag("--replicas-per-shard", "N", "The same"),
     ),
     "TLS": (
         Flag("--tls", "", "Connect with TLS"),
@@ -74,6 +76,7 @@ _SECTIONS = {
         Flag("--command", "TEXT", "Add a command, which may hold __key__ and __data__"),
         Flag("--command-ratio", "N", "Times in a row that the --command before it is sent (1)"),
         Flag("--command-key-pattern", "R|G|Z|S|P", "Key pattern of the --command before it (R)"),
+        Flag("--command-is-read", "", "The --command before it follows --read-preference"),
         Flag("--transaction", "", "Give each pass through the commands one key, and so one node"),
         Flag("--scan-incremental-iteration", "", "Follow the cursor of --command 'SCAN 0 ...'"),
         Flag("--scan-incremental-max-iterations", "N", "Start again after N further calls (0, no limit)"),
@@ -124,10 +127,11 @@ _SECTIONS = {
     "Output": (
         Flag("--out-file", "FILE", "Write the results here, ending in memtier's table", "o"),
         Flag("--hdr-file-prefix", "PREFIX", "Write latency histograms to files whose names begin so"),
+        Flag("--failed-keys-file", "FILE", "Add a CSV row for each request that fails for good"),
         Flag("--print-percentiles", "LIST", "Percentiles to print, as in 50,99,99.99"),
         Flag("--hide-histogram", "", "Leave the histogram out of the JSON; none is ever printed"),
         Flag("--print-all-runs", "", "Put every run in the JSON; all are always printed"),
-        Flag("--command-stats-breakdown", "command|line", "Results are by name; line needs lines of different names"),
+        Flag("--command-stats-breakdown", "command|line", "Results by name, or for each --command (command)"),
         Flag("--command-miss-tracking", "auto|off", "Hits and misses of --command in the table and the JSON (auto)"),
         Flag("--miss-rate-threshold", "PERCENT", "Warn if more of a command's lookups miss"),
         Flag("--show-config", "", "List the settings on standard error first"),
@@ -149,12 +153,6 @@ OWN = (
 REFUSED = (
     Flag("--client-stats", "FILE", "results are not kept per client; `respmeter bench --json FILE` has them over time"),
     Flag("--read-server", "HOST:PORT", "replicas are found only in a cluster; start a second run against the replica"),
-    Flag("--command-is-read", "", "reads are known by their names; for a script, use EVAL_RO or FCALL_RO"),
-    *(
-        Flag(name, "N", "every client connects to every replica; drop the flag")
-        for name in ("--replica-clients", "--replicas-per-shard")
-    ),
-    Flag("--failed-keys-file", "FILE", "failures are counted by kind, not listed by key; drop the flag"),
 )
 
 SUPPORTED = tuple(flag for section in _SECTIONS.values() for flag in section)

@@ -16,6 +16,7 @@ class Command:
     template: str
     weight: int = 1
     pattern: str = "R"
+    reads: bool = False  # whatever its name
 
     @property
     def key_count(self) -> int:
@@ -49,3 +50,5 @@ def add_mix(mix: Mix, line: NativeLine) -> None:
             line.add("--weight", command.weight)
         if command.key_count and command.pattern != "R":
             line.add("--command-keys", PATTERNS[command.pattern])
+        if command.reads:
+            line.add("--command-reads")

@@ -41,7 +41,7 @@ class Settings:
         except ValueError:
             number = math.nan
         if not 0 < number < below:
-            raise self.malformed(name, "a number above 0" + (f" and below {below:g}" if below < math.inf else ""))
+            raise self.malformed(name, "a number above 0" + (f" and below {below:.15g}" if below < math.inf else ""))
         return number
 
     def amount(self, name: str, *, most: float = 10**9) -> float:
@@ -96,7 +96,7 @@ def read_settings(arguments: Sequence[str]) -> Settings:
             raise UsageError(f"{flag.name} is not supported: {flag.help}")
         elif flag.name == "--command":
             commands.append({flag.name: given.value})
-        elif flag.name in ("--command-ratio", "--command-key-pattern"):
+        elif flag.name in ("--command-ratio", "--command-key-pattern", "--command-is-read"):
             if not commands:
                 raise UsageError(f"{flag.name}: no --command comes before it; put it after the one it applies to")
             commands[-1][flag.name] = given.value

@@ -71,7 +71,8 @@ def translate(arguments: Sequence[str], *, in_study: bool = False) -> Translatio
     if "--allow-errors" in settings:
         line.add("--allow-errors")
     add_mix(mix, line)
-    _check_breakdown(settings, mix)
+    _add_breakdown(settings, line, in_study)
+    _add_failure_file(settings, mix, line)
     _note_idle_flags(settings, mix, line)
     live = read_live(arguments, settings, line, in_study)
     return Translation(
@@ -101,16 +102,23 @@ def _percentiles(settings: Settings) -> tuple[float, ...]:
     return percentiles
 
 
-def _check_breakdown(settings: Settings, mix: Mix) -> None:
+def _add_breakdown(settings: Settings, line: NativeLine, in_study: bool) -> None:
     breakdown = settings.text("--command-stats-breakdown", "command").lower()
     if breakdown not in ("command", "line"):
         raise settings.malformed("--command-stats-breakdown", "command or line")
-    names = [command.template.partition(" ")[0].upper() for command in mix.commands]
-    if breakdown == "line" and settings.commands and len(set(names)) < len(names):
-        raise UsageError(
-            "--command-stats-breakdown: results are kept by command name, and two of the lines have the same; "
-            "drop the flag, or run each of them alone"
-        )
+    if breakdown == "line" and len(settings.commands) > 1:
+        if in_study:
+            line.note("--command-stats-breakdown has no effect in a study, whose results are by command name.")
+        else:
+            line.add("--by-line")
+
+
+def _add_failure_file(settings: Settings, mix: Mix, line: NativeLine) -> None:
+    if "--failed-keys-file" not in settings:
+        return
+    if mix.replay is not None:
+        raise UsageError("--failed-keys-file is not supported in a replay; drop it, or use --monitor-pattern R")
+    line.add("--failures", settings.text("--failed-keys-file"))
 
 
 def _add_miss_warning(settings: Settings, line: NativeLine) -> None:
@@ -139,6 +147,7 @@ def _note_idle_flags(settings: Settings, mix: Mix, line: NativeLine) -> None:
             "--scan-incremental-iteration" not in settings,
             "without --scan-incremental-iteration",
         ),
+        (("--replica-clients", "--replicas-per-shard"), True, "here, nor in memtier; each client uses every replica"),
         (("--debug",), True, "here; watch the requests with `redis-cli monitor`"),
         (("--cpu-warn-threshold",), True, "here; a thread that is over 90% busy is always warned of"),
         (("--latency-window",), True, "here; live latencies are those of each second"),

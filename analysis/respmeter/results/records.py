@@ -123,6 +123,7 @@ class Counts(Replies):
     bytes_sent: Count = 0
     bytes_received: Count = 0
     redirects: Count = 0
+    asks: Count = 0
     retries: Count = 0
     retried: Count = 0
     unanswered: Count

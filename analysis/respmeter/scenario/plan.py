@@ -44,6 +44,7 @@ RIG_FLAGS = frozenset(
         "--master",
     }
     | {"--sentinel", "--master", "--sentinel-password", "--sentinel-user"}
+    | {"--failures", "--by-line"}
     | {"-l", "-I", "-x", "--json", "--json-fd", "--driven", "--check", "--split", "--help", "--version", "-v"}
 )
 
@@ -205,6 +206,8 @@ def _native_flags(words: tuple[str, ...], in_memtier_flags: bool, place: str) ->
                 f"{place}: drop --run-count, --out-file, --json-out-file and --hdr-file-prefix; "
                 "a scenario has repeats and a result folder"
             )
+        if "--failures" in translation.arguments:
+            raise UsageError(f"{place}: drop --failed-keys-file; a study counts its errors by kind")
         words = translation.arguments
     for word in words[: words.index("--")] if "--" in words else words:
         if word.partition("=")[0] in RIG_FLAGS:

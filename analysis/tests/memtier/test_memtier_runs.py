@@ -178,6 +178,28 @@ def test_the_table_and_the_json_give_each_command_the_bytes_that_the_server_coun
         )
 
 
+@pytest.mark.parametrize("more", [(), ("--transaction",)])
+def test_each_line_can_have_a_row_of_its_own(memtier_server, in_process, more):
+    memtier_server.client.flushall()
+    memtier_server.client.set("there", 1)
+    flags = f"-s 127.0.0.1 -p {memtier_server.port} {ONE_CLIENT} -n 50 --print-table --json-out-file out.json"
+    flags += " --command 'GET there' --command 'GET absent' --command-ratio 3 --command 'EXISTS there'"
+    out = in_process("memtier", *shlex.split(flags), "--command-stats-breakdown=line", *more).out
+    found = json.loads(Path("out.json").read_text())["ALL STATS"]
+    assert [found[name]["Count"] for name in ("Gets", "Gets#2", "Existss")] == [10, 30, 10]
+    rows = {line.split()[0]: line.split()[1:4] for line in out.splitlines() if line}
+    assert rows["Gets"][1:] == [rows["Gets"][0], "0.00"]
+    assert rows["Gets#2"][1:] == ["0.00", rows["Gets#2"][0]]
+    assert rows["Existss"][1:] == ["---", "---"]
+
+
+def test_a_uri_with_escapes_logs_in_and_over_500_threads_run(memtier_server, in_process):
+    memtier_server.client.execute_command("ACL", "SETUSER", "a@b", "on", ">p/w:%", "~*", "+@all")
+    uri = f"redis://a%40b:p%2Fw%3A%25@127.0.0.1:{memtier_server.port}"
+    in_process("memtier", "-u", uri, *shlex.split("-t 501 -c 1 -n 2 -o out.txt --command 'INCR threads'"))
+    assert memtier_server.client.get("threads") == b"1002"
+
+
 def test_a_limited_scan_starts_again_from_cursor_0(memtier_server, in_process):
     memtier_server.client.sadd("members", *(f"m{number}" for number in range(1000)))
     flags = f"-s 127.0.0.1 -p {memtier_server.port} {ONE_CLIENT} -n 6 -o out.txt --scan-incremental-iteration"

@@ -116,7 +116,8 @@ static bool apply_part(struct options *options, const char *value, struct failur
 
 static bool apply_command(struct options *options, const char *value, struct failure *failure) {
     if (options->command_count == LIMIT_MIX) return FAIL(failure, "at most %d in a mix", LIMIT_MIX);
-    options->commands[options->command_count++] = (struct command_option){value, 1, -1};
+    options->commands[options->command_count++] =
+        (struct command_option){.text = value, .weight = 1, .key_pattern = -1};
     return true;
 }
 
@@ -134,6 +135,13 @@ static bool apply_weight(struct options *options, const char *value, struct fail
 static bool apply_command_keys(struct options *options, const char *value, struct failure *failure) {
     struct command_option *command = last_command(options, failure);
     return command && parse_choice(value, KEY_PATTERNS, &command->key_pattern, failure);
+}
+
+static bool apply_command_reads(struct options *options, const char *value, struct failure *failure) {
+    (void)value;
+    struct command_option *command = last_command(options, failure);
+    if (command) command->reads = true;
+    return command != NULL;
 }
 
 static bool apply_script(struct options *options, const char *value, struct failure *failure) {
@@ -225,6 +233,7 @@ static const struct flag flags[] = {
     {"--command", "TEXT", "Add a command or a ; sequence to a mix", CALLS(apply_command)},
     {"--weight", "N", "Weight of the --command before it (1)", CALLS(apply_weight)},
     {"--command-keys", "PATTERN", "Key pattern of the --command before it", CALLS(apply_command_keys)},
+    {"--command-reads", NULL, "The --command before it only reads, so --rfr applies to it", CALLS(apply_command_reads)},
     {"--in-order", NULL, "Each client goes through the mix in order, not at random", IS_SWITCH(in_order)},
     {"--transaction", NULL, "The same, and each pass has one key, and so one node", IS_SWITCH(transaction)},
     {"--script", "FILE", "Load this Lua script, as __sha__, then __sha2__ and so on", CALLS(apply_script)},
@@ -303,6 +312,8 @@ static const struct flag flags[] = {
     {"--statsd", "HOST[:PORT]", "Under `respmeter bench`: send them to StatsD (8125)", CALLS(apply_live)},
     {"--slice", "TIME", "Length of a slice (250ms)", IS_TIME(slice, 0.01, 60)},
     {"--by-command", NULL, "In the JSON of a mix, give each command's bytes and slices", IS_SWITCH(by_command)},
+    {"--by-line", NULL, "Count each --command apart, as in GET and GET#2", IS_SWITCH(by_line)},
+    {"--failures", "FILE", "Add a CSV row with the key of each request that fails", IS_TEXT(failures)},
     {"--miss-warning", "PERCENT", "Warn if more of a command's lookups miss", IS_REAL(miss_warning, 0, 100)},
     {"--driven", NULL, "Run when told on standard input", IS_SWITCH(driven)},
     {"--check", NULL, "Check the flags, print the tests as JSON and send nothing", IS_SWITCH(check)},
@@ -447,6 +458,7 @@ static bool check_load(const struct options *o, struct failure *failure) {
         {o->parts > o->clients, "each part of the load needs a client; raise -c, or use fewer generators"},
         {o->rate > 0 && o->rate < 0.001, "--rps must be 0 (no limit) or at least 0.001"},
         {!o->retry.most && (o->retry.errors || o->retry.delay), "--retry-on and --retry-delay need --retries"},
+        {o->failures && o->replay, "the failed requests of a replay cannot be listed; drop --failures"},
         {o->retry.backoff != 1 && !o->retry.delay, "--retry-backoff needs --retry-delay"},
         {o->arrivals && !(o->rate > 0), "--arrivals needs --rps"},
         {o->ramp_rate >= 0 && !(o->rate > 0), "--ramp-rps needs --rps, the rate to end at"},

@@ -21,6 +21,7 @@ struct command_option {
     const char *text;
     uint64_t weight;
     int key_pattern; /* -1 follows --key-pattern */
+    bool reads;
 };
 
 struct tls_options {
@@ -118,7 +119,8 @@ struct options {
     const char *json;
     uint64_t json_fd; /* 0 is none */
     uint64_t slice;
-    bool by_command;
+    const char *failures;
+    bool by_command, by_line;
     double miss_warning; /* in percent */
 };
 

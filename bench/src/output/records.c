@@ -159,8 +159,8 @@ static void write_start(struct records *records, const struct result *result) {
     finish(records, &out);
 }
 
-static void add_bytes(struct buffer *out, const struct tally *tally) {
-    for (int i = COUNT_BYTES_SENT; i <= COUNT_BYTES_RECEIVED; i++) json_count(out, count_names[i], tally->counts[i]);
+static void add_traffic(struct buffer *out, const struct tally *tally) {
+    for (int i = COUNT_BYTES_SENT; i <= COUNT_ASKS; i++) json_count(out, count_names[i], tally->counts[i]);
 }
 
 static void add_sliced_commands(struct buffer *out, const struct command_names *commands, const struct slice *slice) {
@@ -169,7 +169,7 @@ static void add_sliced_commands(struct buffer *out, const struct command_names *
     for (size_t i = 0; i < slice->command_count; i++) {
         json_open(out, commands->names[i], '{');
         json_count(out, "ops", slice->commands[i].counts[COUNT_OPS]);
-        add_bytes(out, &slice->commands[i]);
+        add_traffic(out, &slice->commands[i]);
         add_histogram(out, slice->commands[i].latency);
         json_close(out, '}');
     }
@@ -208,7 +208,7 @@ static void add_parts(struct buffer *out, const struct result *result) {
         /* A blocking read's own entry has its waits. */
         if (commands->count == 1 && !histogram_count(command.latency)) command.latency = details->timings[TIMING_WAIT];
         add_part(out, commands->names[i], result, &command);
-        if (result->plan->options.by_command) add_bytes(out, &command);
+        if (result->plan->options.by_command) add_traffic(out, &command);
         json_close(out, '}');
     }
     json_close(out, '}');

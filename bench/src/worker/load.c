@@ -240,6 +240,7 @@ void load_init(struct load *load, const struct plan *plan, const struct test *te
         options,       test,          window,      &load->clients,
         &load->router, &load->sender, load->paced, .detailed = load->paced || options->cluster || test->has_sequences};
     load->receiver.detailed |= window->by_command;
+    load->receiver.failure_log = plan->failure_log;
     load->receiver.retrier.sender = &load->sender;
     load->pacer = (struct pacer){.window = window, .sender = &load->sender};
     clients_create(&load->clients, test, &share);

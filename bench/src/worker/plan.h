@@ -1,6 +1,8 @@
 /* All that a run needs and that does not change during it. Threads only read it. */
 #pragma once
 
+#include <stdio.h>
+
 #include "resp/discovery.h"
 
 struct plan {
@@ -10,6 +12,7 @@ struct plan {
     struct session_setup first_setup, later_setup;
     struct topology topology;
     const struct inquiry *inquiry; /* NULL where the address never changes */
+    FILE *failure_log;             /* its opener closes it */
     uint32_t *tags;
     size_t tag_count;
     struct stamping stamping; /* the mark is the measurement's; a warm-up sets its lowest bit */

@@ -178,6 +178,7 @@ static void count_reply(struct receiver *receiver, struct pipeline *pipeline, co
         receiver->ledger.refused += step == job->steps;
         window_count(receiver->window, COUNT_ERRORS, 1);
         details_note_error(&receiver->window->details, reply->error, 1);
+        failure_log_add(receiver->failure_log, receiver->sender, request, reply->error);
         return;
     }
     window_count(receiver->window, COUNT_HITS, outcome.hits);
@@ -199,6 +200,12 @@ static bool follow_redirect(struct receiver *receiver, struct pipeline *pipeline
         pipeline->redirect.from = request->step;
         active->redirects++;
         window_count(receiver->window, COUNT_REDIRECTS, 1);
+        window_count(receiver->window, COUNT_ASKS, pipeline->redirect.asking);
+        if (receiver->window->by_command) {
+            uint64_t *counts = details_command(&receiver->window->details, request->step->command)->counts;
+            counts[COUNT_REDIRECTS]++;
+            counts[COUNT_ASKS] += pipeline->redirect.asking;
+        }
         details_node(&receiver->window->details, receiver->router->topology, pipeline->connection.node)
             ->tally.counts[COUNT_REDIRECTS]++;
     }
@@ -305,6 +312,7 @@ bool receiver_take(struct receiver *receiver, struct pipeline *pipeline, const c
 static void count_lost(struct receiver *receiver, const struct pipeline *pipeline, const struct request *request,
                        enum count lost_as) {
     struct outcome outcome = {.kind = lost_as};
+    failure_log_add(receiver->failure_log, receiver->sender, request, NULL);
     add_outcome(&receiver->window->slice->tally, outcome,
                 clock_between(timed_from(receiver, request), receiver->window->loop->now));
     count_in_detail(receiver, pipeline, request, outcome);

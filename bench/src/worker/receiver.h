@@ -1,6 +1,7 @@
 /* Matches replies to requests, and counts them. */
 #pragma once
 
+#include "worker/failure_log.h"
 #include "worker/ledger.h"
 #include "worker/retrier.h"
 
@@ -13,9 +14,10 @@ struct receiver {
     struct router *router;
     struct sender *sender; /* of what a reply calls for: a redirect, or a SET after a miss */
     bool paced;
-    bool detailed;             /* replies are also counted by node or job, or from two starting times */
-    struct ledger ledger;      /* of numbered writes; its holder frees it */
-    struct retrier retrier;    /* likewise */
+    bool detailed;          /* replies are also counted by node or job, or from two starting times */
+    struct ledger ledger;   /* of numbered writes; its holder frees it */
+    struct retrier retrier; /* likewise */
+    FILE *failure_log;
     struct postings *postings; /* of the open window */
 };
 

@@ -10,8 +10,8 @@ void sender_init(struct sender *sender) {
     const struct options *options = sender->options;
     const struct test *test = sender->test;
     sender->primes = test->job_count == 1 && !test->has_sequences && !test->replays && !options->cluster &&
-                     !options->retry.most && !test->jobs[0].steps[0].request.varies;
-    sender->by_command = sender->window->by_command;
+                     !options->retry.most && !options->failures && !test->jobs[0].steps[0].request.varies;
+    sender->notes_writes = sender->primes || sender->window->by_command;
     sender->per_connection = options->reconnect_every ? options->reconnect_every
                              : options->keep_alive    ? NEVER
                                                       : options->pipeline;
@@ -82,11 +82,13 @@ static inline void write_step(struct sender *sender, struct pipeline *pipeline, 
     }
     if (pipeline->connection.sent > out->length / 2) drop_sent_bytes(pipeline);
     char *end = pattern_write(pattern, sender->source.values, active->numbers, buffer_reserve(out, pattern->max_size));
-    if (sender->by_command) count_bytes(sender, step, (size_t)(end - out->bytes) - out->length);
-    out->length = (size_t)(end - out->bytes);
-    /* Copies line up only if the buffer starts with a whole one. */
-    if (sender->primes && out->length == pipeline->primed + pattern->max_size) pipeline->primed = out->length;
-    else pipeline->primed = 0;
+    size_t length = (size_t)(end - out->bytes);
+    if (sender->notes_writes) {
+        /* Copies line up only if the buffer starts with a whole one. */
+        if (sender->primes) pipeline->primed = length == pipeline->primed + pattern->max_size ? length : 0;
+        else count_bytes(sender, step, length - out->length);
+    }
+    out->length = length;
 }
 
 static struct pipeline *route(struct sender *sender, struct client *client, const struct active_job *active,
@@ -140,7 +142,7 @@ static void write_entry(struct sender *sender, struct pipeline *pipeline, struct
     for (const struct step *step = job->steps; step < job->steps + job->step_count; step++) {
         size_t before = pipeline->connection.out.length;
         take_write(&take, &pipeline->connection.out, &sender->window->details.keys, (uint64_t)job->database);
-        if (sender->by_command) count_bytes(sender, step, pipeline->connection.out.length - before);
+        if (sender->notes_writes) count_bytes(sender, step, pipeline->connection.out.length - before);
         expect_reply(sender, pipeline, (struct request){active, step >= counted ? step : NULL, written});
     }
 }

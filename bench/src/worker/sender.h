@@ -14,7 +14,7 @@ struct sender {
     struct source source;
 
     bool sending;
-    bool by_command;         /* bytes are counted so */
+    bool notes_writes;       /* it primes, or else counts bytes by command */
     bool primes;             /* the test is one command of a fixed size */
     uint64_t budget;         /* jobs left */
     uint64_t per_connection; /* requests, before it is reopened */

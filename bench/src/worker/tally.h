@@ -13,6 +13,7 @@
     ENTRY(COUNT_BYTES_SENT, "bytes_sent")                                                                              \
     ENTRY(COUNT_BYTES_RECEIVED, "bytes_received")                                                                      \
     ENTRY(COUNT_REDIRECTS, "redirects")                                                                                \
+    ENTRY(COUNT_ASKS, "asks") /* among the redirects */                                                                \
     ENTRY(COUNT_RETRIES, "retries")                                                                                    \
     ENTRY(COUNT_RETRIED, "retried")       /* requests, each once */                                                    \
     ENTRY(COUNT_UNANSWERED, "unanswered") /* at the end, or when their connection was lost */                          \

@@ -10,6 +10,7 @@ struct entry {
     struct split split;
     uint64_t weight;
     enum key_pattern pattern;
+    bool reads;
 };
 
 static uint64_t count_keys(const struct entry *entry) {
@@ -94,6 +95,8 @@ static bool add_job(struct test *test, struct template_context context, const st
     job->pattern = pattern;
     /* With more in flight, the commands of two transactions would mingle on a connection. */
     job->stepwise = joins && context.options->pipeline == 1;
+    for (uint32_t i = 0; fine && first->reads && i < job->step_count; i++)
+        job->steps[i].reads_only = job->steps[i].unit_first == job->steps[i].unit_last;
     if (fine && (joins || context.options->transaction)) keep_on_primary(job);
     return fine;
 }
@@ -122,12 +125,16 @@ bool mix_compile(struct test *test, const struct template_context *context, stru
     for (size_t i = 0; fine && i < options->command_count; i++) {
         const struct command_option *command = &options->commands[i];
         entries[i].weight = command->weight;
+        entries[i].reads = command->reads;
         entries[i].pattern =
             (enum key_pattern)(command->key_pattern >= 0 ? command->key_pattern : options->keys.pattern);
         fine = split_line(&entries[i].split, command->text, failure) ||
                FAIL_IN(failure, "--command '%.60s'", command->text);
     }
-    fine = fine && add_jobs(test, context, entries, failure);
+    const char *origins[LIMIT_COMMAND_NAMES] = {0};
+    struct template_context naming = *context;
+    naming.origins = options->by_line ? origins : NULL;
+    fine = fine && add_jobs(test, &naming, entries, failure);
     for (size_t i = 0; i < options->command_count; i++) split_free(&entries[i].split);
     free(entries);
     if (!fine) return false;

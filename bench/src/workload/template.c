@@ -367,14 +367,22 @@ static bool compile_argument(struct builder *builder, struct span word, struct p
     return fine;
 }
 
-static bool name_command(struct command_names *names, struct span word, uint32_t *index, struct failure *failure) {
+static bool name_command(const struct template_context *context, struct span word, uint32_t *index,
+                         struct failure *failure) {
+    struct command_names *names = context->names;
     char name[COMMAND_NAME_SIZE] = {0};
     for (size_t i = 0; i < word.length && i < sizeof name - 1; i++)
         name[i] = (char)(isgraph((unsigned char)word.bytes[i]) ? toupper((unsigned char)word.bytes[i]) : '?');
-    for (*index = 0; *index < names->count; ++*index)
-        if (strcmp(names->names[*index], name) == 0) return true;
+    size_t stem = strnlen(name, sizeof name - sizeof "#512");
+    unsigned namesakes = 1;
+    for (*index = 0; *index < names->count; ++*index) {
+        if (strcmp(names->names[*index], name) != 0) continue;
+        if (!context->origins || context->origins[*index] == word.bytes) return true;
+        snprintf(name + stem, sizeof name - stem, "#%u", ++namesakes);
+    }
     if (names->count == LIMIT_COMMAND_NAMES)
         return FAIL(failure, "more than %d different commands", LIMIT_COMMAND_NAMES);
+    if (context->origins) context->origins[names->count] = word.bytes;
     names->names = memory_extend(names->names, names->count, sizeof *names->names);
     memcpy(names->names[names->count++], name, sizeof name);
     return true;
@@ -449,7 +457,7 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
                     name.bytes);
     if (context->options->cluster && span_is(name, "select") && command.count > 1 && !span_is(command.words[1], "0"))
         return FAIL(failure, "in a cluster a SELECT would reach one node only; use --dbnum");
-    if (!name_command(context->names, name, &step->command, failure)) return false;
+    if (!name_command(context, name, &step->command, failure)) return false;
     uint64_t database = 0;
     if (builder->job->step_count > 1 && span_is(name, "select") && command.count == 2 &&
         parse_digits(command.words[1], &database) && database > builder->job->highest_select)
@@ -460,7 +468,7 @@ static bool compile_step(struct builder *builder, struct step *step, struct comm
     step->is_wait = span_is(name, "wait") && command.count == 3;
     step->reads_only = command_reads_only(name);
 
-    bool needs_key = context->options->cluster || context->numbers_writes;
+    bool needs_key = context->options->cluster || context->options->failures || context->numbers_writes;
     size_t key = needs_key ? command_first_key(command.words, command.count) : 0;
     builder->saw_cursor = false;
     if (!compile_arguments(builder, step, command, step->is_wait ? 1 : key, failure)) return false;

@@ -21,6 +21,7 @@ struct template_context {
     const char (*shas)[SHA_SIZE];
     struct dataset *dataset;
     struct command_names *names;
+    const char **origins;            /* under --by-line: the word that each name was made from */
     struct description *description; /* NULL if none is wanted */
     bool literal;                    /* placeholders are plain text */
     bool rows_by_key;                /* the row follows from the job's first key number */

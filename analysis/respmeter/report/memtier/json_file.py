@@ -16,6 +16,8 @@ from respmeter.text import as_typed
 Table = dict[str, Any]
 
 PERCENTILES = (50, 99, 99.9)
+# These can miss, but the generator does not count that, and a 0 would say that they never did.
+_UNCOUNTED = {"EXISTS", "HEXISTS", "SISMEMBER", "SMISMEMBER", "LPOP", "RPOP", "SPOP", "ZPOPMIN", "ZPOPMAX"}
 
 
 def _latency(histogram: Histogram, mean: float) -> Table:
@@ -73,7 +75,9 @@ def tracks_misses(settings: Settings) -> bool:
 
 
 def row_name(command: str) -> str:
-    return f"{command.capitalize()}s"
+    """A command's second line, GET#2, is Gets#2."""
+    name, mark, number = command.partition("#")
+    return f"{name.capitalize()}s{mark}{number}"
 
 
 def statistics(runs: Sequence[Run], commands: list[str] | None, percents: Sequence[float], settings: Settings) -> Table:
@@ -87,13 +91,15 @@ def statistics(runs: Sequence[Run], commands: list[str] | None, percents: Sequen
     cluster, retries = "--cluster-mode" in settings, "--retry-on-error" in settings and commands is None
     failures = {"Errors": "errors", "Retry Attempts": "retries", "Retried Ops": "retried"} if retries else {}
     lost = [run.total.disconnects if commands is None else 0 for run in runs]
-    # MOVED and ASK are counted together, so either is known only if there was neither.
-    redirects = None if any(run.total.redirects for run in runs) else 0.0
+    redirects = {"MOVED/sec": round(rate("redirects") - rate("asks"), 2), "ASK/sec": rate("asks")}
+    lookups: Table = {"Hits/sec": rate("hits"), "Misses/sec": rate("misses")}
+    if commands and all(name.partition("#")[0] in _UNCOUNTED for name in commands):
+        lookups = dict.fromkeys(lookups)
     return {
         "Count": sum(part.ops for run in runs for part in _parts(run, commands)),
         "Ops/sec": rate("ops"),
-        **({"Hits/sec": rate("hits"), "Misses/sec": rate("misses")} if tracks_misses(settings) else {}),
-        **(dict.fromkeys(("MOVED/sec", "ASK/sec"), redirects) if cluster else {}),
+        **(lookups if tracks_misses(settings) else {}),
+        **(redirects if cluster else {}),
         "Connection Errors/sec": round(fmean(n / run.total.seconds for n, run in zip(lost, runs, strict=True)), 2),
         "Connection Errors": sum(lost),
         "Latency": round(mean, 3),

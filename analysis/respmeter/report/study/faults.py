@@ -187,12 +187,12 @@ _COLUMNS = {"Down, s": DOWNTIME, "Lost writes": LOST_WRITES, "Dip": DIP, "Rate b
 def _notes(grid: Grid, cases: Sequence[Case]) -> list[Block]:
     slices = max(case.sample.first.slices.length for case in cases)
     notes = ["Figures are means of the repeats."] * (grid.plan.repeats > 1)
-    notes.append(f"A pause shorter than a slice ({slices:g} s) counts as down only if it broke a connection.")
+    notes.append(f"A pause shorter than a slice ({slices:.15g} s) counts as down only if it broke a connection.")
     for case in cases:
         load, server = grid.plan.workloads[case.workload], grid.plan.servers[case.variant.server]
         actions = {step.action for step in (*load.steps, *load.events)}
         notes += [NO_POWER_CUT] * (case.counts_writes and "restart" in actions and "stop" not in actions)
-        notes += [f"A node counts as failed after {server.down_after:g} s."] if server.down_after else []
+        notes += [f"A node counts as failed after {server.down_after:.15g} s."] if server.down_after else []
     return [Paragraph(" ".join(dict.fromkeys(notes)), minor=True)]
 
 

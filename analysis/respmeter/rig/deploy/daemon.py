@@ -94,7 +94,7 @@ class Daemon:
         while self.host.exit_status(self.pid, wait=0.05) is None:
             self._note_usage()
             if time.monotonic() > deadline:
-                raise RunError(f"{self.label} did not stop within {seconds:g} s; raise the step's timeout")
+                raise RunError(f"{self.label} did not stop within {seconds:.15g} s; raise the step's timeout")
         self.kill()
 
     def restart(self) -> None:
@@ -139,5 +139,5 @@ class Daemon:
         while not is_ready():
             self.check_alive()
             if time.monotonic() > deadline:
-                raise RunError(f"{self.label} was not ready after {seconds:g} s")
+                raise RunError(f"{self.label} was not ready after {seconds:.15g} s")
             time.sleep(poll)

@@ -33,7 +33,7 @@ WARMUP = "0.1"
 CLUSTER_NODES = 3
 
 _LOGIN = {"-a", "--user"}
-_OUTPUT = {"-l", "-q", "--csv", "--json"}
+_OUTPUT = {"-l", "-q", "--csv", "--json", "--failures", "--by-line"}
 _NO_WORKLOAD = {"-I", "-x", "--driven", "--check", "--split", "--help", "--version", "-v"}
 _CONNECTION = (RIG_FLAGS | _LOGIN) - _OUTPUT - _NO_WORKLOAD
 _LENGTH = {"-n", "--per-client", "--duration"}
