@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from respmeter.scenario.gate import GatePlan
 from respmeter.scenario.plan import Plan
 
-FORMAT = 1
+FORMAT = 2
 
 SERVER = "server"
 SERVER_TERMINATOR = "server_terminator"
