@@ -38,6 +38,8 @@ CASES = {
     "always-busy-slower": Case("10% slower, a busy process throughout", 5, slowdown=10, disturbed=True, rests=False),
     "fine-slower": Case("5% slower, `--tolerance 2%`", 10, slowdown=5, tolerance="2%"),
     "fine-same": Case("Same build, `--tolerance 2%`", 10, tolerance="2%"),
+    "finest-slower": Case("2% slower, `--tolerance 1%`", 10, slowdown=2, tolerance="1%"),
+    "finest-same": Case("Same build, `--tolerance 1%`", 10, tolerance="1%"),
 }
 
 

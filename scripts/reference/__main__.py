@@ -1,5 +1,6 @@
 """Runs the named studies, or all that are shipped, and replaces their folders under results/."""
 
+import argparse
 import subprocess
 import sys
 from pathlib import Path
@@ -8,18 +9,32 @@ from reference.compact import compact
 from respmeter.scenario import files
 
 RESPMETER = Path(sys.executable).with_name("respmeter")
-REPEATS = 6
+QUICK = "--quick --repeats 3 --precision 5%"
+# By folder. The published method is kept but for its counts, which must still last seconds without TLS.
+REFERENCES = {name: f"{name} {QUICK}" for name in files.shipped() if name != "gate"} | {
+    "tls-matrix-whole-runs": "tls-matrix --workload unpipelined --axis requests=200000 --repeats 2 --precision 5%"
+}
 
 
-def main(names: list[str]) -> None:
-    for name in names or [name for name in files.shipped() if name != "gate"]:
-        whole, kept = Path("runs/reference", name), Path("results", name)
-        flags = ["--quick", "--repeats", str(REPEATS), "--out", str(whole), "--resume"]
-        if subprocess.run([RESPMETER, "run", name, *flags], check=False).returncode:
-            sys.exit(f"{name} did not finish; run this again to make its missing runs, or remove {whole}")
-        compact(whole, kept)
-        subprocess.run([RESPMETER, "report", kept], check=True)
+def measure(name: str, budget: str) -> None:
+    whole, kept = Path("runs/reference", name), Path("results", name)
+    flags = [*REFERENCES[name].split(), "--time-budget", budget, "--out", str(whole), "--resume"]
+    if subprocess.run([RESPMETER, "run", *flags], check=False).returncode:
+        sys.exit(f"{name} did not finish; run this again to make its missing runs, or remove {whole}")
+    compact(whole, kept)
+    subprocess.run([RESPMETER, "report", kept], check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="STUDY", help=f"of {', '.join(REFERENCES)}")
+    parser.add_argument("--time-budget", default="10m", help="for each study; a second call goes on from the first")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(REFERENCES):
+        parser.error(f"there is no study {', '.join(sorted(unknown))}; choose from {', '.join(REFERENCES)}")
+    for name in arguments.names or REFERENCES:
+        measure(name, arguments.time_budget)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
