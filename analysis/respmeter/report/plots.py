@@ -15,7 +15,9 @@ from respmeter.metrics import CPU, Metric, latency
 from respmeter.report import phrases
 from respmeter.report.grid import Grid, Variant
 from respmeter.report.render import canvas
+from respmeter.results.measurement import LATENCY
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, ROLES, SERVER, SERVER_TERMINATOR
+from respmeter.stats.figure import Estimate
 from respmeter.stats.sample import Sample
 
 ROLE_COLOURS = {
@@ -28,6 +30,7 @@ ROLE_COLOURS = {
 LINES_PER_PANEL = 4
 MOST_COLUMNS = 3
 MOST_MARKERS = 12
+OFF_THE_SCALE = 10  # times the longest sound bar
 
 _PRINTED = np.array([50, 90, 95, 99, 99.9, 99.99])
 
@@ -150,14 +153,14 @@ def printed_percentiles(sample: Sample) -> NDArray[np.float64]:
     return np.array([sample.estimate(latency(percent)).value for percent in _PRINTED])
 
 
-def latency_by_percentile(panels: Sequence[Panel]) -> Figure:
+def latency_by_percentile(panels: Sequence[Panel], timing: str = LATENCY) -> Figure:
     nines = np.linspace(math.log10(2), 4, 75)
 
     def draw(axes: Axes, series: Series, _place: int) -> None:
-        if (merged := series.sample.histogram()).count:
+        if (merged := series.sample.histogram(timing)).count:
             supported = nines[10**nines <= merged.count * 1.000001]
             axes.plot(supported, merged.percentiles_ms(100 * (1 - 10**-supported)), color=series.colour, linewidth=1.5)
-        else:
+        elif timing == LATENCY:
             axes.plot(-np.log10(1 - _PRINTED / 100), printed_percentiles(series.sample), "o", color=series.colour)
 
     figure = _figure(panels, "percentile", "latency (ms)", draw)
@@ -182,6 +185,12 @@ def latency_over_time(panels: Sequence[Panel]) -> Figure:
     return figure
 
 
+def scale_of_bars(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """Those that the axis must hold. A void bar that would flatten all the others runs off it."""
+    longest = max((found.value for found in estimates if not found.void), default=0) or math.inf
+    return [found for found in estimates if not (found.void and found.value > OFF_THE_SCALE * longest)]
+
+
 def bars(charts: Sequence[tuple[str, Metric, Sequence[Series]]]) -> Figure:
     """Each chart has its title. A void figure's bar is hatched."""
     columns = min(len(charts), 2)
@@ -195,7 +204,7 @@ def bars(charts: Sequence[tuple[str, Metric, Sequence[Series]]]) -> Figure:
             axes.plot([found.low, found.high], [row, row], color=canvas.INK, linewidth=1.2)
         axes.set_yticks(range(len(entries)), [canvas.label(entry.label, 40) for entry in entries])
         axes.set(ylim=(len(entries) - 0.5, -0.5), xlabel=phrases.unit(metric))
-        axes.set_xlim(0, min(axes.get_xlim()[1], 1.6 * max(found.value for found in estimates)) or 1)
+        axes.set_xlim(0, min(axes.get_xlim()[1], 1.6 * max(found.value for found in scale_of_bars(estimates))) or 1)
         axes.set_title(canvas.label(title, 50), loc="left")
         axes.xaxis.set_major_formatter(canvas.short_numbers())
         axes.grid(axis="y", visible=False)

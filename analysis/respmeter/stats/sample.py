@@ -193,9 +193,9 @@ class Sample:
         return series[0].whole("t")[: len(rates.mean)] if series else np.empty(0), rates
 
     def backlog_over_time(self) -> tuple[NDArray[np.float64], Band]:
-        """The ends of the slices, and the repeats' backlog then."""
-        series = [run.slices for run in self.runs if run.slices.backlog]
-        found = band([np.array(slices.backlog, dtype=float) for slices in series] or [np.empty(0)])
+        """The ends of the slices, and the repeats' backlog then. The last is left out, since it includes the drain."""
+        series = [run.slices for run in self.runs if len(run.slices.backlog) > 1]
+        found = band([np.array(slices.backlog[:-1], dtype=float) for slices in series] or [np.empty(0)])
         return series[0].column("t")[: len(found.mean)] if series else np.empty(0), found
 
     @cached_property

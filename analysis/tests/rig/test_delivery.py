@@ -3,14 +3,16 @@
 import io
 
 import pandas as pd
+import pytest
 
 from respmeter.metrics import DELIVERY_P99
 from respmeter.results.reader import read_study
 from respmeter.stats.sample import samples_of
 
 
+@pytest.mark.long
 def test_the_shipped_study_tells_consumers_that_keep_up_from_one_that_does_not(respmeter):
-    size = "--quick --repeats 1 --setup plain --axis subscribers=3 --axis seconds=0.5 --axis work=50ms --axis rate=60"
+    size = "--quick --repeats 1 --setup plain --axis subscribers=1,3 --axis seconds=0.5 --axis work=50ms --axis rate=60"
     respmeter("run", "delivery", "--out", "result", *size.split())
     samples = {one.first.run.workload: one for one in samples_of(read_study(respmeter.folder / "result").measurements)}
     slow, subscribed = samples["consumer-too-slow"], samples["subscribers-3"]
@@ -20,7 +22,10 @@ def test_the_shipped_study_tells_consumers_that_keep_up_from_one_that_does_not(r
 
     opening = (respmeter.folder / "result/report.md").read_text().split("\n## ")[1]
     assert "were never delivered, so its delivery latency is a lower bound" in opening
-    assert (respmeter.folder / "result/plots/backlog.png").exists()
+    drawn = {plot.stem for plot in respmeter.folder.glob("result/plots/*.png")}
+    assert {"subscribers", "delivery-percentiles", "backlog"} <= drawn
+    seconds, backlog = slow.backlog_over_time()
+    assert (seconds[-1], backlog.mean[-1]) == (slow.first.slices.column("t")[-2], slow.first.slices.backlog[-2])
     runs, slices = (
         pd.read_csv(io.StringIO(respmeter("export", "result", "--format", kind).out)).groupby("workload").last()
         for kind in ("csv", "slices")

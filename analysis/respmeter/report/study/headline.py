@@ -7,7 +7,7 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from respmeter.metrics import CPU
-from respmeter.report import phrases, tables
+from respmeter.report import phrases, plots, tables
 from respmeter.report.grid import Grid
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Cell, Paragraph, Table
@@ -123,7 +123,7 @@ def _picture(grid: Grid, contest: Contest) -> Figure:
         axes.text(1.03, row, note, transform=axes.get_yaxis_transform(), va="center", fontsize=8.5)
     names = [canvas.label(grid.name_of(contest, entry)) for entry in entries]
     axes.set_yticks(range(len(names)), names)
-    longest = max(found.value for found in estimates)
+    longest = max(found.value for found in plots.scale_of_bars(estimates))
     reach = max(found.high if math.isfinite(found.high) else found.value for found in estimates)
     axes.set(xlim=(0, min(1.03 * reach, 1.6 * longest) or 1), ylim=(len(names) - 0.5, -0.5))
     axes.set_xlabel(phrases.unit(metric))
