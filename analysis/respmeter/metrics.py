@@ -191,7 +191,10 @@ def _delivery_latency(percent: float) -> Metric:
 def _messages(name: str, title: str) -> Metric:
     header = title.removeprefix("messages ").capitalize()
     more = name in ("expected", "delivered")
-    return Metric(name, title, "messages", lambda run: run.count(name), Combine.MEAN, more, header=header, column=name)
+    return Metric(
+        name, title, "messages", lambda run: run.count(name), Combine.MEAN, more,
+        header=header, column=name, of_fault=not more,
+    )  # fmt: skip
 
 
 DELIVERY_P99, UNDELIVERED = _delivery_latency(99), _messages("undelivered", "messages never delivered")

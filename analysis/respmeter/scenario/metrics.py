@@ -48,7 +48,7 @@ def parse_limit(metric: str, value: Any) -> float:
     match = re.fullmatch(rf"{_NUMBER}([a-zµ%]*)\s*", str(value).lower())
     if match and ((amount := float(match[1])) > 0 or METRICS[metric].of_fault):
         unit = match[2].replace("µ", "u")
-        if not amount or (wanted in ("writes", "replies") and not unit):
+        if not amount or (wanted in ("writes", "replies", "messages") and not unit):
             return amount
         if per_second and unit:
             return parse_seconds(f"{match[1]}{unit}") * per_second

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from respmeter.metrics import DISTURBANCES, LOST_WRITES, METRICS, Metric
+from respmeter.metrics import DISTURBANCES, LOST_WRITES, METRICS, UNDELIVERED, Metric
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import (
     CORE_TAKEN,
@@ -169,6 +169,8 @@ def _unknown_cost(metric: Metric, runs: Sequence[Measurement]) -> set[str]:
             )
         elif metric is LOST_WRITES and math.isnan(metric.value(run)):
             causes.add("the writes could not be read back, so it is unknown how many were lost")
+        elif metric.unit == UNDELIVERED.unit and math.isnan(metric.value(run)):
+            causes.add(f"{metric.title} are counted only by -t pubsub and -t stream")
         elif math.isnan(metric.value(run)):
             causes.add(f"the {metric.title} is unknown; it takes a fault, and a --duration that outlasts its effect")
     return causes
@@ -197,6 +199,23 @@ def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[
             yield f"{case.name}: the baseline's {metric.title} is void in {len(void)} rounds, since {cause}."
     if any(not run.count("ops") for run in runs):
         yield f"{case.name}: a run completed no operation."
+
+
+def _unseen_latency(case: Case, rounds: Sequence[Round], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """A message that never arrived has no latency, so a candidate could pass by losing its slowest ones."""
+    lossy = [
+        test
+        for found in rounds
+        for (side, test), run in found.items()
+        if side == CANDIDATE and run.warns(UNDELIVERED.name)
+    ]
+    for one in comparisons:
+        at_stake = one.case == case.name and one.test in lossy and UNDELIVERED.name in one.metric.voided_by
+        if at_stake and one.verdict == Verdict.PASS:
+            yield (
+                f"{case.name}: the candidate never delivered some messages, so its {one.metric.title} is only a lower "
+                f"bound. Raise --drain, or judge the loss itself, as with --limit {UNDELIVERED.name}=0."
+            )
 
 
 def _hold_to_limit(
@@ -276,6 +295,7 @@ def judge(
             for test in ([step.test] if step else tests)
             for metric, limit in rules
         ]
+        obstacles += _unseen_latency(case, rounds, comparisons)
 
     verdicts = {comparison.verdict for comparison in comparisons}
     if left_out and time_is_up and not obstacles and any(not comparison.rounds for comparison in comparisons):

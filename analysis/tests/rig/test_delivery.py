@@ -33,3 +33,17 @@ def test_the_shipped_study_tells_consumers_that_keep_up_from_one_that_does_not(r
     assert runs["undelivered"].to_dict() == slices["backlog"].to_dict()
     assert runs["undelivered"]["consumer-too-slow"] > 0
     assert runs["deliveries_per_sec"]["consumer-too-slow"] <= 24  # 20 a second, and the one at work
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("limit", "status", "said"),
+    [("undelivered=0", 1, "never delivered"), ("delivery_p99=60s", 4, "only a lower bound")],
+)
+def test_a_candidate_that_loses_messages_does_not_pass_a_gate(respmeter, in_process, limit, status, said):
+    scenario = respmeter.scenario(f"""
+        [workloads.w]
+        bench = "-t stream --work 1m -c 1 --rps 100 -n 5 --warmup 0 --drain 0.05"
+        metrics = ["{limit.partition("=")[0]}"]
+    """)
+    assert said in in_process("gate", scenario, "--candidate-config", "hz=11", "--limit", limit, status=status).out
