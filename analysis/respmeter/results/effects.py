@@ -43,6 +43,7 @@ class Effect:
 
 def _stall_ms(run: Measurement, histograms: list[str], start: float, end: float) -> float:
     """The longest wait for a reply. A server that only answers with errors, as while loading, has not served."""
+    end = max([end, *(until for since, until in run.outage.periods if since < end + AFTERMATH)])  # as after a kill
     ends, lengths, ops = (run.slices.column(name) for name in ("t", "seconds", "ops"))
     during = np.flatnonzero((ends > start) & (ends - lengths < end + AFTERMATH))
     if not len(during) or ends[-1] < end:

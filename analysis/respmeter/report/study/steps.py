@@ -101,7 +101,7 @@ def opening(grid: Grid) -> list[Block]:
     for workload in grid.tests:
         # What a fault cost is told with the others of its kind.
         is_told = grid.plan.workloads[workload].has_faults
-        rows = [row for row in _rows(grid, workload) if row.step.missing or not (is_told and row.step.node)]
+        rows = [row for row in _rows(grid, workload) if row.step.missing or not is_told]
         if sentences := [_sentence(row, len(grid.variants) > 1) for row in rows]:
             blocks += [Heading(grid.load_title(workload), 3), Bullets(sentences)]
     if blocks and any(run.window.memory for run in grid.study.measurements):
