@@ -75,7 +75,9 @@ def find(counts: Counts, gaps: Sequence[Gap], steps: Sequence[Span]) -> Outage:
     calm_until = min([*faults, *(step.start for step in done)], default=math.inf)
     before = counts.ops[counts.ends <= calm_until]
     rate = float((before if len(before) else counts.ops).mean()) / counts.length
-    periods = _joined([*((gap.t, gap.t + gap.seconds) for gap in gaps), *_silences(counts, rate)])
+    struck_at = min((step.start for step in done if step.node), default=0)  # an earlier pause is not the fault's
+    silences = [(start, end) for start, end in _silences(counts, rate) if end > struck_at]
+    periods = _joined([*((gap.t, gap.t + gap.seconds) for gap in gaps), *silences])
     never_ended = bool(periods) and periods[-1][1] >= counts.ends[-1] - 1e-3
     seconds = math.nan if never_ended or not rate else sum(end - start for start, end in periods)
     after = np.flatnonzero(counts.ends > min(faults, default=math.inf))

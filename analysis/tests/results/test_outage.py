@@ -25,6 +25,10 @@ def test_a_gap_and_the_empty_slices_within_it_count_once():
     assert (found.seconds, found.dip, found.recovery) == pytest.approx((1.03, 1, 1.5))
 
 
+def test_a_pause_before_the_fault_is_not_its_downtime():
+    assert find([100] * 4 + [0] + [100] * 5 + [0] * 5 + [100] * 10).seconds == pytest.approx(0.5)
+
+
 def test_a_rate_that_stays_lower_is_never_back():
     found = find([100] * 10 + [0] * 5 + [60] * 20)
     assert found.seconds == pytest.approx(0.5)

@@ -77,9 +77,10 @@ def test_a_freeze_counts_as_downtime_though_no_connection_broke(measured):
 
 def test_wait_falls_short_while_the_replica_is_cut_off(measured):
     flags = "--duration 0.8 --wait-replicas 1 --wait-timeout 50ms"
-    run, _ = measured(scenario("replicas = 1", flags, (0.3, "cut")))
+    run, out = measured(scenario("replicas = 1", flags, (0.3, "cut")))
 
     assert 0 < run.count("short_waits") <= run.count("indeterminate")
+    assert f"Up to {run.counts['short_waits']} WAITs of a run found too few replicas" in out
     assert_holds_the_rest(run)
 
 

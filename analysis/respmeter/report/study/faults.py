@@ -19,6 +19,7 @@ from respmeter.stats.sample import Sample
 UNKNOWN = "unknown"
 NEAR = 0.25  # seconds between the last lost write and an outage, within which they belong together
 MOST_NAMED = 3
+_MOST_SHORT_WAITS = of_runs(lambda run: run.counts.get("short_waits", 0), Combine.LARGEST)
 NO_POWER_CUT = (
     "A kill is not a power cut. The kernel keeps what the process had written, even without fsync, so a machine that "
     "loses power can lose more: with appendfsync everysec, the last second or two."
@@ -161,13 +162,20 @@ def _wait(grid: Grid, cases: Sequence[Case]) -> str:
         said.append(f"At full load, WAIT takes the acknowledged writes per second {', and '.join(prices)}.")
     waiting = [case for case in cases if case.waits and case.counts_writes]
     if losing := [case for case in waiting if case.worst(LOST_WRITES).value > 0]:
-        said.append(f"WAIT did not prevent every loss ({_names(losing)}).")
+        said.append(
+            f"WAIT did not prevent every loss ({_names(losing)}): the node that takes over need not be one that had "
+            "the write."
+        )
     elif (
         waiting
         and any(case.worst(LOST_WRITES).value > 0 for case in cases)
         and all(case.sample.estimate(LOST_WRITES).known for case in waiting)
     ):
         said.append("No run with WAIT lost a write.")
+    short = {case.name: case.sample.estimate(_MOST_SHORT_WAITS).value for case in cases if case.waits}
+    if (most := max(short.values(), default=0)) > 0:
+        where = f" ({max(short, key=lambda name: short[name])})" * (len(cases) > 1)
+        said.append(f"Up to {most:,.0f} WAITs of a run found too few replicas{where}, which does not count as down.")
     return " ".join(said)
 
 

@@ -92,6 +92,24 @@ def test_two_generators_share_every_load_exactly_though_their_clocks_differ(resp
     assert all(text in report for text in ("## Machines", "| ahead | a generator |", "The generators started within"))
 
 
+def test_two_generators_follow_a_failover_and_their_losses_add_up(respmeter, in_process, dask):
+    scenario = respmeter.scenario("""
+        repeats = 1
+        servers.s = { replicas = 1, sentinels = 1 }
+        [workloads.w]
+        bench = "-t durability -c 4 --rps 500 --duration 2.5"
+        events = [{ at = 0.3, action = "failover" }]
+        probes = "info:db0"
+    """)
+    in_process("run", scenario, "--out", "result", *dask.flags("db", "near", "ahead"))
+    (run,) = read_study(respmeter.folder / "result").measurements
+
+    kept = run.count("acknowledged") - run.count("lost")
+    assert 0 < kept <= int(re.match(r"keys=(\d+)", run.window.info["db0"])[1]) <= kept + run.count("indeterminate")
+    assert sum(period.writes for period in run.lost_periods) == run.count("lost") > 0
+    assert len(run.window.shares) == 2
+
+
 def test_the_gate_runs_unchanged(respmeter, in_process, dask):
     scenario = respmeter.scenario(
         '[workloads.w]\nwhole_runs = false\nbench = "-t set --duration 0.3 --rps 2000 -r 100 -c 4"'
