@@ -178,7 +178,7 @@ def _unknown_cost(metric: Metric, runs: Sequence[Measurement]) -> set[str]:
 
 def _obstacles(case: Case, rounds: Sequence[Round], saturated: int) -> Iterator[str]:
     rules = [METRICS[name] for name in (*case.tolerances, *case.limits)]
-    if _too_many(saturated, len(rounds)) and not all(metric.of_fault for metric in rules):
+    if _too_many(saturated, len(rounds)):
         yield (
             f"{case.name}: the generator was saturated in {saturated} of {len(rounds)} rounds, so they measure the "
             "generator. Give it a core of its own, or make the workload heavier for the server, as with a higher -P."
@@ -275,8 +275,11 @@ def judge(
     for case in cases:
         tests = manifest.tests[case.workload]
         rounds = _rounds(case, tests, measurements)
-        kept, aside = _set_aside(rounds, design.looks[0])
-        usable = [found for found in kept if not _is_saturated(found)]
+        if all(METRICS[name].of_fault for name in (*case.tolerances, *case.limits)):  # then every round counts
+            kept, aside, usable = rounds, [], list(rounds)
+        else:
+            kept, aside = _set_aside(rounds, design.looks[0])
+            usable = [found for found in kept if not _is_saturated(found)]
         left_out += len(kept) - len(usable)
         obstacles += _obstacles(case, rounds, len(kept) - len(usable))
         if time_is_up and len(usable) < design.looks[0]:  # there was no time to repeat them

@@ -66,6 +66,18 @@ def test_a_cluster_over_tls_hands_a_shard_to_its_replica_and_loses_nothing(measu
     assert "No acknowledged write was lost" in out
 
 
+@pytest.mark.long
+def test_a_killed_shard_loses_what_its_cut_off_replica_never_got(measured):
+    server = "cluster = 3, replicas = 1, down_after = 1"
+    run, _ = measured(scenario(server, "--duration 8", (0.3, "cut"), (1.3, "kill")))
+    cut, kill = run.window.steps
+
+    assert run.count("lost") > 0
+    assert_holds_the_rest(run)
+    assert all(cut.start - 0.5 < period.t < kill.start + kill.seconds + 0.5 for period in run.lost_periods)
+    assert DOWNTIME.value(run) > 0.9  # no node is replaced before down_after
+
+
 def test_a_freeze_counts_as_downtime_though_no_connection_broke(measured):
     run, _ = measured(scenario("", "--duration 1.5", (0.3, "freeze"), (0.8, "thaw")))
     freeze, thaw = run.window.steps

@@ -152,6 +152,19 @@ def test_a_scenario_can_be_listed_copied_and_planned(respmeter):
             "too few cores for threads=64",
             "answer",
         ),
+        (
+            "persistence",
+            "--axis kill_at=0.2 --axis killed_seconds=0.7 --workload killed",
+            "lost in 2 of 4 cases",
+            "timeline-killed-1",
+        ),
+        pytest.param(
+            "failover",
+            "--workload planned",
+            "The worst run (sentinel) lost",
+            "timeline-planned-1",
+            marks=pytest.mark.long,
+        ),
         ("big-data", "--axis keys=200000", "Cold replica sync takes", "timeline-save-under-writes-1"),
         (
             "eviction",

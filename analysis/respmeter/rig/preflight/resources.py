@@ -78,7 +78,8 @@ def busy_threads(plan: Plan, server_name: str, setup: str, workload: str, thread
     """By role, of one run with one generator, which has so many threads."""
     server, load = plan.servers[server_name], plan.workloads[workload]
     steps = [*load.steps, *load.events]
-    may_fork = any(step.action not in FAULTS for step in steps)
+    forkless = FAULTS if server.all_replicas else (*FAULTS, "restart", "thaw")  # a node that is back may need a sync
+    may_fork = any(step.action not in forkless for step in steps)
     needs = {
         SERVER: 0 if server.uris else (config.busy_threads(server) + may_fork) * max(server.cluster, 1),
         GENERATOR: threads,
