@@ -31,6 +31,7 @@ class Slices:
     histograms: Callable[[], list[str]] = list  # read on demand, since they are most of a large result
     stated_ms: Sequence[Mapping[str, float]] = ()  # each one's latency, from a source without histograms
     backlog: Sequence[int] = ()  # at each one's end, where messages were followed
+    jobs: Sequence[int] = ()  # that each completed without an error, where writes were followed by WAIT
 
     def __len__(self) -> int:
         return len(self.table)
@@ -114,7 +115,10 @@ class Measurement:
         """Unknown unless the run had a fault or a gap, or was made to count lost writes."""
         if not (self.gaps or "acknowledged" in self.counts or any(step.node for step in self.window.steps)):
             return Outage()
-        counts = outage.Counts(self.slices.whole("t"), self.slices.whole("ops"), self.slices.length)
+        ends = self.slices.whole("t")
+        # The WAIT after a refused write is a good reply, but nobody was served by it.
+        served = np.array(self.slices.jobs[: len(ends)], dtype=float) if self.slices.jobs else self.slices.whole("ops")
+        counts = outage.Counts(ends, served, self.slices.length)
         return outage.find(counts, self.gaps, self.window.steps)
 
     def warns(self, name: str) -> bool:

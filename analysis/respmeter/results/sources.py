@@ -79,6 +79,8 @@ def from_records(
     slices = Slices(table.reshape(-1, len(SLICE_FIELDS)), start.slice, partial(_slice_histograms, path, index))
     if start.times_deliveries and summary.undelivered is not None:
         slices = replace(slices, backlog=[int(piece["backlog"]) for piece in test[1]])
+    if summary.acknowledged is not None and "WAIT" in summary.commands:
+        slices = replace(slices, jobs=[int(piece["jobs"]) for piece in test[1]])
     if slices.column("ops").sum() != summary.ops or slices.column("errors").sum() != summary.errors:
         raise ValueError(f"the slices of {summary.test} do not add up to its total")
     for piece in test[1]:

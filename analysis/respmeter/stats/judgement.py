@@ -275,11 +275,9 @@ def judge(
     for case in cases:
         tests = manifest.tests[case.workload]
         rounds = _rounds(case, tests, measurements)
-        if all(METRICS[name].of_fault for name in (*case.tolerances, *case.limits)):  # then every round counts
-            kept, aside, usable = rounds, [], list(rounds)
-        else:
-            kept, aside = _set_aside(rounds, design.looks[0])
-            usable = [found for found in kept if not _is_saturated(found)]
+        all_count = all(METRICS[name].of_fault for name in (*case.tolerances, *case.limits))
+        kept, aside = _set_aside(rounds, 0 if all_count else design.looks[0])
+        usable = [found for found in kept if all_count or not _is_saturated(found)]
         left_out += len(kept) - len(usable)
         obstacles += _obstacles(case, rounds, len(kept) - len(usable))
         if time_is_up and len(usable) < design.looks[0]:  # there was no time to repeat them

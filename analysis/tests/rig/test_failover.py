@@ -96,6 +96,14 @@ def test_wait_falls_short_while_the_replica_is_cut_off(measured):
     assert_holds_the_rest(run)
 
 
+def test_clients_whose_writes_are_refused_are_down_though_their_waits_are_answered(measured):
+    flags = "--duration 1.5 --wait-replicas 1 --wait-timeout 10ms"
+    run, out = measured(scenario("replicas = 1, config.min-replicas-to-write = 1", flags, (0.3, "cut")))
+
+    assert run.errors_by_kind["NOREPLICAS"] > 0
+    assert "still down" in out
+
+
 def test_a_server_that_is_stopped_gracefully_saves_every_write(measured):
     run, _ = measured(scenario("config.save = '900 1'", "--duration 1.2", (0.2, "stop"), (0.2, "restart")))
 
