@@ -12,7 +12,8 @@
 #include "base/memory.h"
 #include "options/parse.h"
 
-enum { FIRST_READ = 1 << 22, MOST_COLUMNS = 4096, MOST_CELLS = 1 << 28, NAMES_SHOWN = 20, NAME_SHOWN = 24 };
+enum { FIRST_READ = 1 << 12, SHORTEST_HEAD = 1 << 22 };
+enum { MOST_COLUMNS = 4096, MOST_CELLS = 1 << 28, NAMES_SHOWN = 20, NAME_SHOWN = 24 };
 
 static struct span trimmed(struct span text) {
     while (text.length && text.bytes[0] == ' ') text.bytes++, text.length--;
@@ -74,7 +75,7 @@ bool dataset_read(struct dataset *dataset, FILE *file, size_t most_rows, struct 
         size_t got = fread(buffer_reserve(&text, wanted), 1, wanted, file);
         text.length += got;
         if (got < wanted) break;
-        bool enough = most_rows && head_suffices(dataset, text, most_rows);
+        bool enough = most_rows && size >= SHORTEST_HEAD && head_suffices(dataset, text, most_rows);
         if (!enough && text.length <= LIMIT_FILE_BYTES) continue;
         buffer_free(&text);
         return enough || FAIL(failure, "it is over 1 GiB; have --maxdocs name rows within its first 512 MiB");
