@@ -51,8 +51,9 @@ static bool read_float_range(struct span parameter, struct range *range) {
     char text[64], *at = text;
     if (parameter.length >= sizeof text) return false;
     snprintf(text, sizeof text, "%.*s", (int)parameter.length, parameter.bytes);
-    return take_float(&at, &range->low) && *at++ == '-' && take_float(&at, &range->high) &&
-           at == text + parameter.length && range->low <= range->high;
+    if (!take_float(&at, &range->low) || *at != '-') return false;
+    at++;
+    return take_float(&at, &range->high) && at == text + parameter.length && range->low <= range->high;
 }
 
 static bool read_parameter(struct placeholder *placeholder, struct span parameter, struct failure *failure) {
