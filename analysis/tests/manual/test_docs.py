@@ -51,6 +51,8 @@ def reader(server, in_process, monkeypatch):
 
 @every_page
 def test_every_command_works(reader, page):
+    for name, text in re.findall(r"Save this as `(\S+)`:\s+```\w+\n(.*?)```", page.read_text(), re.DOTALL):
+        Path(name).write_text(text)
     for shown in manual.commands(page.read_text()):
         reader.follow(shown)
     for shown in manual.mentions(page.read_text()):
