@@ -114,8 +114,9 @@ class View:
         for update in updates:
             trace = self._traces[update.source]
             trace.errors += update.counts["errors"]
-            trace.rates.append(update.rate)
-            trace.p99s.append(update.latency.percentile_ms(99))
+            if not update.is_remnant:
+                trace.rates.append(update.rate)
+                trace.p99s.append(update.latency.percentile_ms(99))
 
     def _now(self) -> dict[str, _Trace]:
         """In an order of their own, since runs start in a random one."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from respmeter.results.histogram import Histogram, mean_ms
 from respmeter.results.records import Slice
 
 PERIOD = 1.0  # seconds
+REMNANT = 0.1  # of the time of the update before
 
 # By the name that is exported: the slice's field, and what it counts.
 COUNTERS = {
@@ -47,6 +48,7 @@ class Update:
     rate: float  # operations per one of those seconds
     latency: Histogram
     latency_sum: float  # in seconds
+    is_remnant: bool = False  # such as the replies after a deadline: they count, but their rate and percentiles mislead
 
     def at_most(self, bounds: Sequence[float]) -> list[int]:
         """For each bound in seconds, the requests that took no longer."""
@@ -85,10 +87,12 @@ class Feed:
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._outputs = outputs
         self._pending: dict[Source, list[list[Slice]]] = {}
+        self._lengths: dict[Source, float] = {}
         self._flushed = time.monotonic()
 
     def begin(self, source: Source) -> None:
         self.flush()
+        self._lengths[source] = 0
         for output in self._outputs:
             output.begin(source)
 
@@ -100,9 +104,14 @@ class Feed:
         if time.monotonic() - self._flushed >= 0.9 * PERIOD:
             self.flush()
 
+    def _update(self, source: Source, generators: Sequence[Sequence[Slice]]) -> Update:
+        update = _sum(source, generators)
+        before, self._lengths[source] = self._lengths.get(source, 0), update.seconds
+        return replace(update, is_remnant=update.seconds < REMNANT * before)
+
     def flush(self) -> None:
         pending, self._pending = self._pending, {}
         self._flushed = time.monotonic()
-        if updates := [_sum(source, own) for source, own in pending.items() if any(own)]:
+        if updates := [self._update(source, own) for source, own in pending.items() if any(own)]:
             for output in self._outputs:
                 output.take(updates)

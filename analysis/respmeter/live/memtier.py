@@ -30,6 +30,8 @@ class LatencyLines:
             self._latency = Histogram.merge([self._latency, update.latency])
             self._operations += update.counts["operations"]
             self._seconds += update.seconds
+            if update.is_remnant:
+                continue
             parts = [f"{self._seconds:5.1f} s", f"{update.rate:.0f} ops/s ({self._operations / self._seconds:.0f})"]
             if lookups := update.counts["hits"] + update.counts["misses"]:
                 parts.append(f"{update.counts['misses'] / lookups:.1%} misses")

@@ -34,16 +34,18 @@ class Sender:
                 stem = _name(*self._prefix, *astuple(update.source))
                 for name, count in update.counts.items():
                     packets.incr(f"{stem}.{name}", count)
+                counts = [*update.at_most(self._bounds), update.latency.count]
+                for name, count in zip(self._bucket_names, counts, strict=True):
+                    if count:
+                        packets.incr(f"{stem}.latency_us.{name}", count)
+                if update.is_remnant:
+                    continue
                 packets.gauge(f"{stem}.ops_per_sec", round(update.rate, 1))
                 if not update.latency.count:
                     continue
                 # A StatsD timer would take a packet for each request, and its percentiles would be of samples.
                 for name, value in zip(PERCENTS, update.latency.percentiles_ms([*PERCENTS.values()]), strict=True):
                     packets.gauge(f"{stem}.latency_ms.{name}", float(value))
-                counts = [*update.at_most(self._bounds), update.latency.count]
-                for name, count in zip(self._bucket_names, counts, strict=True):
-                    if count:
-                        packets.incr(f"{stem}.latency_us.{name}", count)
 
 
 @contextmanager

@@ -111,6 +111,16 @@ def test_rates_add_up_though_one_generator_was_heard_for_longer():
     assert found.at_most([0.000999, 0.001, 5]) == [0, 7, 14]
 
 
+def test_the_replies_after_a_deadline_do_not_pass_for_a_fall_of_the_rate():
+    feed = Feed([view := View()])
+    feed.begin(PLAIN)
+    for ops, seconds in ((8000, 1), (2, 0.002)):
+        fields = dict.fromkeys((field for field, _ in COUNTERS.values()), 0) | {"ops": ops, "errors": 1}
+        feed.add(PLAIN, [[Slice.model_construct(**fields, seconds=seconds, histogram=histogram(250).encode())]])
+        feed.flush()
+    assert view.line().endswith("8,000 ops/s, p99 0.250 ms, 2 errors")
+
+
 def test_the_estimates_are_the_baselines_figure_and_the_others_changes(study_of):
     text = 'repeats = 3\nsetups = ["plain", "native"]\n[workloads.w]\nbench = "-t get"'
     found = study_of(text, lambda run: Truth(50_000 if "native" in run.setup else 100_000))
