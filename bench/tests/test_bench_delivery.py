@@ -1,10 +1,12 @@
 """Messages are followed from when they were due until they arrived, and the counts are the server's."""
 
+import contextlib
 import time
 
 import pytest
 
 from bench_driving import plain_only, threaded, wait_until, warnings_of
+from bench_sentinel import Watched
 from bench_servers import Cluster
 
 STREAM = "respmeter:stream:0"
@@ -130,6 +132,23 @@ def test_in_a_cluster_each_subscriber_finds_its_node(bench, start_server):
     cluster = Cluster(start_server)
     for flags in ("-t pubsub", "-t pubsub --subscribe shard", "-t stream"):
         assert counts(bench.run(cluster, f"{flags} --channels 9 -c 3 -n 200 --drain 30").summary) == [200, 200, 0, 0]
+
+
+@plain_only
+def test_subscribers_and_consumers_follow_a_failover(bench, start_server, certificates):
+    with contextlib.ExitStack() as stack:
+        watched = Watched(stack, start_server, certificates)
+        line = "-c 1 --rps 200 --duration 120 --slice 20ms --allow-errors"
+        runs = [bench.start(watched.flags, f"-t {test} {line}") for test in ("pubsub", "stream")]
+        for run in runs:
+            run.wait_for_load()
+        watched.fail_over()
+        new = watched.replica
+        wait_until(lambda: new.client.pubsub_numsub("respmeter:channel:0")[0][1], "the subscriber on the new primary")
+        wait_until(lambda: new.calls("xreadgroup") > 5, "reads from the new primary")
+        for run in runs:
+            run.process.terminate()
+            assert run.finish(130).summary["dropped_subscribers"] == 1
 
 
 def test_beside_another_test_subscribers_only_count(bench, start_server):

@@ -125,6 +125,7 @@ void audience_init(struct audience *audience, const struct plan *plan, const str
     const struct channels *channels = &test->channels;
     audience->plan = plan;
     audience->connections = connections;
+    audience->primary_moves = connections->topology->primary_moves;
     audience->role =
         (struct role){audience, options->connect_timeout, NULL, on_received, on_proceed, on_swept, on_failed};
     audience->inbox =
@@ -199,6 +200,14 @@ void audience_begin(struct audience *audience, const struct order *order) {
     }
     streams_forget_entries(&audience->streams);
     set_consumers(audience, true, true);
+}
+
+void audience_follow_primary(struct audience *audience) {
+    audience->primary_moves = audience->connections->topology->primary_moves;
+    for (struct subscriber *subscriber = audience->first; subscriber < audience->end; subscriber++) {
+        on_failed(audience, &subscriber->connection, FAULT_LOST, &(struct failure){"its server is no longer primary"});
+        connection_wait(&subscriber->connection, audience->connections->loop->now);
+    }
 }
 
 void audience_await_rest(struct audience *audience) {

@@ -13,7 +13,8 @@ struct audience {
     struct inbox inbox;
     struct streams streams;
     struct subscriber *first, *end;
-    uint64_t joining; /* are connected, and not yet confirmed */
+    uint64_t joining;       /* are connected, and not yet confirmed */
+    uint64_t primary_moves; /* of the topology, that it has followed */
 
     struct postings *postings;
     bool warms_up;
@@ -34,6 +35,8 @@ void audience_connect(struct audience *audience, struct subscriber *subscriber);
 
 /* Before the window, since another part of the load may begin a moment earlier. */
 void audience_begin(struct audience *audience, const struct order *order);
+/* Between turns of the loop, once Sentinel has named another primary: the old one gets no more messages. */
+void audience_follow_primary(struct audience *audience);
 /* This thread has published its last message. */
 void audience_await_rest(struct audience *audience);
 /* After that: whether there is nothing more to wait for. If there is, sets `wake` to when to ask again. */

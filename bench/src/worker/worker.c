@@ -129,6 +129,8 @@ static void run_window(struct worker *worker, const struct order *order) {
             wake = clock_earlier(wake, load_wake(load));
         }
         poll_once(worker, wake);
+        if (worker->audience.primary_moves != worker->topology.primary_moves)
+            audience_follow_primary(&worker->audience);
     }
     struct usage after = usage_read();
     details->cpu += after.ran - before.ran;

@@ -38,10 +38,14 @@ def _mean(sample: Sample, count: str) -> float:
     return sample.estimate(of_runs(lambda run: run.count(count))).value
 
 
+def _messages(mean: float) -> str:
+    return f"{mean:,.0f}" if mean == round(mean) else phrases.number(mean)
+
+
 def _losses(name: str, sample: Sample) -> Iterator[str]:
     if (missing := sample.estimate(UNDELIVERED).value) > 0:
         yield (
-            f"{name}: {phrases.number(missing)} of {phrases.number(_mean(sample, 'expected'))} messages in a run were "
+            f"{name}: {_messages(missing)} of {_messages(_mean(sample, 'expected'))} messages in a run were "
             "never delivered, so its delivery latency is a lower bound."
         )
     if dropped := sum(run.counts["dropped_subscribers"] for run in sample.runs):
