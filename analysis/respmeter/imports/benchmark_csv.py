@@ -1,40 +1,24 @@
 """The --csv output of redis-benchmark and valkey-benchmark. Before Redis 6.2 it had two columns and no header."""
 
 import csv
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-from respmeter.imports import numbers
-from respmeter.imports.reading import Reading, UnreadableError
-from respmeter.results.imported import Figures
-from respmeter.results.model import ResultWarning
+from respmeter.imports import benchmark_rows, numbers
+from respmeter.imports.benchmark_rows import BUILT_IN, LATENCIES
+from respmeter.imports.reading import Reading, UnreadableError, left_out
 
-TOOL = "redis-benchmark or valkey-benchmark"  # their files look alike
+TOOL = benchmark_rows.TOOL
 
 Layout = tuple[str, list[str]]  # the delimiter, and the names of the columns
 
-_LATENCIES = {f"{name}_latency_ms": name.replace("avg", "mean") for name in ("avg", "min", "p50", "p95", "p99", "max")}
-_COLUMNS = ("test", "rps", *_LATENCIES)
+_COLUMNS = ("test", "rps", *LATENCIES)
 _DELIMITERS = ",;\t|"
 _SUMS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MOST_LINES_IN_A_ROW = 200
-_BUILT_IN = re.compile(r"(PING|[MH]?[GS]ET|INCR|[LR]PUSH|[LRS]POP|[SZX]ADD|ZPOPMIN|LRANGE|EVAL)(\b|_)", re.IGNORECASE)
 # The tools double no quotes in a test's name, so their own rows are not always CSV.
 _OWN_ROW = re.compile(r'"(.*?)"((?:,"(?:[0-9]+\.[0-9]+|-?inf|-?nan)")+)', re.DOTALL)
-
-_NO_RATE = ResultWarning(
-    name="no_rate",
-    message="The file gives no finite rate, as happens when a test ends within a millisecond.",
-    remedy="Measure again with a larger -n.",
-)
-_ERRORS = ResultWarning(
-    name="errors_in_file",
-    message="The file holds error messages, so these figures may count error replies.",
-    remedy="Remove their cause and measure again.",
-)
 
 
 @dataclass(frozen=True)
@@ -69,10 +53,15 @@ def _bare_row(line: str) -> Layout | None:
         cells = _split(line, delimiter) or []
         filled = [cell for cell in cells if cell]
         fits = len(filled) in (2, len(_COLUMNS)) and all(map(numbers.is_number, filled[1:]))
-        if fits and (_OWN_ROW.fullmatch(line) or _BUILT_IN.match(filled[0])):
+        if fits and (_OWN_ROW.fullmatch(line) or BUILT_IN.match(filled[0])):
             names = iter(_COLUMNS)
             return delimiter, [next(names) if cell else "" for cell in cells]
     return None
+
+
+def has_own_rows(text: str) -> bool:
+    """As the tools write them, which a table that someone typed into a page does not."""
+    return any(map(_OWN_ROW.fullmatch, text.split("\n", 1000)[:1000]))
 
 
 def recognises(text: str) -> bool:
@@ -118,7 +107,7 @@ def _is_row(line: str, cells: list[str], columns: list[str]) -> bool:
     filled = [cell for cell in cells if re.search(r"\w", cell)]
     if len(cells) < len(columns) or len(filled) < 2:
         return False
-    return len(columns) > 2 or line.startswith('"') or bool(_BUILT_IN.match(filled[0]))
+    return len(columns) > 2 or line.startswith('"') or bool(BUILT_IN.match(filled[0]))
 
 
 def _rows(lines: Sequence[str], others: list[int]) -> Iterator[_Row]:
@@ -145,17 +134,6 @@ def _rows(lines: Sequence[str], others: list[int]) -> Iterator[_Row]:
         at += length
 
 
-def _check_order(line: int, latency: dict[str, float]) -> None:
-    """A spreadsheet that takes the point in 1.263 for a thousands separator leaves figures that cannot all be true."""
-    for names in (("min", "p50", "p95", "p99", "max"), ("min", "mean", "max")):
-        for low, high in pairwise(name for name in names if name in latency):
-            if latency[low] > 1.01 * latency[high] + 0.01:
-                raise UnreadableError(
-                    f"line {line}: the {low} latency, {latency[low]:g}, is above the {high}, {latency[high]:g}; a "
-                    "spreadsheet may have misread the decimal points, so import the original file"
-                )
-
-
 def read(text: str) -> Reading:
     lines = text.split("\n")
     others: list[int] = []
@@ -165,15 +143,9 @@ def read(text: str) -> Reading:
     values = iter(
         numbers.parse_all([(row.line, cell) for row in rows for name, cell in row.cells.items() if name != "test"])
     )
-    errors = any(re.match(r"\W*(Error from server|Unexpected error reply)", lines[at - 1]) for at in others)
+    errors = any(benchmark_rows.ERROR.match(lines[at - 1]) for at in others)
     figures = []
     for row in rows:
         found = {name: next(values) for name in row.cells if name != "test"}
-        latency = {ours: found[name] for name, ours in _LATENCIES.items() if math.isfinite(found.get(name, math.nan))}
-        _check_order(row.line, latency)
-        rate = found["rps"] if math.isfinite(found["rps"]) else None
-        warnings = [_NO_RATE] * (rate is None) + [_ERRORS] * errors
-        figures.append(Figures(test=row.cells["test"], ops_per_sec=rate, latency_ms=latency, warnings=warnings))
-    # The lines are not quoted: a pasted command line may hold a password.
-    shown = ", ".join(map(str, others[:10])) + ", ..." * (len(others) > 10)
-    return Reading(figures, [f"left out, as not results: line{'s' * (len(others) > 1)} {shown}"] if others else [])
+        figures.append(benchmark_rows.figures_of(row.line, row.cells["test"], found, errors))
+    return Reading(benchmark_rows.in_order(figures), left_out(others))

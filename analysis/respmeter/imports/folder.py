@@ -8,26 +8,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.imports import benchmark_csv, generator_records, memtier_json
+from respmeter.imports import benchmark_csv, benchmark_text, generator_records, memtier_json, memtier_text
 from respmeter.imports.reading import Reading, UnreadableError
 from respmeter.results import writer
 from respmeter.results.imported import Figures, ImportedRun, ImportManifest
 from respmeter.text import read_text
 
-FORMATS = (generator_records, memtier_json, benchmark_csv)
+# The first that recognises a file reads it: a tool's text may stand around its fuller records.
+FORMATS = (generator_records, memtier_json, memtier_text, benchmark_text, benchmark_csv)
 LARGEST_FILE = 256 << 20
 UNNAMED = "imported"
 
-_EXPECTED = (
-    "give the output of respmeter-bench --json, redis-benchmark --csv, valkey-benchmark --csv or "
-    "memtier_benchmark --json-out-file"
-)
+_EXPECTED = "give the output of redis-benchmark, valkey-benchmark, memtier_benchmark or respmeter-bench --json"
 _MISTAKES = (
     (r"\A\s*\Z", "it is empty; the benchmark may have failed, so run it again"),
     (r"\APK\x03\x04", "it is a workbook or an archive; save the sheet as CSV, or unpack it"),
     (r"\x00", f"it is not text; unpack it if it is compressed, or {_EXPECTED}"),
-    (r"requests per second|requests completed in", "it is the output for a terminal; run the benchmark with --csv"),
-    (r"Type +Ops/sec", "it is the output for a terminal; run memtier_benchmark with --json-out-file"),
+    (r"requests per second", "no rate in it has a test's name; give the whole output of redis-benchmark"),
+    (r"rps=|\[RUN #\d", "it holds progress and no result; the benchmark may have been stopped, so run it again"),
+    (r"(?m)^Totals +\d", "its table has no header; give it from the line `Type Ops/sec ...` on"),
 )
 
 
@@ -39,6 +38,8 @@ def _text(path: Path) -> str:
 def _read(path: Path, text: str) -> tuple[str, Reading]:
     for layout in FORMATS:
         if layout.recognises(text):
+            if layout is memtier_text and (benchmark_text.recognises(text) or benchmark_csv.has_own_rows(text)):
+                raise UsageError(f"{path}: it holds results of two tools; put each tool's in a file of its own")
             try:
                 return layout.TOOL, layout.read(text)
             except UnreadableError as error:
@@ -50,6 +51,7 @@ def _read(path: Path, text: str) -> tuple[str, Reading]:
 def _workload(figures: Figures, all_figures: Sequence[Figures], given: str | None) -> str:
     """Runs of one test with other settings are no repeats, so the settings that differ name their workloads."""
     rivals = [other.settings for other in all_figures if other.test == figures.test]
+    rivals.sort(key=lambda settings: (-len(settings), list(settings)))  # or the order of the files would name them
     names = dict.fromkeys(name for settings in rivals for name in settings)
     differing = [name for name in names if len({settings.get(name) for settings in rivals}) > 1]
     words = [given, *(f"{name}={figures.settings[name]}" for name in differing if name in figures.settings)]

@@ -21,6 +21,8 @@ def recognises(text: str) -> bool:
 
 def _figures(test: tuple[Fields, list[Fields], Fields]) -> Figures:
     start, slices, summary = test
+    slices = sorted(slices, key=lambda piece: piece["t"])
+    summary = {**summary, "commands": dict(sorted(summary["commands"].items()))}
     nameless = RunRecord(number=0, server="", setup="", workload="", repeat=1)
     from_records(nameless, Window(test=summary["test"], usage={}), test, Path(), 0)  # refuses what is damaged
     cut = summary.get("failure") or "it was interrupted" * bool(summary.get("interrupted"))

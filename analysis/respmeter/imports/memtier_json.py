@@ -29,6 +29,7 @@ _SETTINGS = (
     *("key_pattern", "key_minimum", "key_maximum", "key_stddev", "key_median", "key_zipf_exp"),
     *("reconnect_interval", "wait-ratio", "clients_start", "clients_step", "step_duration"),
 )
+_FIRST = {"Sets": 0, "Gets": 1, "Waits": 2}
 _UNSET = re.compile(r"[0.:]*|false|\(null\)")
 
 
@@ -36,7 +37,7 @@ def recognises(text: str) -> bool:
     return bool(_OPENING.search(text) and re.search(r'"(configuration|ALL STATS|run information|Totals)"\s*:', text))
 
 
-def _keep_twins(pairs: list[tuple[str, Any]]) -> Table:
+def keep_twins(pairs: list[tuple[str, Any]]) -> Table:
     """Two --commands of one name get one key, and so do p99.99 and p99.999."""
     table: Table = {}
     for key, value in pairs:
@@ -49,7 +50,7 @@ def _keep_twins(pairs: list[tuple[str, Any]]) -> Table:
 def _documents(text: str) -> Iterator[Table]:
     """Messages may stand around them, and several files may have been joined."""
     text = _NOT_FINITE.sub(lambda match: match[1] or "null", text)
-    decoder, end = json.JSONDecoder(object_pairs_hook=_keep_twins, strict=False), 0
+    decoder, end = json.JSONDecoder(object_pairs_hook=keep_twins, strict=False), 0
     while opening := _OPENING.search(text[end:]):
         try:
             document, end = decoder.raw_decode(text, end + opening.end() - 1)
@@ -75,9 +76,10 @@ def _latency(part: Table) -> dict[str, float]:
         return {}
     printed = part.get("Percentile Latencies") or part
     found = {ours: _number(part, key) for key, ours in _LATENCIES.items() if key in part}
-    found |= {
-        f"p{as_typed(float(key[1:]))}": _number(printed, key) for key in printed if re.fullmatch(r"p\d+(\.\d+)?", key)
-    }
+    told = [(float(key[1:]), _number(printed, key)) for key in printed if re.fullmatch(r"p\d+(\.\d+)? *", key)]
+    # Of two percentiles that were rounded to one key, the lower is the one of that name.
+    for percent, value in sorted((percent, value) for percent, value in told if value is not None):
+        found.setdefault(f"p{as_typed(percent)}", value)
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -137,15 +139,19 @@ def _sent_as(settings: dict[str, str]) -> dict[str, str]:
 
 
 def _sent(section: Table) -> list[tuple[str, Table]]:
-    parts = [(key, part) for key, part in section.items() if key != "Totals" and isinstance(part, dict)]
-    return [(key, part) for key, part in parts if _number(part, "Ops/sec")]
+    """In an order of their own, since it names the test and a tool such as jq may have sorted the keys."""
+    parts = [(key.rstrip(), part) for key, part in section.items() if key != "Totals" and isinstance(part, dict)]
+    return sorted(
+        ((key, part) for key, part in parts if _number(part, "Ops/sec")),
+        key=lambda one: (_FIRST.get(one[0], len(_FIRST)), one[0], -one[1]["Ops/sec"], sorted(_latency(one[1]).items())),
+    )
 
 
 def _commands(section: Table, settings: dict[str, str], counted: bool) -> dict[str, Rate]:
     """Sets becomes SET."""
     commands: dict[str, Rate] = {}
     for key, part in _sent(section):
-        name = key.rstrip().removesuffix("s").upper()
+        name = key.removesuffix("s").upper()
         name = _sent_as(settings).get(name, name) if "Waits" in section else name
         twins = sum(other.split(" ")[0] == name for other in commands)
         commands[f"{name} ({twins + 1})" if twins else name] = Rate(
@@ -184,10 +190,11 @@ def _figures(section: Table, configuration: Table, averaged: bool, warnings: lis
     )
 
 
-def _runs(document: Table) -> list[Figures]:
+def runs_of(document: Table) -> list[Figures]:
     """The best and the worst of more than two runs are no sample of them, so they are never taken as repeats."""
     configuration = document.get("configuration") or {}
-    single = [document[key] for key in document if re.fullmatch(r"ALL STATS|RUN #\d+ RESULTS", key)]
+    keys = sorted(document, key=lambda key: (len(key), key))  # RUN #9 before RUN #10
+    single = [document[key] for key in keys if re.fullmatch(r"ALL STATS|RUN #\d+ RESULTS", key)]
     average = [document[key] for key in document if key.startswith("AGGREGATED AVERAGE RESULTS")]
     extremes = [document.get(f"{which} RUN RESULTS") for which in ("BEST", "WORST")]
     # Some versions write one run as both.
@@ -201,7 +208,7 @@ def _runs(document: Table) -> list[Figures]:
 
 def read(text: str) -> Reading:
     try:
-        return Reading([run for document in _documents(text) for run in _runs(document)])
+        return Reading([run for document in _documents(text) for run in runs_of(document)])
     except KeyError as error:
         raise UnreadableError(f"its results lack {error}; import the original file") from error
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:

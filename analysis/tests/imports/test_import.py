@@ -31,6 +31,48 @@ OLD_MEMTIER = """{"configuration": {"clients": 50, "threads": 4}, "ALL STATS": {
 "Gets": {"Ops/sec": 900.50, "Hits/sec": 300.00, "Misses/sec": 600.00, "Latency": 1.250, "KB/sec": 30.00},
 "Totals": {"Ops/sec": 900.50, "Hits/sec": 300.00, "Misses/sec": 600.00, "Latency": 1.250, "KB/sec": 30.00},
 "GET": [{"<=msec": 1.300, "percent": 100.00}], "SET": []}}"""
+QUIET = """SET: 1000.00 requests per second, p50=0.200 msec
+MSET (10 keys): 2000.50 requests per second, p50=0.100 msec
+"""
+_HEAD = """====== GET ======
+  5000 requests completed in 0.25 seconds
+  8 parallel clients
+  3 bytes payload
+  keep alive: 1
+"""
+OLD_BLOCK = f"{_HEAD}\n99.10% <= 1 milliseconds\n100.00% <= 2 milliseconds\n20000.00 requests per second\n"
+BLOCK = f"""{_HEAD}  host configuration "appendonly": no
+  multi-thread: no
+
+Latency by percentile distribution:
+50.000% <= 0.303 milliseconds (cumulative count 2600)
+100.000% <= 1.903 milliseconds (cumulative count 5000)
+
+Summary:
+  throughput summary: 20000.00 requests per second
+  latency summary (msec):
+          avg       min       p50       p95       p99       max
+        0.350     0.104     0.303     0.703     1.103     1.903
+"""
+OLD_TABLE = """Type        Ops/sec     Hits/sec   Misses/sec      Latency       KB/sec
+------------------------------------------------------------------------
+Sets         100.00          ---          ---      2.00000        10.00
+Gets         900.00       600.00       300.00      1.00000        90.00
+Totals      1000.00       600.00       300.00      1.10000       100.00
+"""
+TABLE = """2         Threads
+5         Connections per thread
+10        Seconds
+
+ALL STATS
+==========
+Type     Ops/sec  Hits/sec  Misses/sec  Avg. Latency  p50 Latency  p99 Latency  p99.9 Latency  KB/sec
+----------
+Sets      100.00       ---         ---       2.00000      1.90300      4.00700        6.01500   10.00
+Gets      900.00    600.00      300.00       1.00000      0.90300      3.00700        5.02300   90.00
+Waits       0.00       ---         ---           ---          ---          ---            ---     ---
+Totals   1000.00    600.00      300.00       1.10000      0.95100      3.19900        5.50300  100.00
+"""
 
 
 @pytest.fixture
@@ -99,7 +141,7 @@ def test_json_as_people_keep_it_gives_the_same_figures(imported, change):
 
 @pytest.mark.parametrize("name", ['eval return redis.call("get","a") 0', 'eval local a="x"\nreturn {a,"b"} 0'])
 def test_a_name_survives_the_tools_lack_of_quoting(imported, name):
-    assert figures(imported(CSV.replace("GET", name)))[1].test == name
+    assert figures(imported(CSV.replace("GET", name)))[-1].test == name
 
 
 @pytest.mark.parametrize(
@@ -108,7 +150,16 @@ def test_a_name_survives_the_tools_lack_of_quoting(imported, name):
         ("", "it is empty"),
         (HEADER, "a header and no results"),
         ("name,age\nbob,31\n", "no results that respmeter knows"),
-        ("SET: 100.00 requests per second\n", "with --csv"),
+        ("100.00 requests per second\n", "no rate in it has a test's name"),
+        ("SET: rps=0.0 (overall: -nan) avg_msec=-nan (overall: -nan)\r", "progress and no result"),
+        (BLOCK[: BLOCK.index("Summary")], "no whole result"),
+        (BLOCK[:-4], "line 17 should hold six latencies"),
+        (OLD_BLOCK + OLD_BLOCK.partition("\n")[2], "a result with no title"),
+        (TABLE[: TABLE.index("Totals")], "needs one row of Totals"),
+        (TABLE[:-12], "7 figures for 8 columns"),
+        (re.sub("Gets.*\n", "", TABLE), "do not add up"),
+        (TABLE.replace("ALL STATS", "BEST RUN RESULTS"), "no fair sample"),
+        (TABLE + QUIET, "two tools"),
         (b"PK\x03\x04\x14\0", "save the sheet as CSV"),
         ("SET;32.258\n", "line 1: '32.258' could be 32.258 or 32258"),
         (CSV.replace("0.584", "0,584"), "line 3: '0,584' has another decimal mark"),
@@ -131,7 +182,7 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(imported, conte
 
 
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([CSV, OLD_CSV, MEMTIER, OLD_MEMTIER, OWN]), st.data())
+@given(st.sampled_from([CSV, OLD_CSV, MEMTIER, OLD_MEMTIER, OWN, QUIET, BLOCK, TABLE]), st.data())
 def test_a_mangled_file_is_read_or_refused_and_never_crashes(imported, text, data):
     at = data.draw(st.integers(0, len(text)))
     text = text[:at] + data.draw(st.text('",;.-\n{}[]:09e', max_size=2)) + text[at + data.draw(st.integers(0, 30)) :]
@@ -191,6 +242,75 @@ def test_other_settings_make_another_workload_and_other_tools_are_refused(import
     assert "pipeline is 1 in A and 16 in B" in markdown.render(compare(imported(MEMTIER), imported(deep)))
     with pytest.raises(UsageError, match="no repeats of each other"):
         imported(MEMTIER, CSV)
+
+
+def test_redis_benchmarks_text_gives_what_it_printed(imported):
+    assert [(one.test, one.ops_per_sec, one.latency_ms) for one in figures(imported(QUIET))] == [
+        ("SET", 1000, {"p50": 0.2}),
+        ("MSET (10 keys)", 2000.5, {"p50": 0.1}),
+    ]
+    old, new = figures(imported(OLD_BLOCK, BLOCK))
+    assert (old.test, old.ops, old.ops_per_sec, old.settings["connections"]) == ("GET", 5000, 20000, "8")
+    assert old.latency_ms == {}
+    assert new.latency_ms == {"mean": 0.35, "min": 0.104, "p50": 0.303, "p95": 0.703, "p99": 1.103, "max": 1.903}
+
+
+def test_memtiers_tables_give_what_they_printed(imported):
+    old, new = figures(imported(OLD_TABLE, TABLE))
+    assert (old.test, old.ops_per_sec, old.hit_ratio, old.latency_ms) == ("SET+GET", 1000, 2 / 3, {"mean": 1.1})
+    assert new.latency_ms == {"mean": 1.1, "p50": 0.951, "p99": 3.199, "p99.9": 5.503}
+    assert (new.commands["SET"].latency_ms["p99"], new.settings["clients"]) == (4.007, "5")
+    assert "p99" not in figures(imported(TABLE.replace("3.19900", "0.00700")))[0].latency_ms
+
+
+def test_of_memtiers_best_worst_and_average_tables_only_the_average_counts(imported):
+    best, worst = (OLD_TABLE.replace("900.00", f"{n}.00").replace("1000.00", f"{n + 100}.00") for n in (950, 850))
+    text = f"BEST RUN RESULTS\n{best}\nWORST RUN RESULTS\n{worst}\nAGGREGATED AVERAGE RESULTS (3 runs)\n{OLD_TABLE}"
+    assert [(one.ops_per_sec, one.warnings[0].name) for one in figures(imported(text))] == [(1000, "runs_averaged")]
+    assert [one.ops_per_sec for one in figures(imported(text.replace("3 runs", "2 runs")))] == [1050, 950]
+
+
+PROGRESS = "SET: rps=0.0 (overall: -nan) avg_msec=-nan (overall: -nan)"
+PASTED = {
+    "an issue": lambda text: f"Goal: 9000 requests per second\n\n| GET | 7 |\n```console\n{text}```\nWhy?",
+    "a quotation": lambda text: re.sub(r"(?m)^", "> ", text),
+    "a log": lambda text: re.sub(r"(?m)^", "2024-05-01T10:00:00.123Z bench-1  | ", text),
+    "a web page": lambda text: text.replace("<", "&lt;").replace("  ", "\u00a0 ").replace("\n", "<br>\n\n"),
+    "a spreadsheet": lambda text: text.replace("second, p50", "second\t p50"),
+    "progress": lambda text: f"SET: 12.50\r{PROGRESS}\r[RUN #1 50%, 1 secs] 2 threads: 9 ops\r{text}",
+    "progress without returns": lambda text: re.sub(r"(?m)^(?=SET|====== )", f"{PROGRESS}   " * 2, text),
+    "old progress without returns": lambda text: text.replace("SET: 1", "SET: 12.50SET: 9.00SET: 1"),
+}
+
+
+@pytest.mark.parametrize("change", PASTED)
+def test_text_as_people_paste_it_gives_the_same_figures(imported, change):
+    for clean in (QUIET, OLD_BLOCK, BLOCK, OLD_TABLE, TABLE):
+        assert figures(imported(PASTED[change](clean))) == figures(imported(clean))
+
+
+def test_pasted_command_lines_tell_workloads_apart_and_their_passwords_are_not_stored(imported):
+    result = imported(f"$ redis-benchmark -q\n{QUIET}$ redis-benchmark -q -a hunter2 \\\n -P 16\n{QUIET}")
+    assert {(run.workload, run.repeat) for run in result.manifest.runs} == {("imported", 1), ("pipeline=16", 1)}
+    assert "hunter2" not in (result.folder / "manifest.json").read_text()
+    assert "count as repeats" in imported(f"Redis:\n{QUIET}Valkey:\n{QUIET}").manifest.notes[0]
+
+
+def test_the_order_of_keys_and_rows_changes_nothing(imported):
+    def rows_reversed(text, kept):
+        lines = text.splitlines(keepends=True)
+        return "".join(lines[:kept] + lines[kept:][::-1])
+
+    def keys_reversed(text):
+        return json.dumps(json.loads(text, object_pairs_hook=lambda pairs: dict(pairs[::-1])))
+
+    for text, kept in ((CSV, 1), (OLD_CSV, 0), (QUIET, 0), (TABLE, 8)):
+        assert figures(imported(rows_reversed(text, kept))) == figures(imported(text))
+    for text in (MEMTIER, THREE_RUNS, THREE_RUNS.replace("BEST RUN", "RUN #1").replace("WORST RUN", "RUN #2")):
+        assert figures(imported(keys_reversed(text))) == figures(imported(text))
+    start, *slices, summary = (json.dumps(line) for line in records("GET", Truth(1000)))
+    ours = [imported("\n".join(lines)) for lines in ([start, *slices, summary], [start, *slices[::-1], summary])]
+    assert slices_frame(ours[0].measurements).equals(slices_frame(ours[1].measurements))
 
 
 def test_the_report_shows_what_is_missing(imported):

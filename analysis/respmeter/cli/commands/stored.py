@@ -64,7 +64,8 @@ def import_(
         list[Path],
         Argument(
             metavar="FILE...",
-            help="CSV of redis-benchmark or valkey-benchmark, or JSON of memtier_benchmark or respmeter-bench. "
+            help="Text or CSV of redis-benchmark or valkey-benchmark, text or JSON of memtier_benchmark, or JSON of "
+            "respmeter-bench. "
             "Files of the same test are repeats.",
         ),
     ],
