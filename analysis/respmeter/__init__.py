@@ -1,10 +1,40 @@
-"""Benchmarks and performance analysis for Redis-protocol servers. docs/python.md describes `load` and `run`."""
+"""Benchmarks and performance analysis for Redis-protocol servers. docs/python.md describes the API."""
 
 TYPE_CHECKING = False  # importing typing would slow every command's start
 if TYPE_CHECKING:
-    from respmeter.api import Result, load, run
+    from respmeter.api import (
+        Bisection,
+        Comparison,
+        GateResult,
+        History,
+        Machines,
+        Result,
+        bisect,
+        compare,
+        history,
+        import_files,
+        load,
+        run,
+        run_again,
+        run_gate,
+    )
 
-__all__ = ["Result", "load", "run"]
+__all__ = [
+    "Bisection",
+    "Comparison",
+    "GateResult",
+    "History",
+    "Machines",
+    "Result",
+    "bisect",
+    "compare",
+    "history",
+    "import_files",
+    "load",
+    "run",
+    "run_again",
+    "run_gate",
+]
 
 
 def __getattr__(name: str) -> object:

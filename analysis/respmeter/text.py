@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -49,3 +50,14 @@ def read_text(path: Path, largest: int, kind: str) -> str:
         note = "note: %s is not UTF-8, so it was read as %s; if that garbles a letter, save it as UTF-8"
         logging.getLogger(__name__).warning(note, path, encoding)
     return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def parse_labels(given: Iterable[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and text.isprintable()):
+            raise UsageError(f"--label: expected NAME=VALUE on one line, such as commit=1a2b3c, not {text!r}")
+        if labels.setdefault(name, value) != value:
+            raise UsageError(f"--label: {name} has two values; give it once")
+    return labels

@@ -11,6 +11,7 @@ from respmeter.cli.gate import show_progress
 from respmeter.live.exporters import NO_EXPORTERS, Exporters
 from respmeter.report.bisection import as_json, step_line, summary
 from respmeter.report.render import markdown, terminal
+from respmeter.request import bisection_folder
 from respmeter.results.model import Commit
 from respmeter.results.writer import write_whole
 from respmeter.rig.study import StudyRequest
@@ -29,10 +30,7 @@ def run(
     json: Path | None,
     exporters: Exporters = NO_EXPORTERS,
 ) -> int:
-    gate = bisection.without_limits(request, gate)
-    # The same command finds the same folder, and so goes on where it was stopped.
-    name = f"bisect-{commits[0].short}-{commits[-1].short}-{bisection.identity(request, gate, commits)[:6]}"
-    folder = out or Path("runs", name)
+    folder = bisection_folder(request, gate, commits, out)
     try:
         with progress.watching(exporters) as (meter, feed):
             observer = bisection.Observer(

@@ -3,27 +3,22 @@
 import os
 import sys
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from respmeter.cli import progress
 from respmeter.cli.exits import UNMEASURED, each_attempted
 from respmeter.cli.live_view import EstimateRow
-from respmeter.cli.study import new_folder
 from respmeter.gate import Progress, run_gate
 from respmeter.live.exporters import NO_EXPORTERS, Exporters
 from respmeter.report import phrases
 from respmeter.report.gate import recipe, verdict, verdict_files
 from respmeter.report.render import markdown, terminal
 from respmeter.results.reader import read_gate
-from respmeter.results.writer import write_whole, writing
-from respmeter.rig.host.remote.flags import MachineFlags
-from respmeter.rig.preflight import one_line, workloads
-from respmeter.rig.preflight.permissions import Permissions
+from respmeter.results.writer import new_folder, write_whole, writing
+from respmeter.rig.preflight import one_line
 from respmeter.rig.study import StudyRequest
 from respmeter.scenario.files import ScenarioFile, shipped
-from respmeter.scenario.gate import GateFlags, GatePlan, make_gate_plan
-from respmeter.scenario.plan import Overrides
+from respmeter.scenario.gate import GatePlan
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, judge_stored
 
@@ -68,22 +63,6 @@ def _scenario_name(file: ScenarioFile) -> str | None:
     if shipped().get(file.path.stem) == file.path:
         return file.path.stem
     return str(file.path.relative_to(Path.cwd()) if file.path.is_relative_to(Path.cwd()) else file.path)
-
-
-def make_request(
-    file: ScenarioFile,
-    overrides: Overrides,
-    flags: GateFlags,
-    permissions: Permissions,
-    machines: MachineFlags,
-) -> tuple[StudyRequest, GatePlan]:
-    plan, gate_plan = make_gate_plan(
-        file, overrides, flags, partial(workloads.paced, parts=len(machines.load_from) or 1)
-    )
-    request = StudyRequest(
-        file, plan, [*flags.as_flags(), *overrides.as_flags(), *machines.as_flags()], permissions, machines=machines
-    )
-    return request, gate_plan
 
 
 def run(

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from respmeter.cli import gate, study
 from respmeter.cli.exits import INTERRUPTED
-from respmeter.errors import UsageError
 from respmeter.live.exporters import NO_EXPORTERS, Exporters
 from respmeter.report.render import terminal
+from respmeter.request import rerun_folder
 from respmeter.results.reader import Gate, Study, read_gate, read_study
 from respmeter.rig.study import StudyRequest
 
@@ -15,9 +15,7 @@ def run(
     stored: Study | Gate, request: StudyRequest, out: Path | None, resume: bool, exporters: Exporters = NO_EXPORTERS
 ) -> int:
     """The exit status is that of `run` or `gate`."""
-    if resume and (isinstance(stored, Gate) or not out or out.resolve() == stored.folder.resolve()):
-        raise UsageError("--resume needs --out, the folder of a study's unfinished repeat")
-    folder = out or study.new_folder("rerun")
+    folder = rerun_folder(stored, out, resume)
     if isinstance(stored, Gate):
         outputs = gate.Outputs(folder, None, None, None)
         status = gate.run(request, stored.manifest.gate, outputs, strict=False, exporters=exporters)

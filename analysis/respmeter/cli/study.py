@@ -3,34 +3,25 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from respmeter.cli import progress
 from respmeter.cli.exits import INTERRUPTED, each_attempted
 from respmeter.cli.live_view import EstimateRow
-from respmeter.errors import MachineLostError, UsageError
+from respmeter.errors import MachineLostError
 from respmeter.live.exporters import NO_EXPORTERS, Exporters
 from respmeter.report import phrases
+from respmeter.request import study_folder
 from respmeter.results.measurement import Measurement
 from respmeter.results.writer import MANIFEST
-from respmeter.rig.host.remote.flags import MachineFlags
-from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.study import StudyProgress, StudyRequest, forecast, run_study
-from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.gate import GatePlan
-from respmeter.scenario.plan import Overrides, Plan, make_plan
+from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
 from respmeter.stats.leading import contests
 from respmeter.stats.precision import precision_of
 from respmeter.stats.stopping import needs_more_repeats
-
-
-def new_folder(name: str) -> Path:
-    stem = f"runs/{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    return next(path for n in count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())
 
 
 def estimates(plan: Plan, measurements: Sequence[Measurement]) -> list[EstimateRow]:
@@ -72,13 +63,6 @@ def _show(meter: progress.Meter, plan: Plan, state: StudyProgress, first_failed:
         )
 
 
-def make_request(
-    file: ScenarioFile, overrides: Overrides, permissions: Permissions, profile: bool, machines: MachineFlags
-) -> StudyRequest:
-    flags = [*overrides.as_flags(), *["--profile"] * profile, *machines.as_flags()]
-    return StudyRequest(file, make_plan(file, overrides).reporting(), flags, permissions, profile, machines)
-
-
 def dry_run(request: StudyRequest, gate: GatePlan | None = None) -> None:
     from respmeter.report.render import terminal
     from respmeter.report.study.forecast import describe, describe_gate, with_warnings
@@ -92,9 +76,7 @@ def dry_run(request: StudyRequest, gate: GatePlan | None = None) -> None:
 
 
 def run(request: StudyRequest, out: Path | None, resume: bool, exporters: Exporters = NO_EXPORTERS) -> int:
-    if resume and not out:
-        raise UsageError("--resume needs --out, the folder of the study to finish")
-    folder = out or new_folder(request.plan.name)
+    folder = study_folder(request, out, resume)
     stopped = False
     first_failed: dict[str, int] = {}
     try:

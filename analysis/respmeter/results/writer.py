@@ -6,6 +6,8 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from respmeter.errors import RespmeterError, UsageError
@@ -130,3 +132,8 @@ def claim(folder: Path) -> Iterator[Writer]:
         yield Writer(folder)
     finally:
         os.close(lock)
+
+
+def new_folder(name: str) -> Path:
+    stem = f"runs/{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    return next(path for n in count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())

@@ -1,6 +1,5 @@
 """The flags of `respmeter bisect`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +7,11 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
-from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
+from respmeter.cli.commands.one_line import OneLineCommand, source
 from respmeter.cli.commands.shared_flags import LiveOptions, MachineOptions, ScenarioOptions, with_flag_groups
-from respmeter.errors import UsageError
 
 app = typer.Typer()
 
-DEFAULT_TOLERANCE = "2%"
 BISECT_HELP_END = """\b
 Exit status: 0 a culprit or no regression, 2 bad usage, 3 cannot tell, 4 could not measure.
 After an interruption, repeat the command to go on.
@@ -46,7 +43,7 @@ def bisect(
     ] = None,
     tolerance: Annotated[
         list[str] | None,
-        Option(metavar="[METRIC=]PERCENT", help=f"Seek only a regression beyond this. Default: {DEFAULT_TOLERANCE}."),
+        Option(metavar="[METRIC=]PERCENT", help="Seek only a regression beyond this. Default: 2%."),
     ] = None,
     metric: Annotated[
         list[str] | None,
@@ -61,28 +58,10 @@ def bisect(
     machines: MachineOptions,
 ) -> None:
     """Find the commit that made the server slower."""
-    from respmeter.bisection import commits_between
     from respmeter.cli import bisect as command
-    from respmeter.cli import gate
-    from respmeter.rig.preflight.resources import NO_PERMISSIONS
-    from respmeter.scenario import files
-    from respmeter.scenario.build import EXAMPLE, GIT
-    from respmeter.scenario.gate import SIDES, GateFlags, Side
-    from respmeter.scenario.metrics import parse_tolerance
-    from respmeter.scenario.values import PLAIN
+    from respmeter.request import BisectFlags, Options, for_bisection
 
-    overrides = options.overrides()
-    if not overrides.build:
-        raise UsageError(f"say how to build a commit, as in {EXAMPLE}")
-    if wrong := [text for text in config or () if "=" not in text]:
-        raise UsageError(f"--config: expected NAME=VALUE, such as appendonly=yes, not {wrong[0]!r}")
-    commits = commits_between(overrides.build.repo, good, bad)
-    file = scenario_file(context, scenario, default="gate")
-    if not scenario and not overrides.setups and file.path == files.load("gate").path:  # a plain `make` has no TLS
-        overrides = replace(overrides, setups=[PLAIN])
-    sides = {
-        side: Side(GIT + end.hash, config or ()) for side, end in zip(SIDES, (commits[0], commits[-1]), strict=True)
-    }
-    flags = GateFlags(sides, tolerance or (), metric or (), (), time_budget, parse_tolerance(DEFAULT_TOLERANCE))
-    request, plan = gate.make_request(file, overrides, flags, NO_PERMISSIONS, machines.flags())
-    raise typer.Exit(command.run(replace(request, explain=explain), plan, commits, out, json, live.exporters()))
+    flags = BisectFlags(good, bad, config or (), tolerance or (), metric or (), time_budget)
+    others = Options(machines=machines.flags(), explain=explain)
+    request, plan, commits = for_bisection(source(context, scenario), options.overrides(), flags, others)
+    raise typer.Exit(command.run(request, plan, commits, out, json, live.exporters()))

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
-from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
+from respmeter.cli.commands.one_line import OneLineCommand, source
 from respmeter.cli.commands.shared_flags import (
     ExplainOption,
     KeepDataOption,
@@ -18,7 +18,6 @@ from respmeter.cli.commands.shared_flags import (
     OutOption,
     RunningServerOptions,
     ScenarioOptions,
-    parse_labels,
     with_flag_groups,
 )
 
@@ -92,22 +91,21 @@ def gate(
     """Decide whether the candidate is slower than the baseline."""
     from respmeter.cli import gate as command
     from respmeter.cli import study
+    from respmeter.request import Options, for_gate
     from respmeter.scenario.gate import BASELINE, CANDIDATE, GateFlags, Side
+    from respmeter.text import parse_labels
 
     sides = {
         BASELINE: Side(baseline, baseline_config or (), baseline_setup),
         CANDIDATE: Side(candidate, candidate_config or (), candidate_setup),
     }
     flags = GateFlags(sides, tolerance or (), metric or (), limit or (), time_budget)
-    request, plan = command.make_request(
-        scenario_file(context, scenario, default="gate"),
+    request, plan = for_gate(
+        source(context, scenario),
         replace(options.overrides(), uris=running.uri or (), cacert=running.cacert),
         flags,
-        running.permissions(),
-        machines.flags(),
+        Options(running.permissions(), machines.flags(), parse_labels(label), keep_data, explain),
     )
-    request = replace(request, labels=parse_labels(label), keep_data=keep_data)
-    request = request.explained() if explain else request
     exporters = live.exporters()
     if dry_run:
         study.dry_run(request, plan)

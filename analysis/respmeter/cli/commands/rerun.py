@@ -1,6 +1,5 @@
 """The flags of `respmeter rerun`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +14,8 @@ from respmeter.cli.commands.shared_flags import (
     MachineOptions,
     OutOption,
     RunningServerOptions,
-    parse_labels,
     with_flag_groups,
 )
-from respmeter.errors import UsageError
 
 app = typer.Typer()
 
@@ -48,24 +45,15 @@ def rerun(
     """Repeat a stored study or gate from its folder, and say whether its findings held."""
     from respmeter.cli import rerun as command
     from respmeter.cli import study
-    from respmeter.rerun import Replacements, request_to_repeat
-    from respmeter.results.reader import Gate, Imported, read_result
+    from respmeter.request import Options, for_rerun
+    from respmeter.rerun import Replacements
+    from respmeter.results.reader import Gate
+    from respmeter.text import parse_labels
 
-    if isinstance(stored := read_result(folder), Imported):
-        raise UsageError(
-            f"{folder} holds imported results, which have no scenario; give the tool's line to `respmeter run --`"
-        )
     exporters = live.exporters()
     given = Replacements(inputs or (), server or (), running.uri or (), running.cacert, cores)
-    with request_to_repeat(stored, given) as plain:
-        request = replace(
-            plain,
-            permissions=running.permissions(),
-            flags=[*plain.flags, *machines.flags().as_flags()],
-            machines=machines.flags(),
-            labels=parse_labels(label),
-            keep_data=keep_data,
-        )
+    options = Options(running.permissions(), machines.flags(), parse_labels(label), keep_data)
+    with for_rerun(folder, given, options) as (stored, request):
         if dry_run:
             study.dry_run(request, stored.manifest.gate if isinstance(stored, Gate) else None)
         else:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands import completion
-from respmeter.cli.commands.one_line import OneLineCommand, scenario_file
+from respmeter.cli.commands.one_line import OneLineCommand, source
 from respmeter.cli.commands.shared_flags import (
     BaselineOption,
     CoresForOption,
@@ -19,7 +19,6 @@ from respmeter.cli.commands.shared_flags import (
     OutOption,
     RunningServerOptions,
     ScenarioOptions,
-    parse_labels,
     with_flag_groups,
 )
 
@@ -83,6 +82,8 @@ def run(
 ) -> None:
     """Run a scenario or one line of flags, print the findings and write the report."""
     from respmeter.cli import study
+    from respmeter.request import Options, for_study
+    from respmeter.text import parse_labels
 
     overrides = replace(
         options.overrides(),
@@ -97,10 +98,8 @@ def run(
         baseline=baseline,
         cores_for=cores_for,
     )
-    file = scenario_file(context, scenario)
-    request = study.make_request(file, overrides, running.permissions(), profile, machines.flags())
-    request = replace(request, labels=parse_labels(label), keep_data=keep_data)
-    request = request.explained() if explain else request
+    others = Options(running.permissions(), machines.flags(), parse_labels(label), keep_data, explain)
+    request = for_study(source(context, scenario), overrides, others, profile)
     exporters = live.exporters()
     if dry_run:
         study.dry_run(request)

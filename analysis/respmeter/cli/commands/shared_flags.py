@@ -3,14 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
-
-from respmeter.errors import UsageError
 
 if TYPE_CHECKING:
     from respmeter.live.exporters import Exporters
@@ -47,17 +45,6 @@ KeepDataOption = Annotated[
 LabelOption = Annotated[
     list[str] | None, Option(metavar="NAME=VALUE", help="Store this with the result, and show it. May be repeated.")
 ]
-
-
-def parse_labels(given: list[str] | None) -> dict[str, str]:
-    labels: dict[str, str] = {}
-    for text in given or ():
-        name, equals, value = (part.strip() for part in text.partition("="))
-        if not (name and equals and text.isprintable()):
-            raise UsageError(f"--label: expected NAME=VALUE on one line, such as commit=1a2b3c, not {text!r}")
-        if labels.setdefault(name, value) != value:
-            raise UsageError(f"--label: {name} has two values; give it once")
-    return labels
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -202,5 +189,4 @@ class MachineOptions:
     def flags(self) -> "MachineFlags":
         from respmeter.rig.host.remote.flags import MachineFlags
 
-        names = tuple(name.strip() for name in (self.load_from or "").split(",") if name.strip())
-        return replace(MachineFlags(**asdict(self)), load_from=names)
+        return MachineFlags(**asdict(self))

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from respmeter.cli.commands.help_layout import GroupedFlags
-from respmeter.cli.commands.shared_flags import BaselineOption, CoresForOption, LabelOption, parse_labels
+from respmeter.cli.commands.shared_flags import BaselineOption, CoresForOption, LabelOption
 from respmeter.errors import UsageError
 
 if TYPE_CHECKING:
@@ -27,14 +27,6 @@ def _read(folder: Path) -> "Study | Gate | Imported":
     result = read_result(folder)
     for text in result.damaged:
         _warn(f"damaged and left out: {folder}/{text}")
-    return result
-
-
-def _comparable(folder: Path) -> "Study | Imported":
-    from respmeter.results.reader import Gate, read_result
-
-    if isinstance(result := read_result(folder), Gate):
-        raise UsageError(f"{folder} holds the result of a gate, which is a comparison already; see its report")
     return result
 
 
@@ -65,8 +57,7 @@ def import_(
         Argument(
             metavar="FILE...",
             help="Text or CSV of redis-benchmark or valkey-benchmark, text or JSON of memtier_benchmark, or JSON of "
-            "respmeter-bench. "
-            "Files of the same test are repeats.",
+            "respmeter-bench. Files of the same test are repeats.",
         ),
     ],
     out: Annotated[
@@ -77,12 +68,13 @@ def import_(
     label: LabelOption = None,
 ) -> None:
     """Read other tools' results into a result folder."""
-    from respmeter.cli.study import new_folder
     from respmeter.imports.folder import import_files
     from respmeter.report import imported
     from respmeter.report.publish import publish
     from respmeter.report.render import terminal
     from respmeter.results.reader import read_imported
+    from respmeter.results.writer import new_folder
+    from respmeter.text import parse_labels
 
     import_files(files, folder := out or new_folder("imported"), server, workload, parse_labels(label))
     page = publish(result := read_imported(folder))
@@ -155,6 +147,7 @@ def compare(
 ) -> None:
     """Compare two stored or imported results, with intervals."""
     from respmeter.report.compare.page import compare as compare_results
+    from respmeter.report.compare.page import read_comparable
     from respmeter.report.render import terminal
 
-    terminal.show(compare_results(_comparable(a), _comparable(b)))
+    terminal.show(compare_results(read_comparable(a), read_comparable(b)))

@@ -1,31 +1,54 @@
 """Two stored results side by side. Their runs are not paired, so this is weaker evidence than a gate."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.metrics import CPU, METRICS, Pace
+from respmeter.metrics import CPU, METRICS, Metric, Pace
 from respmeter.report import phrases, provenance
 from respmeter.report.compare import differences, matching
 from respmeter.report.render.document import Block, Bullets, Cell, Document, Paragraph, Table
-from respmeter.results.reader import Imported, Study
+from respmeter.results.reader import Gate, Imported, Study, read_result
+from respmeter.stats.figure import Change
 from respmeter.stats.sample import samples_of
 
 
-def _rows(pair: matching.Pair) -> Iterator[list[Cell]]:
-    sides, name = (pair.a, pair.b), pair.name
+@dataclass(frozen=True)
+class Matched:
+    a: Study | Imported
+    b: Study | Imported
+    pairs: list[matching.Pair]
+    warnings: list[str]
+
+
+def read_comparable(folder: Path) -> Study | Imported:
+    if isinstance(result := read_result(folder), Gate):
+        raise UsageError(f"{folder} holds the result of a gate, which is a comparison already; see its report")
+    return result
+
+
+def changes(pair: matching.Pair) -> Iterator[tuple[Metric, Change]]:
+    """The first metric is there even if neither side has it, so that no pair goes unmentioned."""
+    sides, is_first = (pair.a, pair.b), True
     # At full load latency only restates throughput, but where CPU is unknown it is all else that there is.
     with_latency = pair.a.offered.paced or not all(side.estimate(CPU).known for side in sides)
     for metric in METRICS.values():
         shown = metric.tracked and (with_latency or metric.needs != Pace.FIXED_RATE)
-        if shown and (name or any(side.estimate(metric).known for side in sides)):
-            yield [
-                Cell(name),
-                Cell((metric.header or f"{metric.title} ({metric.unit})").replace("Ops", "ops")),
-                *(phrases.figure_cell(side, metric, bare=True) for side in sides),
-                phrases.change_cell(pair.b.compare(pair.a, metric, paired=False)),
-                Cell(f"{len(pair.a)}, {len(pair.b)}"),
-            ]
-            name = ""
+        if shown and (is_first or any(side.estimate(metric).known for side in sides)):
+            yield metric, pair.b.compare(pair.a, metric, paired=False)
+            is_first = False
+
+
+def _rows(pair: matching.Pair) -> Iterator[list[Cell]]:
+    for at, (metric, change) in enumerate(changes(pair)):
+        yield [
+            Cell("" if at else pair.name),
+            Cell((metric.header or f"{metric.title} ({metric.unit})").replace("Ops", "ops")),
+            *(phrases.figure_cell(side, metric, bare=True) for side in (pair.a, pair.b)),
+            phrases.change_cell(change),
+            Cell(f"{len(pair.a)}, {len(pair.b)}"),
+        ]
 
 
 def _troubles(result: Study | Imported) -> Iterator[str]:
@@ -48,7 +71,7 @@ def _date(result: Study | Imported) -> str:
     return "imported " * isinstance(result, Imported) + result.manifest.created
 
 
-def compare(a: Study | Imported, b: Study | Imported) -> Document:
+def match(a: Study | Imported, b: Study | Imported) -> Matched:
     ours, theirs = samples_of(a.measurements), samples_of(b.measurements)
     if isinstance(a, Study) and isinstance(b, Study):
         pairs = matching.by_name(ours, theirs, max(len(study.manifest.plan.servers) for study in (a, b)) > 1)
@@ -72,7 +95,12 @@ def compare(a: Study | Imported, b: Study | Imported) -> Document:
     if any(len(case) < 2 for pair in pairs for case in (pair.a, pair.b)):
         warnings.append("Where a side has one run there is no interval, and a change cannot be told from noise.")
     warnings += [f"In {name}: {line}" for name, result in (("A", a), ("B", b)) for line in _troubles(result)]
-    rows = [row for pair in pairs for row in _rows(pair)]
+    return Matched(a, b, pairs, warnings)
+
+
+def document(matched: Matched) -> Document:
+    a, b, warnings = matched.a, matched.b, matched.warnings
+    rows = [row for pair in matched.pairs for row in _rows(pair)]
     blocks: list[Block] = [
         Paragraph(f"A is {a.folder} ({_date(a)}), and B is {b.folder} ({_date(b)})."),
         Table(["Case", "Metric", "A", "B", "Change (95% interval)", "Runs"], rows, 2),
@@ -84,3 +112,7 @@ def compare(a: Study | Imported, b: Study | Imported) -> Document:
         ),
     ]
     return Document("B against A", blocks)
+
+
+def compare(a: Study | Imported, b: Study | Imported) -> Document:
+    return document(match(a, b))

@@ -13,6 +13,7 @@ from calibration.repository import BUILD_FLAGS, make_repository
 from machine_lab import living, loopback_dask, named
 from paths import ROOT
 from processes import wait_for
+from respmeter import Machines, run
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_gate, read_study
 from respmeter.results.writer import RECORDS
@@ -211,3 +212,12 @@ def test_clients_that_run_side_by_side_make_one_measurement(run_once, plan_of):
     assert sum(one["ops"] for one in slices) == summary["ops"] == 3050
     assert sum(one["seconds"] for one in slices) == pytest.approx(summary["seconds"])
     assert "few_samples" not in {warning["name"] for warning in summary["warnings"]}
+
+
+def test_the_python_api_takes_the_same_machines(tmp_path, dask):
+    ca, pem = dask.folder / "ca.crt", dask.folder / "dask.pem"
+    tls = {"tls_ca_file": ca, "tls_cert": pem, "tls_key": pem}
+    machines = Machines(scheduler=dask.address, server_on="db", load_from="near", **tls)
+    result = run(bench="-t set -n 1000 -c 2", repeats=1, machines=machines, out=tmp_path / "result")
+    (measured,) = read_study(result.folder).measurements
+    assert (result.runs()["ops"].item(), set(measured.window.machines)) == (1000, {"db", "near"})

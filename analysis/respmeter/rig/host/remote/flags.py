@@ -1,5 +1,6 @@
 """What the user says about the machines to run on."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,14 @@ class MachineFlags:
     ssh: bool = False
     ssh_config: str | None = None
     remote_python: str | None = None
+
+    def __post_init__(self) -> None:
+        """`load_from` may be given as A,B, and a file as a Path."""
+        names = self.load_from.split(",") if isinstance(self.load_from, str) else self.load_from or ()
+        object.__setattr__(self, "load_from", tuple(name.strip() for name in names if name.strip()))
+        for name, value in vars(self).items():
+            if isinstance(value, os.PathLike):
+                object.__setattr__(self, name, os.fspath(value))
 
     @property
     def names(self) -> list[str]:
