@@ -12,7 +12,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
-from benchmark import analysis_cost, cpu_cost, delivery, large_capture, machines_cost, memory, pacing, watching_cost
+from benchmark import (
+    analysis_cost,
+    cpu_cost,
+    delivery,
+    large_capture,
+    machines_cost,
+    memory,
+    pacing,
+    watching_cost,
+    whole_process,
+)
 from benchmark.lab import BenchmarkError, Lab
 from benchmark.table import Table
 from benchmark.tools import BARE, MEMTIER, OURS, PEERS
@@ -29,6 +39,7 @@ class Suite(Protocol):
 
 SUITES: tuple[Suite, ...] = (
     cpu_cost,
+    whole_process,
     pacing,
     memory,
     delivery,

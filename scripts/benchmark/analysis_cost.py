@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmark.lab import BenchmarkError, Lab
@@ -17,8 +18,9 @@ from respmeter.results.sources import read_records
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
 
-NAMES = ("report", "report-x10", "history", "rig", "help")
+NAMES = ("report-quick", "report", "report-x10", "history", "rig", "help")
 RESPMETER = Path(sys.executable).with_name("respmeter")
+QUICK_MATRIX = Path(__file__).parents[2] / "results" / "tls-matrix"
 RIG_SCENARIO = """
 repeats = 3
 [setups]
@@ -28,18 +30,33 @@ prefill = true
 """
 
 
-def timed(*arguments: str | Path) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB."""
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def timed(*arguments: str | Path) -> Cost:
     began = time.monotonic()
     with subprocess.Popen([RESPMETER, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise BenchmarkError(f"respmeter {arguments[0]} exited with {process.returncode}")
-    return time.monotonic() - began, usage.ru_maxrss * 1024 / 1e6
+    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def time_report(lab: Lab, repeats: int) -> tuple[float, float]:
+def time_quick_report(lab: Lab) -> Cost:
+    """Of the reference result, which is a quick matrix."""
+    folder = shutil.copytree(QUICK_MATRIX, lab.scratch / "quick")
+    try:
+        return timed("report", folder)
+    finally:
+        shutil.rmtree(folder)
+
+
+def time_report(lab: Lab, repeats: int) -> Cost:
     """Ten repeats are the published study's 400 tests, here of 100 s each."""
     folder = lab.scratch / "report"
     plan = make_plan(files.load("tls-matrix"), Overrides(repeats=repeats, workloads=["unpipelined", "pipelined"]))
@@ -59,7 +76,7 @@ def time_history(lab: Lab) -> float:
         timed("report", folder / "0")
         for number in range(1, 1000):
             shutil.copytree(folder / "0", folder / str(number), copy_function=os.link)
-        return timed("history", *folder.iterdir(), "--out", folder / "page")[0]
+        return timed("history", *folder.iterdir(), "--out", folder / "page").seconds
     finally:
         shutil.rmtree(folder)
 
@@ -79,13 +96,18 @@ def time_rig(lab: Lab) -> tuple[float, float]:
 
 def run(lab: Lab, names: list[str]) -> Iterator[Table]:
     figures: list[tuple[str, float, float]] = []
+    if "report-quick" in names:
+        figures.append(("Report of the quick matrix, CPU s", time_quick_report(lab).cpu_seconds, 5))
     if "report" in names or "report-x10" in names:
-        seconds, megabytes = time_report(lab, 10)
-        figures += [("Report of 400 tests of 100 s, s", seconds, 30), ("Its peak memory, MB", megabytes, 1000)]
+        cost = time_report(lab, 10)
+        figures.append(("Report of 400 tests of 100 s, CPU s", cost.cpu_seconds, 10))
+        figures.append(("Its peak memory, MB", cost.peak_megabytes, 1000))
         if "report-x10" in names:
-            more_seconds, more_megabytes = time_report(lab, 100)
-            figures.append(("Ten times the tests: time, as a multiple", more_seconds / seconds, 10))
-            figures.append(("Ten times the tests: memory, as a multiple", more_megabytes / megabytes, 10))
+            more = time_report(lab, 100)
+            figures.append(("Ten times the tests: CPU, as a multiple", more.cpu_seconds / cost.cpu_seconds, 10))
+            figures.append(
+                ("Ten times the tests: memory, as a multiple", more.peak_megabytes / cost.peak_megabytes, 10)
+            )
     if "history" in names:
         figures.append(("History of 1,000 results, s", time_history(lab), 30))
     if "rig" in names:
@@ -93,6 +115,6 @@ def run(lab: Lab, names: list[str]) -> Iterator[Table]:
         figures.append(("The rig's own time per run over the ten setups, s", own, 0.5))
         figures.append(("The same with the generator's 100 connections and handshakes, s", with_connecting, 0.5))
     if "help" in names:
-        figures.append(("`respmeter --help`, s", statistics.median(timed("--help")[0] for _ in range(9)), 0.3))
+        figures.append(("`respmeter --help`, s", statistics.median(timed("--help").seconds for _ in range(9)), 0.3))
     rows = [[what, *Target("at most", bound).judge(Figure(value))] for what, value, bound in figures]
-    yield Table("Analysis", "The report's data is generated.", ["What", *JUDGED], rows)
+    yield Table("Analysis", "The data of the 400 tests and of the history is generated.", ["What", *JUDGED], rows)

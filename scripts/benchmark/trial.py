@@ -1,5 +1,7 @@
 """One run: a fresh server on its core, a client on another, and readings of both."""
 
+import os
+import select
 import signal
 import subprocess
 import time
@@ -41,6 +43,17 @@ class Process:
         self.check_running()
         # The id that clock_getcpuclockid(3) gives on Linux. /proc would count in steps of 10 ms.
         return time.clock_gettime(~self.popen.pid << 3 | 2)
+
+    def cpu_seconds_at_exit(self, patience: float) -> float:
+        """Waits for it to end by itself."""
+        with os.fdopen(os.pidfd_open(self.popen.pid), "rb") as exit_notice:
+            if not select.select([exit_notice], [], [], patience)[0]:
+                self.fail("did not end")
+        _, status, usage = os.wait4(self.popen.pid, 0)
+        self.popen.returncode = os.waitstatus_to_exitcode(status)
+        if self.popen.returncode:
+            self.fail(f"failed, with status {self.popen.returncode}")
+        return usage.ru_utime + usage.ru_stime
 
     def peak_megabytes(self) -> float:
         self.check_running()
