@@ -24,4 +24,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # At its default, the collector takes a tenth of the time that a report does.
     gc.set_threshold(100_000)
-    sys.exit(exits.status_of(_dispatch, sys.argv[1:]))
+    status = exits.status_of(_dispatch, sys.argv[1:])
+    gc.freeze()  # or the interpreter would search all that is left for cycles, several times over, only to exit
+    sys.exit(status)

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Polygon
 from numpy.typing import NDArray
 
 from respmeter.metrics import CPU, Metric, latency
@@ -124,9 +124,10 @@ def throughput_over_time(panels: Sequence[Panel]) -> Figure:
     def draw(axes: Axes, series: Series, place: int) -> None:
         seconds, rates = series.sample.rate_over_time()
         _over_time(axes, series, place, seconds, rates.mean)
-        axes.fill(
-            [*seconds, *seconds[::-1]], [*rates.low, *rates.high[::-1]], color=series.colour, alpha=0.15, linewidth=0
-        )
+        outline = np.column_stack([np.r_[seconds, seconds[::-1]], np.r_[rates.low, rates.high[::-1]]])
+        # Axes.fill() would find the limits by solving for each edge as a curve.
+        axes.add_artist(Polygon(outline, color=series.colour, alpha=0.15, linewidth=0))
+        axes.update_datalim(outline)
 
     figure = _figure(panels, "seconds since the start", "operations in the last second", draw)
     for axes, top in [(axes, axes.get_ylim()[1]) for axes in figure.axes]:

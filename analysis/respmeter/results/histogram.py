@@ -50,7 +50,12 @@ class Histogram:
 
     @classmethod
     def decode(cls, *texts: str) -> "Histogram":
-        """The sum of encoded histograms. Raises ValueError for a damaged one.
+        """The sum of encoded histograms. Raises ValueError for a damaged one."""
+        return cls.of_payloads(map(unpack, texts))
+
+    @classmethod
+    def of_payloads(cls, payloads: Iterable[bytes]) -> "Histogram":
+        """The same for what unpack() returned.
 
         This calls the library's C module directly, since its HdrHistogram class takes 3 to 14 times as long for a
         slice. That module is not public, so pyproject.toml bounds the version, and a test holds the two equal.
@@ -58,14 +63,13 @@ class Histogram:
         total = np.zeros(_MOST_COUNTS, dtype=np.int64)
         scratch = np.zeros(_MOST_COUNTS, dtype=np.int64)
         address, used = scratch.ctypes.data, 0
-        for text in texts:
+        for payload in payloads:
             try:
-                payload = zlib.decompressobj().decompress(a2b_base64(text)[_COMPRESSION_HEADER:], 1 << 20)
                 _, length, _, digits, lowest, _, _ = _HEADER.unpack_from(payload)
                 if (digits, lowest) != (3, 1) or len(payload) != _HEADER.size + length:
                     raise ValueError("it is cut short, or in other units")
                 found = pyhdrh.decode(payload, _HEADER.size, address, _MOST_COUNTS, 8)
-            except (zlib.error, struct.error, IndexError, OverflowError) as error:
+            except (struct.error, IndexError, OverflowError) as error:
                 raise ValueError(f"a histogram is damaged: {error}") from error
             end = found["max_nonzero_index"] + 1 if found["total"] else 0
             sums, counts = total[:end], scratch[:end]
@@ -111,15 +115,16 @@ class Histogram:
         return float(self.percentiles_ms(percent))
 
 
-def check(text: str) -> None:
-    """Raises ValueError unless the histogram's checksum holds. This is far cheaper than decoding it."""
+def unpack(text: str) -> bytes:
+    """An encoded histogram without its compression. Raises ValueError unless the checksum holds."""
     stream = zlib.decompressobj()
     try:
-        stream.decompress(a2b_base64(text)[8:], 1 << 20)
+        payload = stream.decompress(a2b_base64(text)[_COMPRESSION_HEADER:], 1 << 20)
     except zlib.error as error:
         raise ValueError(f"a histogram is damaged: {error}") from error
     if not stream.eof:
         raise ValueError("a histogram is cut short")
+    return payload
 
 
 def adopt(text: str) -> Histogram:

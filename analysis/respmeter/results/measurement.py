@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from respmeter.results import outage
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, unpack
 from respmeter.results.model import SERVER_SIDE, ResultWarning, RunRecord, Window
 from respmeter.results.outage import Outage
 from respmeter.results.records import Drop, Gap, LossPeriod
@@ -32,6 +32,7 @@ class Slices:
     stated_ms: Sequence[Mapping[str, float]] = ()  # each one's latency, from a source without histograms
     backlog: Sequence[int] = ()  # at each one's end, where messages were followed
     jobs: Sequence[int] = ()  # that each completed without an error, where writes were followed by WAIT
+    kept: Sequence[bytes] = field(default=(), repr=False)  # the histograms as they were unpacked to check them
 
     def __len__(self) -> int:
         return len(self.table)
@@ -49,9 +50,13 @@ class Slices:
         told = self.whole("ops_last_second")
         return np.where(np.isfinite(told), told, self.whole("ops") / self.whole("seconds"))
 
+    def payloads(self) -> Sequence[bytes]:
+        """For Histogram.of_payloads()."""
+        return self.kept or [unpack(text) for text in self.histograms()]
+
     def percentiles_ms(self, percents: Sequence[float]) -> NDArray[np.float64]:
         """A row per slice."""
-        rows = [Histogram.decode(text).percentiles_ms(percents).tolist() for text in self.histograms()] or [
+        rows = [Histogram.of_payloads([one]).percentiles_ms(percents).tolist() for one in self.payloads()] or [
             [stated.get(percentile_name(percent), math.nan) for percent in percents] for stated in self.stated_ms
         ]
         return np.array(rows, dtype=float).reshape(-1, len(percents))

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from respmeter.errors import UsageError
 from respmeter.results.consistency import check_manifest, check_range, check_run
 from respmeter.results.explanation import EXPLANATIONS, PAIR, SAMPLES, Pair, RunSamples, SampledPair, SampledTest
-from respmeter.results.histogram import check
+from respmeter.results.histogram import unpack
 from respmeter.results.imported import ImportedRun, ImportManifest
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import FORMAT, Ending, GateManifest, Manifest, Record, RunRecord, Window
@@ -20,6 +20,7 @@ from respmeter.results.records import Summary
 from respmeter.results.sources import from_figures, from_records, read_records, tests_in
 from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 
+MOST_KEPT_BYTES = 250_000_000  # of the slices' histograms; the rest are read again when they are wanted
 _DAMAGE = (
     OSError,
     ValueError,
@@ -143,6 +144,7 @@ def _check_place(run: RunRecord, name: str, manifest: Manifest | GateManifest) -
 
 def read_runs(folder: Path, manifest: Manifest | GateManifest) -> tuple[list[RunRecord], list[Measurement], list[str]]:
     runs, measurements, damaged = [], [], []
+    room = MOST_KEPT_BYTES
     for run_folder in sorted((folder / RUNS).glob("[0-9]*"), key=lambda path: (len(path.name), path.name)):
         path = run_folder / RUN
         try:
@@ -150,7 +152,9 @@ def read_runs(folder: Path, manifest: Manifest | GateManifest) -> tuple[list[Run
             _check_place(run, run_folder.name, manifest)
             check_run(run)
             path = run_folder / RECORDS
-            measurements += [] if run.failure else read_measurements(run, path)
+            for test in [] if run.failure else read_measurements(run, path):
+                room -= sum(map(len, test.slices.kept))
+                measurements.append(test if room > 0 else replace(test, slices=replace(test.slices, kept=())))
             runs.append(run)
         except _DAMAGE as error:
             damaged.append(f"{path.relative_to(folder)}: {_cause(error)}")
@@ -224,7 +228,7 @@ def _imported(folder: Path, number: int, found: ImportedRun) -> Measurement:
     if found.records:
         return read_measurements(run, folder / found.records)[0]
     if found.figures.histogram:
-        check(found.figures.histogram)
+        unpack(found.figures.histogram)
     return from_figures(run, found.figures)
 
 

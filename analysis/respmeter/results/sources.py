@@ -5,6 +5,8 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from respmeter.results.consistency import LARGEST, check_range, check_summary
-from respmeter.results.histogram import check
+from respmeter.results.histogram import unpack
 from respmeter.results.imported import Figures, Rate
 from respmeter.results.measurement import LATENCY, SLICE_FIELDS, Measurement, Offered, Slices
 from respmeter.results.model import SATURATED, SERVER_SIDE, RunRecord, Window
@@ -56,13 +58,19 @@ def _tally(part: Fields) -> dict[str, Any]:
     timings = {name: value for name, value in part.items() if isinstance(value, dict) and "latency_ms" in value}
     encoded = {name: timing["histogram"] for name, timing in {**timings, LATENCY: part}.items()}
     for text in encoded.values():
-        check(text)
+        unpack(text)
     latency = part["latency_ms"] if (part["ops"] and "wait" not in part) or any(part["latency_ms"].values()) else {}
     return {
         "counts": {name: value for name, value in part.items() if type(value) is int},
         "stated": {"ops_per_sec": float(part["ops_per_sec"])} | {name: float(ms) for name, ms in latency.items()},
         "encoded": encoded,
     }
+
+
+def _are_possible(figures: list[Any]) -> bool:
+    if not set(map(type, figures)) <= {int, float}:
+        return False
+    return min(figures, default=0) >= 0 and max(figures, default=0) <= LARGEST and not math.isnan(sum(figures))
 
 
 def from_records(
@@ -72,10 +80,10 @@ def from_records(
     start, summary = Start.model_validate(test[0]), Summary.model_validate(test[2])
     check_range(test[0])
     check_summary(test[2])
-    rows = [[piece[name] for name in SLICE_FIELDS] for piece in test[1]]
-    if not all(isinstance(value, int | float) and 0 <= value <= LARGEST for row in rows for value in row):
+    figures = list(chain.from_iterable(map(itemgetter(*SLICE_FIELDS), test[1])))
+    if not _are_possible(figures):
         raise ValueError(f"a slice of {summary.test} has an impossible figure")
-    table = np.array(rows, dtype=float)
+    table = np.array(figures, dtype=float)
     slices = Slices(table.reshape(-1, len(SLICE_FIELDS)), start.slice, partial(_slice_histograms, path, index))
     if start.times_deliveries and summary.undelivered is not None:
         slices = replace(slices, backlog=[int(piece["backlog"]) for piece in test[1]])
@@ -83,8 +91,7 @@ def from_records(
         slices = replace(slices, jobs=[int(piece["jobs"]) for piece in test[1]])
     if slices.column("ops").sum() != summary.ops or slices.column("errors").sum() != summary.errors:
         raise ValueError(f"the slices of {summary.test} do not add up to its total")
-    for piece in test[1]:
-        check(piece["histogram"])
+    slices = replace(slices, kept=[unpack(piece["histogram"]) for piece in test[1]])
     if window.instructions is not None:  # a run under Valgrind has counts, and no time that means anything
         counts = _tally(test[2])["counts"]
         return Measurement(run, window, began=summary.began, counts=counts, warnings=window.warnings)

@@ -41,6 +41,8 @@ def _combined(runs: Sequence[Measurement], metric: Metric) -> float:
     values = np.array([metric.value(run) for run in runs], dtype=float)
     if len(runs) > 1 and metric.percentile:
         return _merged(runs, metric.percentile[0]).percentile_ms(metric.percentile[1])
+    if len(runs) == 1:
+        return float(values[0])
     # A test without lookups has no hit ratio, and leaves it to the others.
     return _of_values(values[np.isfinite(values)], metric).value
 
@@ -70,6 +72,7 @@ class Sample:
         for run in self.runs:
             self._repeats[run.run.repeat].append(run)
         self._values: dict[Metric, dict[int, float]] = {}
+        self._estimates: dict[Metric, Estimate] = {}
 
     def __len__(self) -> int:
         return len(self._repeats)
@@ -88,7 +91,10 @@ class Sample:
         return sorted({warning.name for run in self.runs for warning in run.warnings})
 
     def only(self, repeats: Iterable[int]) -> "Sample":
-        return Sample(run for repeat in repeats for run in self._repeats.get(repeat, ()))
+        wanted = list(repeats)
+        if wanted == list(self._repeats):
+            return self  # with what it has worked out
+        return Sample(run for repeat in wanted for run in self._repeats.get(repeat, ()))
 
     def commands(self) -> dict[str, "Sample"]:
         """Empty unless the test has several."""
@@ -114,6 +120,11 @@ class Sample:
         return tuple(Caveat(name, CAVEATS[name], name in metric.voided_by) for name in names)
 
     def estimate(self, metric: Metric) -> Estimate:
+        if metric not in self._estimates:
+            self._estimates[metric] = self._estimate(metric)
+        return self._estimates[metric]
+
+    def _estimate(self, metric: Metric) -> Estimate:
         found = _of_values(values := self._array(metric), metric)
         if metric.of_fault and len(values) < len(self):
             return Estimate(math.nan)
@@ -211,10 +222,10 @@ class Sample:
     def histograms_over_time(self, most: int) -> list[tuple[float, Histogram]]:
         """The repeats' merged slices in at most so many steps, each with its end, until the shortest repeat ends."""
         times = min((run.slices.whole("t") for run in self.runs), key=len)
-        repeats = [texts[: len(times)] for run in self.runs if (texts := run.slices.histograms())]
+        repeats = [own[: len(times)] for run in self.runs if (own := run.slices.payloads())]
         width = max(math.ceil(len(times) / most), 1)
         return [
-            (times[: at + width][-1], Histogram.decode(*(text for texts in repeats for text in texts[at : at + width])))
+            (times[: at + width][-1], Histogram.of_payloads(one for own in repeats for one in own[at : at + width]))
             for at in range(0, len(times) if repeats else 0, width)
         ]
 

@@ -15,7 +15,6 @@ from pydantic import ValidationError
 
 from respmeter.errors import UsageError
 from respmeter.metrics import METRICS
-from respmeter.report.exports.cases import tracked
 from respmeter.results.model import Record
 from respmeter.results.reader import Gate, Imported, Study, read_result
 from respmeter.results.writer import ENDING, MANIFEST, RECORDS, RUN, RUNS, write_whole
@@ -72,7 +71,8 @@ def _of_gate(gate: Gate) -> Figures:
 def _of_cases(result: Study | Imported) -> Iterator[Point]:
     for case in samples_of(result.measurements):
         labels = {key: case.first.labels[key] or "" for key in ("workload", "test", "server", "setup")}
-        for metric in (one for one in tracked() if not one.of_fault):  # levels are ratios, and those are often 0
+        # Levels are ratios, and the figures of a fault are often 0.
+        for metric in (one for one in METRICS.values() if one.tracked and not one.of_fault):
             if metric.suits(case.offered.paced) and (found := case.estimate(metric)).value > 0 and not found.void:
                 yield Point.model_validate(labels | {"metric": metric.name} | _numbers(found))
 
