@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import partial
+from functools import cache, partial
 from math import nan
 from typing import TYPE_CHECKING
 
@@ -97,6 +97,7 @@ def latency(percent: float, histogram: str = "latency", shown: bool = False) -> 
     )
 
 
+@cache  # so that a sample knows it again
 def cpu_of(roles: tuple[str, ...]) -> Metric:
     return Metric("cpu", "CPU per operation", "µs/op", lambda run: run.cpu_us_per("ops", roles))
 

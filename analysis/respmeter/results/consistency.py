@@ -68,9 +68,9 @@ def _check_percentiles(summary: Mapping[str, Any]) -> None:
     """Each may be a sample or two from the histogram's, since HdrHistogram's C library rounds a rank its own way."""
     histogram = Histogram.decode(summary["histogram"])
     stated = {name: ms for name, ms in summary["latency_ms"].items() if name in _RISING[1:-1] and histogram.count}
-    for name, ms in stated.items():
-        percent, slack = float(name[1:]), 200 / histogram.count
-        low, high = histogram.percentiles_ms([percent - slack, min(percent + slack, 100)])
+    slack = 200 / max(histogram.count, 1)
+    percents = [[float(name[1:]) - slack, min(float(name[1:]) + slack, 100)] for name in stated]
+    for (name, ms), (low, high) in zip(stated.items(), histogram.percentiles_ms(percents), strict=True):
         if not 0.99 * low - 0.001 <= ms <= 1.01 * high + 0.001:
             raise ValueError(f"{name} of {summary['test']} is {ms:g} ms, but its histogram says {high:g}")
 

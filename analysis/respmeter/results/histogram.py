@@ -6,6 +6,7 @@ Those of other HdrHistogram tools are adopted into the same form.
 import base64
 import math
 import struct
+import threading
 import zlib
 from binascii import a2b_base64
 from collections.abc import Iterable, Iterator
@@ -44,6 +45,16 @@ def _highest_values(count: int) -> NDArray[np.int64]:
 _MILLISECONDS = _highest_values(_MOST_COUNTS) / 1000
 
 
+class _Scratch(threading.local):
+    """All zeros between uses. Making a new one takes as long as decoding twenty histograms."""
+
+    def __init__(self) -> None:
+        self.counts = np.zeros(_MOST_COUNTS, dtype=np.int64)
+
+
+_SCRATCH = _Scratch()
+
+
 @dataclass(frozen=True)
 class Histogram:
     counts: NDArray[np.int64]
@@ -60,23 +71,25 @@ class Histogram:
         This calls the library's C module directly, since its HdrHistogram class takes 3 to 14 times as long for a
         slice. That module is not public, so pyproject.toml bounds the version, and a test holds the two equal.
         """
-        total = np.zeros(_MOST_COUNTS, dtype=np.int64)
-        scratch = np.zeros(_MOST_COUNTS, dtype=np.int64)
-        address, used = scratch.ctypes.data, 0
-        for payload in payloads:
-            try:
+        total, scratch = np.zeros(0, dtype=np.int64), _SCRATCH.counts
+        address, counts = scratch.ctypes.data, scratch[:0]
+        try:
+            for payload in payloads:
                 _, length, _, digits, lowest, _, _ = _HEADER.unpack_from(payload)
                 if (digits, lowest) != (3, 1) or len(payload) != _HEADER.size + length:
                     raise ValueError("it is cut short, or in other units")
                 found = pyhdrh.decode(payload, _HEADER.size, address, _MOST_COUNTS, 8)
-            except (struct.error, IndexError, OverflowError) as error:
+                end = found["max_nonzero_index"] + 1
+                if end > len(total) and (found["total"] or end > 1):  # a total can overflow to 0
+                    total, counts = np.concatenate([total, np.zeros(end - len(total), np.int64)]), scratch[:end]
+                total += counts
+                counts.fill(0)
+        except BaseException as error:
+            scratch.fill(0)
+            if isinstance(error, struct.error | IndexError | OverflowError):
                 raise ValueError(f"a histogram is damaged: {error}") from error
-            end = found["max_nonzero_index"] + 1 if found["total"] else 0
-            sums, counts = total[:end], scratch[:end]
-            sums += counts
-            counts.fill(0)
-            used = max(used, end)
-        return cls(total[:used].copy())
+            raise
+        return cls(total)
 
     @classmethod
     def merge(cls, parts: Iterable["Histogram"]) -> "Histogram":
@@ -100,9 +113,9 @@ class Histogram:
     def percentiles_ms(self, percents: ArrayLike) -> NDArray[np.float64]:
         """For each percent, the smallest value that this share of the samples does not exceed; NaN without samples."""
         shares = np.asarray(percents, dtype=float) / 100
-        if not self.count:
+        if not (count := self.count):
             return np.full(shares.shape, np.nan)
-        ranks = np.maximum(np.ceil(shares * self.count - 1e-9), 1)
+        ranks = np.maximum(np.ceil(shares * count - 1e-9), 1)
         return np.asarray(_MILLISECONDS[np.searchsorted(np.cumsum(self.counts), ranks)])
 
     def counts_between(self, edges_ms: NDArray[np.float64]) -> NDArray[np.int64]:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from respmeter.results.histogram import Histogram
+from respmeter.results.histogram import Histogram, unpack
 from respmeter.stats import intervals
 from respmeter.stats.bands import band
 
@@ -80,6 +80,13 @@ def test_a_merged_percentile_is_that_of_all_the_samples(runs, percent):
         assert exact <= merged.percentile_ms(percent) <= exact * 1.001
     else:
         assert math.isnan(merged.percentile_ms(percent))
+
+
+def test_a_histogram_that_breaks_off_leaves_nothing_in_the_next():
+    payload = unpack(encode([5, 900, 70_000]))
+    with pytest.raises(ValueError, match="varint"):
+        Histogram.of_payloads([payload[:-1] + b"\xff"])
+    assert Histogram.decode(encode([1000])).count == 1
 
 
 @pytest.mark.parametrize("text", ["", "HIST", encode([5, 900])[:-12], "not base64!"])

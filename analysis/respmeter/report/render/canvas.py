@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.offsetbox import OffsetBox
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
@@ -157,9 +158,16 @@ def new_figure(height: float, compact: bool = False) -> Figure:
     return _Figure(figsize=(width, height), dpi=dpi, layout="constrained")
 
 
+def _measure_legends_once(figure: Figure) -> None:
+    """A legend is boxes within boxes, and each level measures all that it holds again."""
+    for box in (box for legend in figure.legends for box in legend.findobj(OffsetBox)):
+        box.get_bbox = cache(box.get_bbox)  # type: ignore[method-assign]
+
+
 def _images(make: Callable[[], Figure]) -> tuple[bytes, bytes]:
     with styled():
         figure, svg = make(), io.BytesIO()
+        _measure_legends_once(figure)
         png = _png(figure)
         figure.set_layout_engine(None)  # the first layout serves both
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Format": None, "Type": None})
