@@ -10,10 +10,10 @@
 #include "output/display.h"
 #include "output/progress.h"
 #include "output/records.h"
+#include "request/failure_log.h"
 #include "resp/hang_up.h"
 #include "run/run.h"
 #include "run/verification.h"
-#include "worker/failure_log.h"
 
 /* Or the next file or socket would take such a number, and with it all that is printed. */
 static void fill_closed_descriptors(void) {

@@ -1,8 +1,8 @@
 /* The result of one test, as it grows slice by slice. Starts zeroed but for `plan` and `test`. */
 #pragma once
 
+#include "measure/details.h"
 #include "run/losses.h"
-#include "worker/details.h"
 #include "worker/plan.h"
 
 enum { MILLISECONDS = 1000 };

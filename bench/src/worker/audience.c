@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "worker/pubsub.h"
+#include "delivery/pubsub.h"
 
 /* Pub/sub is awaited for as long as messages keep coming, which a stranger's could do for ever. */
 #define LONGEST_DRAIN (30 * SECOND)

@@ -2,8 +2,8 @@
  * after the last one waits for what is still on its way. A test without any has an audience that does nothing. */
 #pragma once
 
+#include "delivery/stream.h"
 #include "worker/plan.h"
-#include "worker/stream.h"
 
 /* Must not move. */
 struct audience {

@@ -2,8 +2,8 @@
  * client that has room, and decides what follows when a connection is lost. */
 #pragma once
 
+#include "request/replayer.h"
 #include "worker/plan.h"
-#include "worker/replayer.h"
 
 /* Must not move. */
 struct load {

@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "delivery/subscriber.h"
+#include "request/client.h"
 #include "resp/cluster.h"
 #include "resp/primary.h"
-#include "worker/client.h"
-#include "worker/subscriber.h"
 #include "workload/capture.h"
 #include "workload/fill.h"
 

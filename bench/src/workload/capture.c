@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "workload/monitor.h"
+#include "replay/monitor.h"
 
 /* What follows from a command's name. Looking that up for every line would take most of the time. */
 struct verb {

@@ -1,9 +1,9 @@
 /* The channels or streams of a test that has subscribers: their names, and who listens to which. */
 #pragma once
 
+#include "command/description.h"
+#include "command/share.h"
 #include "options/options.h"
-#include "workload/description.h"
-#include "workload/share.h"
 
 enum delivery {
     DELIVERY_NONE,

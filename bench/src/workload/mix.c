@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "workload/placeholder.h"
+#include "command/placeholder.h"
 
 /* One --command. */
 struct entry {

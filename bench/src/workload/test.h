@@ -1,10 +1,10 @@
 /* A test is the jobs that are run and reported together: one command, a mix, or a capture. */
 #pragma once
 
+#include "command/template.h"
+#include "replay/needs.h"
+#include "replay/recording.h"
 #include "workload/channels.h"
-#include "workload/needs.h"
-#include "workload/recording.h"
-#include "workload/template.h"
 
 /* What a replayed job keeps as its numbers, so that a redirect can write it again. */
 enum { TAKE_WORDS, TAKE_VARIANT, TAKE_HURRIED, TAKE_NUMBERS };

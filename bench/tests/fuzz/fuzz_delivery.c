@@ -3,9 +3,9 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "delivery/pubsub.h"
+#include "delivery/stream.h"
 #include "require.h"
-#include "worker/pubsub.h"
-#include "worker/stream.h"
 
 enum { CLIENTS = 2, MARK = 0x4d4 };
 
