@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "base/failure.h"
 
@@ -33,5 +34,14 @@ bool buffer_read_file(struct buffer *buffer, const char *path, struct failure *f
 void buffer_free(struct buffer *buffer);
 
 struct span span_of(const char *text);
+static inline struct span span_of_buffer(const struct buffer *buffer) {
+    return (struct span){buffer->bytes, buffer->length};
+}
 /* Ignores letter case. */
 bool span_is(struct span span, const char *text);
+
+static inline bool text_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */

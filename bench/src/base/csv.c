@@ -51,7 +51,7 @@ bool csv_open(struct csv *csv, struct buffer *text, struct failure *failure) {
         return false;
     csv->at = text->bytes;
     csv->end = text->bytes + text->length;
-    if (starts_with(csv->at, csv->end, "\xef\xbb\xbf")) csv->at += 3;
+    if (starts_with(csv->at, csv->end, BYTE_ORDER_MARK)) csv->at += 3;
     /* Excel's hint says no more than the header does. */
     if (starts_with(csv->at, csv->end, "sep=") && csv->end - csv->at > 5 && is_line_end(csv->at[5])) csv->at += 5;
     find_separator(csv);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/failure.h"
 
@@ -29,3 +30,5 @@ void *memory_extend(void *items, size_t count, size_t size) {
     memset((char *)items + count * size, 0, size);
     return items;
 }
+
+size_t memory_budget(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2; }

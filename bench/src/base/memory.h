@@ -14,4 +14,7 @@ void *memory_extend(void *items, size_t count, size_t size) __attribute__((retur
 
 void *memory_resize(void *block, size_t bytes) __attribute__((returns_nonnull));
 
+/* Half of the machine's memory, in bytes: the most that a run may plan to take. */
+size_t memory_budget(void);
+
 _Noreturn void memory_exhausted(void);

@@ -1,6 +1,8 @@
 #include "command/commands.h"
 
 #include <ctype.h>
+#include <openssl/sha.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "options/parse.h"
@@ -120,4 +122,10 @@ size_t command_public_words(const struct span *words, size_t count) {
     if (listed(words[0], " auth hello migrate ")) return 1;
     if (count < 2) return count;
     return span_is(words[0], "acl") || (span_is(words[0], "config") && span_is(words[1], "set")) ? 2 : count;
+}
+
+void command_script_sha(struct span script, char sha[SHA_SIZE]) {
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    SHA1((const unsigned char *)script.bytes, script.length, digest);
+    for (size_t byte = 0; byte < sizeof digest; byte++) snprintf(sha + 2 * byte, 3, "%02x", digest[byte]);
 }

@@ -56,3 +56,7 @@ size_t command_first_key(const struct span *words, size_t count);
 size_t command_key_stride(struct span name);
 /* How many of the first words may be shown. The others may hold a password. */
 size_t command_public_words(const struct span *words, size_t count);
+
+enum { SHA_SIZE = 41 };
+/* The name that EVALSHA knows a script by. */
+void command_script_sha(struct span script, char sha[SHA_SIZE]);

@@ -59,7 +59,7 @@ static void add_keys(struct description *description, const struct word *words, 
 
 void description_add(struct description *description, const struct word *words, size_t count, bool replayed, bool cut) {
     struct span *texts = memory_new(count, sizeof *texts);
-    for (size_t i = 0; i < count; i++) texts[i] = (struct span){words[i].text.bytes, words[i].text.length};
+    for (size_t i = 0; i < count; i++) texts[i] = span_of_buffer(&words[i].text);
     description_add_command(description, texts, count, cut);
     if (!replayed && command_public_words(texts, count) == count) add_keys(description, words, texts, count);
     description->selects |= span_is(texts[0], "select");

@@ -34,8 +34,8 @@ struct description {
 size_t description_replayed_words(size_t first_key, size_t count);
 /* `replayed` commands have no key templates. `cut` says that words were left out. */
 void description_add(struct description *description, const struct word *words, size_t count, bool replayed, bool cut);
-/* Adds the fields `sends`, `reads` and `writes` to a JSON object. */
 /* For a command that is sent outside the load, and whose keys are not listed. The texts end in a NUL. */
 void description_add_command(struct description *description, const struct span *texts, size_t count, bool cut);
+/* Adds the fields `sends`, `reads` and `writes` to a JSON object. */
 void description_write(const struct description *description, struct buffer *out);
 void description_free(struct description *description);

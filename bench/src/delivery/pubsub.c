@@ -56,13 +56,8 @@ static void keep_tail(struct subscriber *subscriber, const char *from, const cha
     memcpy(subscriber->tail + size - fresh, to - fresh, fresh);
 }
 
-/* Messages of one read that were also due together have one latency, and are recorded in one go. */
-struct batch {
-    uint64_t due, size, delivered;
-};
-
 static inline void take_stamp(struct inbox *inbox, struct subscriber *subscriber, const char *bytes,
-                              struct batch *batch) {
+                              struct message_batch *batch) {
     struct stamp stamp = stamp_read(bytes);
     if (!inbox_expects(inbox, stamp)) return;
     /* A client's messages arrive in order, so one that does not follow the last is a repeat. 0 is before the first. */
@@ -72,17 +67,12 @@ static inline void take_stamp(struct inbox *inbox, struct subscriber *subscriber
         return;
     }
     *next = stamp.sequence + 1;
-    if (stamp.due != batch->due) {
-        inbox_time(inbox, batch->due, batch->size);
-        *batch = (struct batch){stamp.due, 0, batch->delivered};
-    }
-    batch->size++;
-    batch->delivered++;
+    inbox_add(inbox, batch, stamp.due);
 }
 
 void pubsub_receive(struct inbox *inbox, struct subscriber *subscriber, const char *at, const char *end) {
     const bool timed = channels_are_timed(inbox->channels);
-    struct batch batch = {0};
+    struct message_batch batch = {0};
     while (at < end) {
         const char *from = at, *stamp = subscriber->tail;
         const char *after = subscriber->connection.scanner.busy ? NULL : skip_message(at, end);
@@ -97,6 +87,5 @@ void pubsub_receive(struct inbox *inbox, struct subscriber *subscriber, const ch
         if (timed) take_stamp(inbox, subscriber, stamp, &batch);
         else batch.delivered++;
     }
-    inbox_time(inbox, batch.due, batch.size);
-    inbox_count(inbox, subscriber, batch.delivered);
+    inbox_count(inbox, subscriber, batch);
 }

@@ -69,7 +69,7 @@ static inline size_t take_element(const char **at) {
 /* After the stream's name, each entry is an array of its ID and of its fields. Ours have one field. */
 static void take_entries(struct streams *streams, struct subscriber *consumer, const char *at, const char *end) {
     struct inbox *inbox = streams->inbox;
-    uint64_t delivered = 0, due = 0, due_together = 0;
+    struct message_batch batch = {0};
     while (at < end && *at != '$') take_element(&at);
     for (int header = 0; header < 2 && at < end; header++) take_element(&at);
     while (at < end) {
@@ -91,17 +91,10 @@ static void take_entries(struct streams *streams, struct subscriber *consumer, c
             window_count(inbox->window, COUNT_DUPLICATED, 1);
             continue;
         }
-        if (stamp.due != due) {
-            inbox_time(inbox, due, due_together);
-            due = stamp.due;
-            due_together = 0;
-        }
-        due_together++;
-        delivered++;
+        inbox_add(inbox, &batch, stamp.due);
     }
-    inbox_time(inbox, due, due_together);
-    inbox_count(inbox, consumer, delivered);
-    consumer->works_until = inbox->window->loop->now + delivered * inbox->options->delivery.work;
+    inbox_count(inbox, consumer, batch);
+    consumer->works_until = inbox->window->loop->now + batch.delivered * inbox->options->delivery.work;
 }
 
 bool stream_receive(struct streams *streams, struct subscriber *consumer, const char *at, const char *end) {

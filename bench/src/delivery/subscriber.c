@@ -1,19 +1,14 @@
 #include "delivery/subscriber.h"
 
-#include <hiredis/hiredis.h>
 #include <stdarg.h>
 
-#include "base/memory.h"
+#include "resp/wire.h"
 
 void subscriber_send(struct subscriber *subscriber, const char *format, ...) {
-    char *command;
     va_list arguments;
     va_start(arguments, format);
-    int length = redisvFormatCommand(&command, format, arguments);
+    wire_append_command(&subscriber->connection.out, format, arguments);
     va_end(arguments);
-    if (length < 0) memory_exhausted();
-    buffer_append(&subscriber->connection.out, command, (size_t)length);
-    redisFreeCommand(command);
 }
 
 bool subscriber_scan(struct subscriber *subscriber, const char **at, const char *end) {

@@ -44,11 +44,27 @@ static inline void inbox_time(struct inbox *inbox, uint64_t due, uint64_t messag
         histogram_record(histogram_needed(&inbox->window->details.timings[TIMING_DELIVERY]), latency, messages);
 }
 
-static inline void inbox_count(struct inbox *inbox, struct subscriber *subscriber, uint64_t messages) {
-    if (!messages || !inbox->window->slice) return;
-    window_count(inbox->window, COUNT_DELIVERED, messages);
-    subscriber->received += messages;
-    inbox->delivered += messages;
+/* The messages of one read. Those that were also due together have one latency, and are recorded in one go. */
+struct message_batch {
+    uint64_t due, size, delivered;
+};
+
+static inline void inbox_add(struct inbox *inbox, struct message_batch *batch, uint64_t due) {
+    if (due != batch->due) {
+        inbox_time(inbox, batch->due, batch->size);
+        *batch = (struct message_batch){due, 0, batch->delivered};
+    }
+    batch->size++;
+    batch->delivered++;
+}
+
+/* Ends a batch. */
+static inline void inbox_count(struct inbox *inbox, struct subscriber *subscriber, struct message_batch batch) {
+    inbox_time(inbox, batch.due, batch.size);
+    if (!batch.delivered || !inbox->window->slice) return;
+    window_count(inbox->window, COUNT_DELIVERED, batch.delivered);
+    subscriber->received += batch.delivered;
+    inbox->delivered += batch.delivered;
     inbox->last_delivery = inbox->window->loop->now;
 }
 

@@ -17,7 +17,7 @@ void tally_add(struct tally *sum, const struct tally *part) {
     histogram_add(&sum->latency, part->latency);
 }
 
-void tally_clear(struct tally *tally) {
+static void tally_clear(struct tally *tally) {
     memset(tally->counts, 0, sizeof tally->counts);
     if (histogram_count(tally->latency)) hdr_reset(tally->latency);
 }

@@ -62,7 +62,6 @@ struct slice {
 };
 
 void tally_add(struct tally *sum, const struct tally *part);
-void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);
 /* Requests that are in the latency at their age, not at a reply. */
 uint64_t tally_abandoned(const struct tally *tally);

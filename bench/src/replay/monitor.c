@@ -9,7 +9,7 @@
 
 #include "base/limit.h"
 #include "base/memory.h"
-#include "command/template.h"
+#include "base/split.h"
 
 enum { BLOCK_SIZE = 1 << 18 };
 
@@ -38,7 +38,7 @@ static double parse_time(char *text, char **end) {
 static const char *parse_heading(char *text, struct monitor_line *line) {
     char *at;
     line->time = parse_time(text, &at);
-    if (at == text || !(line->time >= 0 && line->time < 1e11) || strncmp(at, " [", 2) != 0) return NULL;
+    if (at == text || !(line->time >= 0 && line->time < 1e11) || !text_starts_with(at, " [")) return NULL;
     char *point = memchr(text, '.', (size_t)(at - text)), *place = at + 2;
     size_t length = strcspn(place, " ");
     line->database = strtoll(place, &at, 10);
@@ -94,14 +94,14 @@ static bool split_as_written(struct scanner *scanner, const char *at, size_t len
 
 /* What redis-cli prints around the commands, and a shell's echo of Ctrl-C. */
 static bool is_chatter(const char *text) {
-    return !*text || strcmp(text, "OK") == 0 || strcmp(text, "^C") == 0 || strncmp(text, "Warning: ", 9) == 0 ||
-           strncmp(text, "Error: ", 7) == 0;
+    return !*text || strcmp(text, "OK") == 0 || strcmp(text, "^C") == 0 || text_starts_with(text, "Warning: ") ||
+           text_starts_with(text, "Error: ");
 }
 
 static bool read_line(struct scanner *scanner, char *text, size_t length, bool complete, struct failure *failure) {
     while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t')) length--;
     text[length] = '\0';
-    if (++scanner->line_number == 1 && strncmp(text, "\xef\xbb\xbf", 3) == 0) text += 3;
+    if (++scanner->line_number == 1 && text_starts_with(text, BYTE_ORDER_MARK)) text += 3;
     while (*text == ' ' || *text == '\t' || *text == '+') text++;
     struct monitor_line line;
     struct split split = {0};

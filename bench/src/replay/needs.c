@@ -2,14 +2,13 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <openssl/sha.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/memory.h"
 
-enum { MOST_LISTED = 100, MOST_NAMED = 3, SHA_DIGITS = 2 * SHA_DIGEST_LENGTH };
+enum { MOST_LISTED = 100, MOST_NAMED = 3, SHA_DIGITS = SHA_SIZE - 1 };
 /* Seeds that keep the kinds in `provided` apart. Those of keys are their databases. */
 enum { SCRIPT = -1, SCRIPT_TEXT = -2, NEW_IDS = -3 };
 
@@ -41,10 +40,8 @@ struct need_traits needs_traits(struct span name) {
 
 void needs_provide_script(struct needs *needs, struct span text) {
     if (!numbering_add_new(&needs->provided, hash_of(SCRIPT_TEXT, text))) return;
-    unsigned char digest[SHA_DIGEST_LENGTH];
-    char sha[SHA_DIGITS + 1];
-    SHA1((const unsigned char *)text.bytes, text.length, digest);
-    for (size_t byte = 0; byte < sizeof digest; byte++) snprintf(sha + 2 * byte, 3, "%02x", digest[byte]);
+    char sha[SHA_SIZE];
+    command_script_sha(text, sha);
     numbering_add(&needs->provided, hash_of(SCRIPT, span_of(sha)));
 }
 

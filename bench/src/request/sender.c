@@ -153,7 +153,7 @@ static struct pipeline *route_entry(struct sender *sender, struct client *client
     key->length = 0;
     if (!take_first_key(take_of(sender, active), active->job->step_count, key))
         return route(sender, client, active, step);
-    uint16_t node = router_choose_for_key(sender->router, client, step, (struct span){key->bytes, key->length});
+    uint16_t node = router_choose_for_key(sender->router, client, step, span_of_buffer(key));
     return client_pipeline(sender->clients, client, node);
 }
 

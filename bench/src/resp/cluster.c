@@ -1,9 +1,9 @@
 #include "resp/cluster.h"
 
-#include <hiredis/hiredis.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "resp/wire.h"
 
 static bool is_slot(const redisReply *reply) {
     return reply->type == REDIS_REPLY_INTEGER && reply->integer >= 0 && reply->integer < SLOT_COUNT;
@@ -16,8 +16,7 @@ static bool malformed(struct failure *failure) {
 static bool take_node(struct topology *topology, size_t source, const redisReply *entry, uint16_t *index,
                       struct failure *failure) {
     if (entry->elements < 2 || entry->element[1]->type != REDIS_REPLY_INTEGER) return malformed(failure);
-    const redisReply *host = entry->element[0];
-    struct span name = host->type == REDIS_REPLY_STRING ? (struct span){host->str, host->len} : span_of("");
+    struct span name = wire_text(entry->element[0]);
     return topology_node(topology, name, (uint64_t)entry->element[1]->integer, source, index, failure);
 }
 

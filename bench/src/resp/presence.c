@@ -22,7 +22,7 @@ static bool take_reply(struct connection *connection, struct presence_key *key, 
     struct topology *topology = connection->set->topology;
     if (key->value.length) {
         const struct buffer *got = &((struct presence_connection *)connection)->reply;
-        key->answered = reply->kind != REPLY_ERROR || strncmp(reply->error, "WRONGTYPE", strlen("WRONGTYPE")) == 0;
+        key->answered = reply->kind != REPLY_ERROR || text_starts_with(reply->error, "WRONGTYPE");
         key->exists = reply->kind != REPLY_NULL;
         key->same = got->length == key->value.length && memcmp(got->bytes, key->value.bytes, got->length) == 0;
     } else {
@@ -125,7 +125,7 @@ bool presence_ask(struct presence *presence, struct presence_key *keys, size_t c
     const struct topology *topology = presence->connections.topology;
     for (struct presence_key *key = keys; key < keys + count; key++) {
         key->answered = key->asking = false;
-        key->node = topology->owner[slot_of((struct span){key->name.bytes, key->name.length})];
+        key->node = topology->owner[slot_of(span_of_buffer(&key->name))];
     }
     for (int round = 0; !failure_is_set(&presence->loop.failure); round++) {
         for (struct presence_key *key = keys; key < keys + count; key++)

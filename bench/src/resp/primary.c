@@ -1,11 +1,8 @@
 #include "resp/primary.h"
 
-#include <hiredis/hiredis.h>
 #include <string.h>
 
-static struct span text_of(const redisReply *reply) {
-    return reply->type == REDIS_REPLY_STRING ? (struct span){reply->str, reply->len} : span_of("");
-}
+#include "resp/wire.h"
 
 static void compose_login(const struct sentinel_options *sentinel, struct session_setup *login) {
     if (sentinel->user) session_setup_add(login, SENTINEL_AUTH, "AUTH %s %s", sentinel->user, sentinel->password);
@@ -25,9 +22,9 @@ static bool take_address(struct topology *topology, size_t source, const redisRe
     if (address->type == REDIS_REPLY_NIL)
         return FAIL(failure, "this Sentinel knows no master '%.60s'; give --master a name that SENTINEL MASTERS lists",
                     topology->options->sentinel.master);
-    if (address->elements != 2 || !parse_digits(text_of(address->element[1]), &port))
+    if (address->elements != 2 || !parse_digits(wire_text(address->element[1]), &port))
         return FAIL(failure, "the answer is no address; check that --sentinel names a Sentinel");
-    return topology_move_primary(topology, text_of(address->element[0]), port, failure);
+    return topology_move_primary(topology, wire_text(address->element[0]), port, failure);
 }
 
 const struct inquiry sentinel_inquiry = {compose_sentinel, is_sentinel, take_address, .interval = 50 * MILLISECOND};
@@ -39,7 +36,7 @@ static void compose_state(const struct options *options, struct session_setup *l
 
 static struct span field_of(const redisReply *pairs, const char *name) {
     for (size_t i = 0; i + 1 < pairs->elements; i += 2)
-        if (span_is(text_of(pairs->element[i]), name)) return text_of(pairs->element[i + 1]);
+        if (span_is(wire_text(pairs->element[i]), name)) return wire_text(pairs->element[i + 1]);
     return span_of("");
 }
 
@@ -66,8 +63,8 @@ static bool serves(const struct node *node) { return node->serves; }
 /* A replica answers: slave, the host, the port, and more. */
 static bool take_role(struct topology *topology, size_t source, const redisReply *role, struct failure *failure) {
     (void)source;
-    if (role->elements < 3 || !span_is(text_of(role->element[0]), "slave")) return true;
-    return topology_move_primary(topology, text_of(role->element[1]), (uint64_t)role->element[2]->integer, failure);
+    if (role->elements < 3 || !span_is(wire_text(role->element[0]), "slave")) return true;
+    return topology_move_primary(topology, wire_text(role->element[1]), (uint64_t)role->element[2]->integer, failure);
 }
 
 const struct inquiry role_inquiry = {.compose = compose_role, .knows = serves, .take = take_role};

@@ -1,22 +1,17 @@
 #include "resp/session_setup.h"
 
-#include <hiredis/hiredis.h>
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "resp/wire.h"
 
 #define TRIAL_SELECT "the workload's SELECT"
 
 void session_setup_add(struct session_setup *setup, const char *name, const char *format, ...) {
-    char *command;
     va_list arguments;
     va_start(arguments, format);
-    int length = redisvFormatCommand(&command, format, arguments);
+    wire_append_command(&setup->bytes, format, arguments);
     va_end(arguments);
-    if (length < 0) memory_exhausted();
-    buffer_append(&setup->bytes, command, (size_t)length);
-    redisFreeCommand(command);
     setup->names[setup->count++] = name;
 }
 
@@ -60,7 +55,7 @@ void session_setup_init(struct session_setup *setup, enum session_setup_kind kin
 bool session_setup_is_rejection(const char *error, struct failure *failure) {
     if (strstr(error, "max number of clients"))
         failure_set(failure, "%s; lower -c, or raise the server's maxclients", error);
-    else if (strncmp(error, "DENIED", 6) == 0)
+    else if (text_starts_with(error, "DENIED"))
         failure_set(failure, "the server is in protected mode; give it a password, or connect from its own machine");
     else return false;
     return true;
@@ -81,14 +76,15 @@ bool session_setup_is_refused(const struct session_setup *setup, unsigned index,
                                               : "--sentinel-password and --sentinel-user");
     } else if (strcmp(name, SENTINEL_QUERY) == 0) {
         failure_set(failure, "SENTINEL was refused: %s; %s", error,
-                    strncmp(error, "NOAUTH", 6) == 0 ? "give its password with --sentinel-password"
-                                                     : "check that --sentinel names a Sentinel, not a server");
-    } else if (strcmp(name, TRIAL_SELECT) == 0 && strncmp(error, "NOAUTH", 6) != 0) {
+                    text_starts_with(error, "NOAUTH") ? "give its password with --sentinel-password"
+                                                      : "check that --sentinel names a Sentinel, not a server");
+    } else if (strcmp(name, TRIAL_SELECT) == 0 && !text_starts_with(error, "NOAUTH")) {
         failure_set(failure, "SELECT was refused: %s; name another database, or send a capture to one with --dbnum",
                     error);
     } else {
         failure_set(failure, "%s was refused: %s; %s", name, error,
-                    strncmp(error, "NOAUTH", 6) == 0 ? "give the password with -a" : "check the flag that asks for it");
+                    text_starts_with(error, "NOAUTH") ? "give the password with -a"
+                                                      : "check the flag that asks for it");
     }
     return true;
 }

@@ -58,8 +58,8 @@ bool topology_move_primary(struct topology *topology, struct span host, uint64_t
 /* "MOVED 3999 127.0.0.1:6381"; the host may be a name, an IPv6 address without brackets, or empty. */
 bool topology_take_redirect(struct topology *topology, const char *error, size_t source, uint16_t *node, bool *asking,
                             struct failure *failure) {
-    *asking = strncmp(error, "ASK ", 4) == 0;
-    if (!*asking && strncmp(error, "MOVED ", 6) != 0) return false;
+    *asking = text_starts_with(error, "ASK ");
+    if (!*asking && !text_starts_with(error, "MOVED ")) return false;
     const char *digits = strchr(error, ' ') + 1, *host = strchr(digits, ' '), *colon = host ? strrchr(host, ':') : NULL;
     uint64_t slot, port;
     if (!colon || !parse_digits((struct span){digits, (size_t)(host - digits)}, &slot) || slot >= SLOT_COUNT ||

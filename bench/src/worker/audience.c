@@ -51,9 +51,9 @@ static void fail_on_reply(struct audience *audience, struct connection *connecti
     struct failure cause;
     if (strstr(error, "max number of clients"))
         failure_set(&cause, "%s; lower --subscribers or --consumers, or raise the server's maxclients", error);
-    else if (strncmp(error, "MOVED", 5) == 0 && !audience->plan->options.cluster)
+    else if (text_starts_with(error, "MOVED") && !audience->plan->options.cluster)
         failure_set(&cause, "%s; the server is a node of a cluster: add --cluster", error);
-    else if (strncmp(error, "NOAUTH", 6) == 0) failure_set(&cause, "%s; give the password with -a", error);
+    else if (text_starts_with(error, "NOAUTH")) failure_set(&cause, "%s; give the password with -a", error);
     else
         failure_set(&cause, "the server refused it: %.120s; check that it has this feature, and this user may use it",
                     error);
@@ -67,7 +67,7 @@ static void on_received(void *state, struct connection *connection, const char *
     const struct reply *reply = &connection->scanner.reply;
     while (subscriber->unconfirmed || !subscriber->greeted) {
         if (!subscriber_scan(subscriber, &at, end)) return;
-        if (reply->kind == REPLY_ERROR && strncmp(reply->error, "BUSYGROUP", 9) != 0) {
+        if (reply->kind == REPLY_ERROR && !text_starts_with(reply->error, "BUSYGROUP")) {
             fail_on_reply(audience, connection);
             return;
         }
@@ -168,7 +168,7 @@ static uint16_t choose_node(const struct audience *audience, const struct subscr
     else
         for (int i = 0; i < TAG_LETTERS; i++)
             buffer_printf(&key, "%c", (char)(plan->tags[subscriber->number % plan->tag_count] >> 8 * i));
-    uint16_t node = audience->connections->topology->owner[slot_of((struct span){key.bytes, key.length})];
+    uint16_t node = audience->connections->topology->owner[slot_of(span_of_buffer(&key))];
     buffer_free(&key);
     return node;
 }
@@ -265,8 +265,7 @@ bool audience_is_done(struct audience *audience, bool halted, uint64_t *wake) {
 static void note_drop(struct audience *audience, const struct subscriber *subscriber) {
     const struct channels *channels = audience->inbox.channels;
     struct window *window = audience->inbox.window;
-    struct drop drop = {subscriber->number, window->elapsed + clock_between(window->origin, subscriber->dropped_at),
-                        subscriber->received, UNSET};
+    struct drop drop = {subscriber->number, window_time(window, subscriber->dropped_at), subscriber->received, UNSET};
     if (channels->delivery == DELIVERY_PUBSUB && audience->plan->options.parts == 1) {
         uint64_t published = 0;
         for (uint64_t i = 0; i < channels->each; i++)

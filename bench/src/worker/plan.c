@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "delivery/subscriber.h"
 #include "request/client.h"
 #include "resp/cluster.h"
@@ -14,7 +15,7 @@
 #include "workload/fill.h"
 
 static double memory_allowed(void) {
-    double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2;
+    double bytes = (double)memory_budget();
     struct rlimit limit;
     return getrlimit(RLIMIT_AS, &limit) == 0 && (double)limit.rlim_cur < bytes ? (double)limit.rlim_cur : bytes;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -68,7 +67,7 @@ static bool add_job(struct reader *reader, const struct draft *draft, struct fai
     struct command_words *commands = memory_new(draft->count, sizeof *commands);
     for (size_t i = 0; i < draft->count; i++) {
         const struct buffer *name = &reader->verbs[shapes[i].verb].name;
-        names[i] = (struct span){name->bytes, name->length};
+        names[i] = span_of_buffer(name);
         commands[i] = (struct command_words){&names[i], 1};
     }
     char replicas[DECIMAL_DIGITS + 1];
@@ -198,8 +197,7 @@ static void free_reader(struct reader *reader) {
 bool capture_compile(struct test *test, struct template_context context, int file, struct failure *failure) {
     context.literal = test->replays = true;
     struct recording *recording = &test->recording;
-    struct reader reader = {test, recording, context,
-                            .most_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2};
+    struct reader reader = {test, recording, context, .most_bytes = memory_budget()};
     struct monitor_listener listener = {&reader, take_line, false};
     bool fine = monitor_read(file, &listener, failure);
     free_reader(&reader);

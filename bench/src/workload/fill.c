@@ -22,8 +22,7 @@ static bool add_key(struct test *fill, const struct template_context *context, c
         if (key->count > (double)LIMIT_KEYS)
             return FAIL(failure, "%.80s names %.3g keys, which is too many", key->text.bytes, key->count);
         if (index == LIMIT_MIX) return FAIL(failure, "the workload has more than %d key templates", LIMIT_MIX);
-        struct span value =
-            key->value.length ? (struct span){key->value.bytes, key->value.length} : span_of("__data__");
+        struct span value = key->value.length ? span_of_buffer(&key->value) : span_of("__data__");
         const struct span words[] = {span_of("SET"), {key->source.bytes, key->source.length}, value};
         if (!template_compile(test_add_job(fill), context, &(struct command_words){words, 3}, 1, failure)) return false;
         fill->jobs[index].enumerates = true;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/split.h"
 #include "command/placeholder.h"
 
 /* One --command. */

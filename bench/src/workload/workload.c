@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/split.h"
 #include "workload/builtin.h"
 #include "workload/capture.h"
 #include "workload/mix.h"
@@ -100,7 +100,7 @@ static bool add_words(struct workload *workload, struct template_context context
     for (size_t i = 0; i < named; i++) buffer_printf(&test->title, "%s%s", i ? " " : "", options->words[i]);
     struct buffer last = {0};
     bool fine = !options->last_from_stdin || buffer_read_file(&last, "-", failure);
-    words[count] = (struct span){last.bytes, last.length};
+    words[count] = span_of_buffer(&last);
     fine = fine &&
            template_compile_sequence(test_add_job(test), &context,
                                      (struct command_words){words, count + options->last_from_stdin}, count, failure);
@@ -119,7 +119,7 @@ static bool add_replay(struct workload *workload, struct template_context contex
     struct test *test = add_test(workload, &context);
     buffer_printf(&test->title, "REPLAY");
     for (size_t i = 0; i < context.options->script_count; i++)
-        needs_provide_script(&test->needs, (struct span){workload->scripts[i].bytes, workload->scripts[i].length});
+        needs_provide_script(&test->needs, span_of_buffer(&workload->scripts[i]));
     int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return FAIL(failure, "cannot read %s: %s", path, strerror(errno));
     return capture_compile(test, context, file, failure) || FAIL_IN(failure, "%s", path);
@@ -130,14 +130,11 @@ static bool load_scripts(struct workload *workload, const struct options *option
         struct buffer *script = &workload->scripts[i];
         if (!buffer_read_file(script, options->scripts[i], failure)) return FAIL_IN(failure, "--script");
         /* Editors on Windows add a byte order mark, which Lua rejects. */
-        if (strncmp(script->bytes, "\xef\xbb\xbf", 3) == 0) {
+        if (text_starts_with(script->bytes, BYTE_ORDER_MARK)) {
             script->length -= 3;
             memmove(script->bytes, script->bytes + 3, script->length);
         }
-        unsigned char digest[SHA_DIGEST_LENGTH];
-        SHA1((const unsigned char *)script->bytes, script->length, digest);
-        for (size_t byte = 0; byte < sizeof digest; byte++)
-            snprintf(workload->shas[i] + 2 * byte, 3, "%02x", digest[byte]);
+        command_script_sha(span_of_buffer(script), workload->shas[i]);
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* Options and a workload, made from a command line as main() makes them. */
 #pragma once
 
+#include "base/split.h"
 #include "workload/workload.h"
 
 struct fixture {
