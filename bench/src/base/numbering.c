@@ -38,23 +38,25 @@ void numbering_free(struct numbering *numbering) {
     *numbering = (struct numbering){0};
 }
 
-static bool is_sampled(const struct census *census, uint64_t hash) { return hash <= UINT64_MAX >> census->halvings; }
+static bool is_sampled(const struct cardinality *cardinality, uint64_t hash) {
+    return hash <= UINT64_MAX >> cardinality->halvings;
+}
 
-static void halve(struct census *census) {
+static void halve(struct cardinality *cardinality) {
     struct numbering kept = {0};
-    census->halvings++;
-    for (size_t i = 0; i < census->sample.count; i++)
-        if (is_sampled(census, census->sample.hashes[i])) numbering_add(&kept, census->sample.hashes[i]);
-    numbering_free(&census->sample);
-    census->sample = kept;
+    cardinality->halvings++;
+    for (size_t i = 0; i < cardinality->sample.count; i++)
+        if (is_sampled(cardinality, cardinality->sample.hashes[i])) numbering_add(&kept, cardinality->sample.hashes[i]);
+    numbering_free(&cardinality->sample);
+    cardinality->sample = kept;
 }
 
-void census_add(struct census *census, uint64_t hash) {
-    if (is_sampled(census, hash)) numbering_add(&census->sample, hash);
-    if (census->sample.count == CENSUS_EXACT) halve(census);
+void cardinality_add(struct cardinality *cardinality, uint64_t hash) {
+    if (is_sampled(cardinality, hash)) numbering_add(&cardinality->sample, hash);
+    if (cardinality->sample.count == CARDINALITY_EXACT) halve(cardinality);
 }
 
-void census_merge(struct census *sum, const struct census *part) {
+void cardinality_merge(struct cardinality *sum, const struct cardinality *part) {
     while (sum->halvings < part->halvings) halve(sum);
-    for (size_t i = 0; i < part->sample.count; i++) census_add(sum, part->sample.hashes[i]);
+    for (size_t i = 0; i < part->sample.count; i++) cardinality_add(sum, part->sample.hashes[i]);
 }

@@ -21,15 +21,17 @@ static inline bool numbering_add_new(struct numbering *numbering, uint64_t hash)
     return numbering_add(numbering, hash) == before;
 }
 
-/* Counts distinct hashes in bounded memory: exactly up to CENSUS_EXACT, and then from a sample, to about 1%. */
-enum { CENSUS_EXACT = 1 << 17 };
+/* Counts distinct hashes in bounded memory: exactly up to CARDINALITY_EXACT, and then from a sample, to about 1%. */
+enum { CARDINALITY_EXACT = 1 << 17 };
 
-struct census {
+struct cardinality {
     struct numbering sample;
     unsigned halvings; /* the sample has the hashes that begin with so many zero bits */
 };
 
-void census_add(struct census *census, uint64_t hash);
-void census_merge(struct census *sum, const struct census *part);
+void cardinality_add(struct cardinality *cardinality, uint64_t hash);
+void cardinality_merge(struct cardinality *sum, const struct cardinality *part);
 
-static inline uint64_t census_count(const struct census *census) { return census->sample.count << census->halvings; }
+static inline uint64_t cardinality_count(const struct cardinality *cardinality) {
+    return cardinality->sample.count << cardinality->halvings;
+}

@@ -89,7 +89,7 @@ void details_move(struct details *sum, struct details *part) {
     sum->resumed += part->resumed;
     sum->cpu += part->cpu;
     sum->spin += part->spin;
-    census_merge(&sum->keys, &part->keys);
+    cardinality_merge(&sum->keys, &part->keys);
     sum->paused += part->paused;
     sum->late += part->late;
     sum->blocked += part->blocked;

@@ -43,7 +43,7 @@ struct details {
     struct node_tally *nodes; /* kept only in a cluster */
     size_t node_count;
     struct hdr_histogram *timings[TIMING_KINDS];
-    struct census keys; /* that a replay sent */
+    struct cardinality keys; /* that a replay sent */
     uint64_t resumed;
     struct tls_facts tls;
     bool wrong_name, ended_in_gap;

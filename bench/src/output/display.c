@@ -44,7 +44,8 @@ static void print_counts(const struct result *result) {
     if (result->test->has_sequences)
         printf("  %" PRIu64 " jobs, %.2f per second\n", counts[COUNT_JOBS], result_rate(result, counts[COUNT_JOBS]));
     if (result->test->replays)
-        printf("  %s%" PRIu64 " distinct keys\n", details->keys.halvings ? "about " : "", census_count(&details->keys));
+        printf("  %s%" PRIu64 " distinct keys\n", details->keys.halvings ? "about " : "",
+               cardinality_count(&details->keys));
     if (counts[COUNT_WAITING])
         printf("  %" PRIu64 " requests were left waiting in or behind a blocking read\n", counts[COUNT_WAITING]);
     if (counts[COUNT_REDIRECTS]) printf("  %" PRIu64 " redirects followed\n", counts[COUNT_REDIRECTS]);

@@ -306,7 +306,7 @@ static void write_summary(struct records *records, const struct result *result) 
     json_bool(&out, "latency_is_lower_bound", tally_abandoned(&result->total) > 0);
     add_timings(&out, details);
     add_parts(&out, result);
-    if (result->test->replays) json_count(&out, "distinct_keys", census_count(&details->keys));
+    if (result->test->replays) json_count(&out, "distinct_keys", cardinality_count(&details->keys));
     json_open(&out, "warmup", '{');
     json_real(&out, "seconds", clock_seconds(result->warmup.length));
     json_count(&out, "ops", result->warmup.tally.counts[COUNT_OPS]);

@@ -12,8 +12,8 @@
 enum { CONNECTIONS_BEFORE_REUSE = 1000 };
 enum { DIGITS = 20, FRAMING = DIGITS + 5 };
 
-/* A command is its count of words, then each word's length and role, and its bytes. Numbers take 7 bits a byte. */
-enum role { ROLE_PLAIN, ROLE_KEY, ROLE_BLOCK_OPTION, ROLE_TIMEOUT, ROLES };
+/* A command is its count of words, then each word's length and kind, and its bytes. Numbers take 7 bits a byte. */
+enum word_kind { WORD_PLAIN, WORD_KEY, WORD_BLOCK_OPTION, WORD_TIMEOUT, WORD_KINDS };
 
 static char *pack_number(char *out, uint64_t number) {
     for (; number >= 128; number >>= 7) *out++ = (char)(number | 128);
@@ -21,27 +21,27 @@ static char *pack_number(char *out, uint64_t number) {
     return out;
 }
 
-static uint64_t take_number(struct take *take) {
+static uint64_t take_number(struct playback *playback) {
     uint64_t number = 0;
     for (unsigned shift = 0;; shift += 7) {
-        unsigned char byte = (unsigned char)take->recording->words.bytes[take->at++];
+        unsigned char byte = (unsigned char)playback->recording->words.bytes[playback->at++];
         number |= (uint64_t)(byte & 127) << shift;
         if (byte < 128) return number;
     }
 }
 
-static enum role take_word(struct take *take, struct span *word) {
-    uint64_t number = take_number(take);
-    *word = (struct span){take->recording->words.bytes + take->at, number / ROLES};
-    take->at += word->length;
-    return (enum role)(number % ROLES);
+static enum word_kind take_word(struct playback *playback, struct span *word) {
+    uint64_t number = take_number(playback);
+    *word = (struct span){playback->recording->words.bytes + playback->at, number / WORD_KINDS};
+    playback->at += word->length;
+    return (enum word_kind)(number % WORD_KINDS);
 }
 
-static enum role role_of(size_t word, struct key_range keys, struct blocking blocking) {
+static enum word_kind kind_of(size_t word, struct key_range keys, struct blocking blocking) {
     if (blocking.kind == BLOCKS_BY_OPTION && (word == blocking.timeout || word + 1 == blocking.timeout))
-        return ROLE_BLOCK_OPTION;
-    if (blocking.kind && word == blocking.timeout) return ROLE_TIMEOUT;
-    return word >= keys.first && word < keys.end && (word - keys.first) % keys.stride == 0 ? ROLE_KEY : ROLE_PLAIN;
+        return WORD_BLOCK_OPTION;
+    if (blocking.kind && word == blocking.timeout) return WORD_TIMEOUT;
+    return word >= keys.first && word < keys.end && (word - keys.first) % keys.stride == 0 ? WORD_KEY : WORD_PLAIN;
 }
 
 size_t recording_pack(struct buffer *out, const struct span *words, size_t count, struct key_range keys,
@@ -50,7 +50,7 @@ size_t recording_pack(struct buffer *out, const struct span *words, size_t count
     for (size_t i = 0; i < count; i++) size += words[i].length + FRAMING;
     char *at = pack_number(buffer_reserve(out, size), count);
     for (size_t i = 0; i < count; i++) {
-        at = pack_number(at, words[i].length * ROLES + role_of(i, keys, blocking));
+        at = pack_number(at, words[i].length * WORD_KINDS + kind_of(i, keys, blocking));
         at = mempcpy(at, words[i].bytes, words[i].length);
     }
     out->length = (size_t)(at - out->bytes);
@@ -153,15 +153,15 @@ static void write_length(struct buffer *out, char kind, size_t length) {
 }
 
 /* Returns the key as it was written, without its framing. */
-static struct span write_key(const struct take *take, struct span key, bool framed, struct buffer *out) {
-    const struct recording *recording = take->recording;
+static struct span write_key(const struct playback *playback, struct span key, bool framed, struct buffer *out) {
+    const struct recording *recording = playback->recording;
     struct span head = key, middle = {key.bytes, 0}, tail = middle, old = {0};
     uint64_t number = 0;
     char digits[DIGITS];
-    if (recording->spread && take->variant && !numbering_has(&recording->queues, hash_span(0, key)))
+    if (recording->spread && playback->variant && !numbering_has(&recording->queues, hash_span(0, key)))
         old = find_number(key, recording->spread, &number);
     if (old.length) {
-        number = (number + hash_number(0, take->variant) % recording->spread) % recording->spread;
+        number = (number + hash_number(0, playback->variant) % recording->spread) % recording->spread;
         head.length = (size_t)(old.bytes - key.bytes);
         middle = decimal(digits, number, old.bytes[0] == '0' ? old.length : 0);
         tail = (struct span){old.bytes + old.length, key.length - head.length - old.length};
@@ -174,24 +174,24 @@ static struct span write_key(const struct take *take, struct span key, bool fram
     return (struct span){out->bytes + out->length - length, length};
 }
 
-static size_t count_sent_words(struct take take, size_t count) {
+static size_t count_sent_words(struct playback playback, size_t count) {
     struct span word;
     size_t sent = 0;
-    while (count-- > 0) sent += take_word(&take, &word) != ROLE_BLOCK_OPTION;
+    while (count-- > 0) sent += take_word(&playback, &word) != WORD_BLOCK_OPTION;
     return sent;
 }
 
-void take_write(struct take *take, struct buffer *out, struct census *touched, uint64_t database) {
-    size_t count = take_number(take);
-    write_length(out, '*', take->hurried ? count_sent_words(*take, count) : count);
+void playback_write(struct playback *playback, struct buffer *out, struct cardinality *touched, uint64_t database) {
+    size_t count = take_number(playback);
+    write_length(out, '*', playback->hurried ? count_sent_words(*playback, count) : count);
     for (struct span word; count > 0; count--) {
-        enum role role = take_word(take, &word);
-        if (take->hurried && role == ROLE_BLOCK_OPTION) continue;
+        enum word_kind kind = take_word(playback, &word);
+        if (playback->hurried && kind == WORD_BLOCK_OPTION) continue;
         /* Some servers round a millisecond down to 0, which is for ever. */
-        if (take->hurried && role == ROLE_TIMEOUT) word = span_of("0.002");
-        if (role == ROLE_KEY) {
-            word = write_key(take, word, true, out);
-            census_add(touched, hash_span(database, word));
+        if (playback->hurried && kind == WORD_TIMEOUT) word = span_of("0.002");
+        if (kind == WORD_KEY) {
+            word = write_key(playback, word, true, out);
+            cardinality_add(touched, hash_span(database, word));
         } else {
             write_length(out, '$', word.length);
             buffer_append(out, word.bytes, word.length);
@@ -200,11 +200,11 @@ void take_write(struct take *take, struct buffer *out, struct census *touched, u
     }
 }
 
-bool take_first_key(struct take take, size_t commands, struct buffer *out) {
+bool playback_first_key(struct playback playback, size_t commands, struct buffer *out) {
     for (struct span word; commands > 0; commands--)
-        for (size_t count = take_number(&take); count > 0; count--) {
-            if (take_word(&take, &word) != ROLE_KEY) continue;
-            write_key(&take, word, false, out);
+        for (size_t count = take_number(&playback); count > 0; count--) {
+            if (take_word(&playback, &word) != WORD_KEY) continue;
+            write_key(&playback, word, false, out);
             return true;
         }
     return false;

@@ -28,7 +28,7 @@ struct recording {
 };
 
 /* One sending of an entry. */
-struct take {
+struct playback {
     const struct recording *recording;
     uint64_t at;      /* in the words: the next command */
     uint64_t variant; /* of its keys; 0 is as captured */
@@ -48,6 +48,6 @@ void recording_free(struct recording *recording);
 bool recording_can_move(struct span key, uint64_t spread);
 
 /* Appends the next command to `out`, and notes its keys, under `database`, in `touched`. */
-void take_write(struct take *take, struct buffer *out, struct census *touched, uint64_t database);
+void playback_write(struct playback *playback, struct buffer *out, struct cardinality *touched, uint64_t database);
 /* Appends to `out` the first key of the next `commands`, and returns whether they have one. */
-bool take_first_key(struct take take, size_t commands, struct buffer *out);
+bool playback_first_key(struct playback playback, size_t commands, struct buffer *out);

@@ -128,20 +128,21 @@ static void select_database(struct sender *sender, struct pipeline *pipeline, st
     send_uncounted(sender, pipeline, active, command, 0);
 }
 
-static struct take take_of(const struct sender *sender, const struct active_job *active) {
+static struct playback playback_of(const struct sender *sender, const struct active_job *active) {
     const uint64_t *numbers = active->numbers;
-    return (struct take){&sender->test->recording, numbers[TAKE_WORDS], numbers[TAKE_VARIANT], numbers[TAKE_HURRIED]};
+    return (struct playback){&sender->test->recording, numbers[PLAYBACK_WORDS], numbers[PLAYBACK_VARIANT],
+                             numbers[PLAYBACK_HURRIED]};
 }
 
 /* An entry is one unit. Its steps before `counted` go out without being counted. */
 static void write_entry(struct sender *sender, struct pipeline *pipeline, struct active_job *active,
                         const struct step *counted, uint64_t written) {
     const struct job *job = active->job;
-    struct take take = take_of(sender, active);
+    struct playback playback = playback_of(sender, active);
     if (pipeline->connection.sent > pipeline->connection.out.length / 2) drop_sent_bytes(pipeline);
     for (const struct step *step = job->steps; step < job->steps + job->step_count; step++) {
         size_t before = pipeline->connection.out.length;
-        take_write(&take, &pipeline->connection.out, &sender->window->details.keys, (uint64_t)job->database);
+        playback_write(&playback, &pipeline->connection.out, &sender->window->details.keys, (uint64_t)job->database);
         if (sender->notes_writes) count_bytes(sender, step, pipeline->connection.out.length - before);
         expect_reply(sender, pipeline, (struct request){active, step >= counted ? step : NULL, written});
     }
@@ -151,7 +152,7 @@ static struct pipeline *route_entry(struct sender *sender, struct client *client
     const struct step *step = active->job->steps;
     struct buffer *key = &sender->router->key;
     key->length = 0;
-    if (!take_first_key(take_of(sender, active), active->job->step_count, key))
+    if (!playback_first_key(playback_of(sender, active), active->job->step_count, key))
         return route(sender, client, active, step);
     uint16_t node = router_choose_for_key(sender->router, client, step, span_of_buffer(key));
     return client_pipeline(sender->clients, client, node);
@@ -163,9 +164,9 @@ static void start_entry(struct sender *sender, struct client *client, const stru
     struct active_job *active = sender->clients->free_jobs;
     sender->clients->free_jobs = active->next_free;
     *active = (struct active_job){.job = job, .began = due, .steps_sent = job->step_count};
-    active->numbers[TAKE_WORDS] = entry->words;
-    active->numbers[TAKE_VARIANT] = variant;
-    active->numbers[TAKE_HURRIED] = hurried;
+    active->numbers[PLAYBACK_WORDS] = entry->words;
+    active->numbers[PLAYBACK_VARIANT] = variant;
+    active->numbers[PLAYBACK_HURRIED] = hurried;
     client->since_connect += job->step_count;
     sender->last_entry_at = sender->window->loop->now;
     struct pipeline *pipeline = sender->options->cluster ? route_entry(sender, client, active) : client->pipelines[0];

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "resp/presence.h"
+#include "resp/key_check.h"
 #include "resp/primary.h"
 
 #define LONGEST_SILENCE (2 * SECOND)
@@ -17,8 +17,8 @@ struct reader {
     int signals;
     uint64_t timeout, keys_read;
     struct topology topology;
-    struct presence presence;
-    struct presence_key keys[BATCH];
+    struct key_check check;
+    struct checked_key keys[BATCH];
     const struct acknowledged_range *ranges[BATCH]; /* of each key */
     size_t count;
 };
@@ -29,7 +29,7 @@ static bool is_interrupted(const struct reader *reader, int wait_ms) {
 
 static bool ask_batch(struct reader *reader, struct failure *failure) {
     if (is_interrupted(reader, 0)) return FAIL(failure, "interrupted");
-    if (!presence_ask(&reader->presence, reader->keys, reader->count, failure)) return false;
+    if (!key_check_run(&reader->check, reader->keys, reader->count, failure)) return false;
     for (size_t i = 0; i < reader->count; i++)
         if (!reader->keys[i].exists)
             losses_add(reader->losses, (struct loss_period){reader->ranges[i]->earliest, reader->ranges[i]->latest, 1});
@@ -78,11 +78,11 @@ static bool find_primaries(struct reader *reader, struct failure *failure) {
 static bool read_all(struct reader *reader, struct failure *failure) {
     reader->count = reader->keys_read = reader->losses->lost = reader->losses->period_count = 0;
     if (!find_primaries(reader, failure)) return false;
-    presence_init(&reader->presence, &reader->topology, &reader->pool->plan->tls, reader->timeout);
+    key_check_init(&reader->check, &reader->topology, &reader->pool->plan->tls, reader->timeout);
     bool fine = true;
     for (size_t i = 0; fine && i < reader->pool->count; i++)
         fine = read_thread(reader, &reader->pool->workers[i]->load, failure);
-    presence_free(&reader->presence);
+    key_check_free(&reader->check);
     return fine && (!leaves_replica(reader) || FAIL(failure, "the primary changed meanwhile"));
 }
 

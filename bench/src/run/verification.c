@@ -6,14 +6,14 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "resp/presence.h"
+#include "resp/key_check.h"
 
 enum { BATCH = 256, KEYS_SHOWN = 10, BYTES_SHOWN = 80 };
 
 struct verifier {
     struct topology topology;
-    struct presence presence;
-    struct presence_key keys[BATCH];
+    struct key_check check;
+    struct checked_key keys[BATCH];
     size_t count;
     uint64_t same, missing, different;
 };
@@ -45,7 +45,7 @@ bool verification_check(const struct plan *plan, struct failure *failure) {
     return sets || FAIL(failure, "--verify needs the SET that wrote the rows, as in: SET __field:id__ __field:text__");
 }
 
-static void ask_about(struct presence_key *key, const redisReply *name, const redisReply *value) {
+static void ask_about(struct checked_key *key, const redisReply *name, const redisReply *value) {
     key->name.length = key->value.length = 0;
     buffer_append(&key->name, name->str, name->len);
     buffer_printf(&key->value, "$%zu\r\n", value->len);
@@ -54,8 +54,8 @@ static void ask_about(struct presence_key *key, const redisReply *name, const re
 }
 
 static bool ask_batch(struct verifier *verifier, struct failure *failure) {
-    if (!presence_ask(&verifier->presence, verifier->keys, verifier->count, failure)) return false;
-    for (const struct presence_key *key = verifier->keys; key < verifier->keys + verifier->count; key++) {
+    if (!key_check_run(&verifier->check, verifier->keys, verifier->count, failure)) return false;
+    for (const struct checked_key *key = verifier->keys; key < verifier->keys + verifier->count; key++) {
         ++*(key->same ? &verifier->same : key->exists ? &verifier->different : &verifier->missing);
         if (key->same || verifier->missing + verifier->different > KEYS_SHOWN) continue;
         printf("%s: ", key->exists ? "differs" : "missing");
@@ -99,8 +99,8 @@ bool verification_run(const struct plan *plan, struct failure *failure) {
     const struct test *test = plan->workload.tests;
     struct verifier *verifier = memory_new(1, sizeof *verifier);
     topology_copy(&verifier->topology, &plan->topology);
-    presence_init(&verifier->presence, &verifier->topology, &plan->tls,
-                  plan->options.timeout ? plan->options.timeout : 30 * SECOND);
+    key_check_init(&verifier->check, &verifier->topology, &plan->tls,
+                   plan->options.timeout ? plan->options.timeout : 30 * SECOND);
     bool fine = true;
     for (const struct job *job = test->jobs; fine && job < test->jobs + test->job_count; job++) {
         size_t position = value_position(test, job);
@@ -112,7 +112,7 @@ bool verification_run(const struct plan *plan, struct failure *failure) {
     if (fine && (verifier->missing || verifier->different))
         fine = FAIL(failure, "the server does not hold the data set; check that every row was sent, that no key has "
                              "expired, and that no two rows have one key");
-    presence_free(&verifier->presence);
+    key_check_free(&verifier->check);
     topology_free(&verifier->topology);
     for (size_t i = 0; i < BATCH; i++) buffer_free(&verifier->keys[i].name), buffer_free(&verifier->keys[i].value);
     free(verifier);

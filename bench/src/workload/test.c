@@ -59,7 +59,7 @@ void test_summarize(struct test *test, const struct options *options) {
         for (size_t i = 0; i < recording->count; i++) requests += test->jobs[recording->entries[i].job].step_count;
         jobs = (double)recording->count;
         test->largest_job = recording->largest_entry;
-        test->most_variables = TAKE_NUMBERS;
+        test->most_variables = PLAYBACK_NUMBERS;
     }
     test->requests_per_job = requests / jobs;
 }

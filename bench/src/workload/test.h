@@ -7,7 +7,7 @@
 #include "workload/channels.h"
 
 /* What a replayed job keeps as its numbers, so that a redirect can write it again. */
-enum { TAKE_WORDS, TAKE_VARIANT, TAKE_HURRIED, TAKE_NUMBERS };
+enum { PLAYBACK_WORDS, PLAYBACK_VARIANT, PLAYBACK_HURRIED, PLAYBACK_NUMBERS };
 
 struct test {
     struct buffer title;

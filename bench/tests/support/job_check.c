@@ -82,19 +82,19 @@ void job_check(const struct job *job, const struct values *values, const uint64_
 
 void job_check_entry(const struct test *test, size_t index, uint64_t variant, bool hurried, struct buffer *words) {
     const struct recorded *entry = &test->recording.entries[index];
-    struct take take = {&test->recording, entry->words, variant, hurried};
-    struct census keys = {0};
+    struct playback playback = {&test->recording, entry->words, variant, hurried};
+    struct cardinality keys = {0};
     size_t size = 0;
     for (uint32_t i = 0; i < test->jobs[entry->job].step_count; i++) {
         struct buffer request = {0};
-        take_write(&take, &request, &keys, 0);
+        playback_write(&playback, &request, &keys, 0);
         size += request.length;
         redisReply *read = read_request(&request);
         add_words(words, read, i);
         freeReplyObject(read);
         buffer_free(&request);
     }
-    REQUIRE(take.at <= test->recording.words.length && (variant || size <= test->recording.largest_entry));
+    REQUIRE(playback.at <= test->recording.words.length && (variant || size <= test->recording.largest_entry));
     numbering_free(&keys.sample);
 }
 

@@ -4,29 +4,29 @@
 
 #include "resp/connection.h"
 
-struct presence_key {
+struct checked_key {
     struct buffer name;
     struct buffer value; /* if not empty, the reply that a GET should have, in RESP */
     bool exists, same;
 
     bool answered, asking;
     uint16_t node;
-    struct presence_key *next; /* on its connection */
+    struct checked_key *next; /* on its connection */
 };
 
 /* Must not move. */
-struct presence {
+struct key_check {
     struct loop loop;
     struct connections connections;
     struct role role;
     struct session_setup setup;
-    struct presence_connection **by_node;
+    struct check_connection **by_node;
     size_t node_count;
     uint64_t awaited, deadline;
 };
 
-/* `timeout` is the longest silence. Call presence_free() afterwards, whatever happens. */
-void presence_init(struct presence *presence, struct topology *topology, const struct tls *tls, uint64_t timeout);
-void presence_free(struct presence *presence);
+/* `timeout` is the longest silence. Call key_check_free() afterwards, whatever happens. */
+void key_check_init(struct key_check *check, struct topology *topology, const struct tls *tls, uint64_t timeout);
+void key_check_free(struct key_check *check);
 /* Sets `exists` of every key, and `same` of those with a value. After a failure, it is of no further use. */
-bool presence_ask(struct presence *presence, struct presence_key *keys, size_t count, struct failure *failure);
+bool key_check_run(struct key_check *check, struct checked_key *keys, size_t count, struct failure *failure);
