@@ -1,9 +1,14 @@
 """Nothing that happens to the terminal loses a result, and each kind of error reply has its own remedy."""
 
+import fcntl
+import json
 import signal
+import subprocess
+import time
 
 import pytest
 
+from bench_driving import plain_only
 from bench_scripted import answering
 
 # Standard output becomes a pipe whose reader has already ended.
@@ -51,3 +56,20 @@ def test_an_error_reply_gets_the_remedy_for_its_kind(bench, scripted, reply, rem
     assert remedy in run.stderr.splitlines()[-1]
     assert any(remedy in warning["remedy"] for warning in run.summary["warnings"])
     assert ("--allow-errors" in run.stderr) == (remedy == "--allow-errors")
+
+
+@plain_only
+def test_ctrl_c_stops_the_load_while_a_slow_reader_is_still_behind(bench, server):
+    flags = "-c 1 --rps 500 --duration 50 --slice 10ms --json /dev/stderr PING"
+    run = bench.start(server, flags, stderr=subprocess.PIPE)
+    pipe, lines = run.process.stderr.raw, []
+    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)  # about ten slices
+    for number in range(80):
+        lines.append(pipe.readline())
+        time.sleep(0.03)
+        if number == 30:
+            run.process.send_signal(signal.SIGINT)
+    still_behind = time.time()
+    (summary,) = (json.loads(line) for line in [*lines, *pipe] if b'"type":"summary"' in line)
+    run.finish(130)
+    assert summary["began"] + summary["seconds"] < still_behind

@@ -35,14 +35,16 @@ static void publish(struct run *run, struct event event) {
         run->output_broken |= !consumer->consume(consumer->state, &event);
 }
 
+enum { AT_ONCE = 0, FOREVER = -1 };
+
 /* Sleeps until a worker, a signal or the driver has something. */
-static void await_event(struct run *run) {
+static void await_event(struct run *run, int timeout) {
     struct pollfd sources[] = {
         {.fd = run->pool.wakeup, .events = POLLIN},
         {.fd = run->interrupted ? -1 : run->signals, .events = POLLIN},
         {.fd = run->options->driven && !run->driver.closed ? STDIN_FILENO : -1, .events = POLLIN},
     };
-    if (poll(sources, COUNT_OF(sources), -1) <= 0) return;
+    if (poll(sources, COUNT_OF(sources), timeout) <= 0) return;
     if (sources[1].revents) run->interrupted = true;
     if (sources[2].revents) driver_read(&run->driver);
 }
@@ -56,6 +58,9 @@ static uint64_t execute_order(struct run *run, struct order order, struct tally 
     for (bool busy = true; busy;) {
         busy = worker_pool_is_busy(&run->pool);
         for (const struct slice *slice; (slice = worker_pool_next_slice(&run->pool, &length)); window += length) {
+            /* If slices come faster than they can be written, this loop lasts as long as the load does. */
+            if (busy) await_event(run, AT_ONCE);
+            if (must_stop(run)) worker_pool_halt(&run->pool);
             for (int i = 0; i < COUNT_KINDS; i++) tally->counts[i] += slice->tally.counts[i];
             if (order.warms_up || run->options->idle) continue;
             result_add_slice(run->result, slice, length);
@@ -64,7 +69,7 @@ static uint64_t execute_order(struct run *run, struct order order, struct tally 
                                         .began = began});
         }
         if (must_stop(run)) worker_pool_halt(&run->pool);
-        if (busy) await_event(run);
+        if (busy) await_event(run, FOREVER);
     }
     run->errors += tally->counts[COUNT_ERRORS];
     return window;
@@ -128,7 +133,8 @@ static bool measure(struct run *run, struct instruction instruction) {
 static void follow_driver(struct run *run) {
     publish(run, (struct event){.kind = EVENT_READY});
     for (struct instruction instruction;;) {
-        while (!must_stop(run) && !driver_has_line(&run->driver) && !worker_pool_is_busy(&run->pool)) await_event(run);
+        while (!must_stop(run) && !driver_has_line(&run->driver) && !worker_pool_is_busy(&run->pool))
+            await_event(run, FOREVER);
         if (must_stop(run)) return;
         run->bad_instruction = !driver_take(&run->driver, &instruction, &run->result->failure);
         if (run->bad_instruction || instruction.ends_test || !measure(run, instruction)) return;
