@@ -99,7 +99,8 @@ def test_errors_are_counted_by_kind_and_never_as_operations(bench, start_server,
     assert (summary["ops"], summary["ops_per_sec"], summary["jobs"], samples(summary)) == (0, 0, 0, 0)
     assert summary["errors_by_kind"] == {kind: server.errors(kind)} == {kind: 100}
     assert kind in warnings_of(summary)["error_replies"]
-    assert "--allow-errors" in run.stderr
+    remedy = {"NOAUTH": "asks for a password", "OOM": "at its maxmemory"}.get(kind, "--allow-errors")
+    assert remedy in run.stderr.splitlines()[-1]
 
 
 @threaded

@@ -23,7 +23,7 @@ INPUTS = {
     "count.lua": "return redis.call('INCR', KEYS[1])",
     "limiter.lua": "return 1",
     "redis.conf": "appendonly yes\n",
-    "capture.txt": '1.00 [0 127.0.0.1:1] "SET" "a" "1"\n1.01 [0 127.0.0.1:1] "GET" "a"\n',
+    "capture.txt": '1.00 [0 127.0.0.1:1] "SET" "a:1" "1"\n1.01 [0 127.0.0.1:1] "GET" "a:1"\n',
     "SUITE.yml": "redis-topologies: [oss-standalone, oss-standalone-04-io-threads]\ndbconfig: {}\n"
     "clientconfig: {tool: memtier_benchmark, arguments: --test-time 10}",
 }
