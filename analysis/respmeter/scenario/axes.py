@@ -49,12 +49,11 @@ def _check_size(entries: Mapping[str, Any], axes: Mapping[str, Sequence[Value]])
 
 def _passwords_in(name: str, values: Sequence[Value], table: Mapping[str, Any]) -> set[str]:
     """What of an axis's values is a password, or part of one, once it is filled in."""
-    users = [
-        entry
-        for section in table.values()
-        for entry in (section.values() if isinstance(section, dict) else ())
-        if f"${{{name}}}" in str(entry)
-    ]
+    users: list[Any] = []
+    for section in (section for section in table.values() if isinstance(section, dict)):
+        entries = {key: entry for key, entry in section.items() if f"${{{name}}}" in str(entry)}
+        _check_size(entries, {name: values})
+        users += entries.values()
     others, found = {"", *passwords.within(users)}, set[str]()
     for text in map(_text, values):
         if new := {*passwords.within(_substitute(users, {name: text})), *passwords.within(text, name)} - others:
