@@ -217,3 +217,9 @@ def test_the_load_waits_while_a_server_loads_its_snapshot(start_server, plan_of,
         with other_servers.running("redis", *slowly.split()) as server:
             outcome = run_at(workload, server.uri, Permissions())
     assert outcome.summaries[0].hits == 20
+
+
+def test_shards_that_hold_as_many_keys_are_each_listed():
+    told = [{"db0": "keys=5,expires=0", "role": "master"}] * 2
+    assert info.combined(told, "db0") == "keys=5,expires=0 / keys=5,expires=0"
+    assert info.combined(told, "role") == "master"

@@ -48,7 +48,8 @@ def combined(told: Sequence[Mapping[str, str]], name: str) -> str | None:
     values = [fields[name] for fields in told]
     if _ADDS_UP.fullmatch(name) and all(map(str.isdecimal, values)):
         return str(sum(map(int, values)))
-    return " / ".join(dict.fromkeys(values))
+    # Two shards with as many keys must not read as one.
+    return " / ".join(values if re.fullmatch(r"db\d+", name) else dict.fromkeys(values))
 
 
 def counters(info: Mapping[str, str]) -> dict[str, int]:
