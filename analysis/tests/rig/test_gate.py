@@ -115,6 +115,8 @@ def test_the_example_workflow_uses_the_action_rightly(tmp_path):
             [ROOT / "build/actionlint/bin/actionlint"], cwd=tmp_path, capture_output=True, text=True, check=False
         )
 
+    assert "vars." not in example
+    assert "secrets." not in example
     assert lint(example).returncode == 0, lint(example).stdout
     assert "is not defined in action" in lint(example.replace("candidate:", "challenger:")).stdout
 

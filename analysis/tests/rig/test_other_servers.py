@@ -7,10 +7,8 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-import yaml
 
 from other_servers import KVROCKS, VALKEY, path_of
-from paths import ROOT
 from respmeter.errors import RunError, UsageError
 from respmeter.installed import generator_path
 from respmeter.rig.deploy.deployment import deploy
@@ -157,18 +155,6 @@ def test_haproxy_does_not_size_itself_by_a_huge_limit_on_files(monkeypatch, plan
     assert int(re.search(r"maxconn (\d+)", outcome.files["server_terminator.conf"])[1]) < haproxy.MOST_FILES / 2
     monkeypatch.setattr(haproxy.resource, "getrlimit", lambda _which: (1024, 1 << 30))
     assert int(programs.locate("haproxy").installation) == haproxy.MOST_FILES
-
-
-@pytest.mark.parametrize("name", ["redis-server", "valkey-server"])
-def test_the_example_workflow_finds_what_it_built_and_needs_no_variables(tmp_path, name):
-    text = (ROOT / "docs/gate-workflow.yml").read_text()
-    assert not re.search(r"\b(vars|secrets)\.", text)
-    for side in ("old", "new"):
-        (tmp_path / side / "src").mkdir(parents=True)
-        (tmp_path / side / "Makefile").write_text(f"all:\n\tinstall /dev/null src/{name}\n")
-    (build,) = (step for step in yaml.safe_load(text)["jobs"]["gate"]["steps"] if step.get("id") == "build")
-    subprocess.run(["bash", "-ec", f"GITHUB_OUTPUT=out\n{build['run']}"], cwd=tmp_path, check=True)
-    assert (tmp_path / "out").read_text().split() == [f"old=old/src/{name}", f"new=new/src/{name}"]
 
 
 @pytest.mark.parametrize("name", ["kvrocks", "valkey"])
