@@ -1,11 +1,12 @@
 """Writes a result folder. A run appears in it whole or not at all."""
 
+import atexit
 import errno
 import fcntl
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -134,6 +135,23 @@ def claim(folder: Path) -> Iterator[Writer]:
         os.close(lock)
 
 
+def _remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
 def new_folder(name: str) -> Path:
+    """Makes it at once, so that a command started in the same second takes another. It goes if it stays empty."""
     stem = f"runs/{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    return next(path for n in count(1) if not (path := Path(stem if n == 1 else f"{stem}-{n}")).exists())
+    folder = Path(stem)
+    missing = [parent for parent in folder.parents if not os.path.lexists(parent)]
+    for number in count(2):
+        with suppress(OSError):  # whoever writes there says why it cannot
+            folder.mkdir(parents=True)
+            atexit.register(_remove_if_empty, [path.absolute() for path in (folder, *missing)])
+            break
+        if not os.path.lexists(folder):
+            break
+        folder = Path(f"{stem}-{number}")
+    return folder
