@@ -4,29 +4,16 @@ import re
 from collections.abc import Sequence
 
 from respmeter.errors import UsageError
+from respmeter.words import split_words
 
-_BLANKS = re.compile(rb"\s*")
-_WORD = re.compile(
-    rb"""(?P<bare>[^ \t\r\n"']*+)(?:"(?P<double>(?:[^"\\]++|\\.)*+)"|'(?P<single>(?:\\'|[^'])*+)')?(?=\s|\Z)""",
-    re.DOTALL,
-)
-_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))", re.DOTALL)
-_CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"a": b"\a"}
 # Wider than today's placeholders, so that a new one cannot change what an old command line sends.
 _PLACEHOLDER_OPENING = re.compile(rb"_(?=_[a-z])|\{(?=tag\})")
 
 
 def split_command(text: bytes) -> list[bytes]:
     """memtier quotes as redis-cli does."""
-    words = []
-    at = 0
-    while (blanks := _BLANKS.match(text, at)) and blanks.end() < len(text):
-        match = _WORD.match(text, blanks.end())
-        if not match:
-            raise _refusal(text, "a quote is not closed, or has no space after it; mend the quoting")
-        double = _ESCAPE.sub(_unescape, match["double"] or b"")
-        words.append(match["bare"] + double + (match["single"] or b"").replace(b"\\'", b"'"))
-        at = match.end()
+    if (words := split_words(text)) is None:
+        raise _refusal(text, "a quote is not closed, or has no space after it; mend the quoting")
     if not words:
         raise _refusal(text, "it is empty; give a command, as in 'GET __key__'")
     return words
@@ -40,10 +27,6 @@ def native_words(words: Sequence[bytes]) -> list[str]:
     if name.isdigit():  # the generator would take it for a count of repeats
         templates[0] += b"__empty__"
     return [_quote(template) for template in templates]
-
-
-def _unescape(match: re.Match[bytes]) -> bytes:
-    return bytes([int(match[1], 16)]) if match[1] else _CONTROLS.get(match[2], match[2])
 
 
 def _template(word: bytes) -> bytes:

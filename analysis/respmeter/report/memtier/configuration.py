@@ -7,8 +7,8 @@ from typing import Any
 from respmeter.memtier.keys import read_keys
 from respmeter.memtier.load import read_load
 from respmeter.memtier.settings import Settings
+from respmeter.scenario.passwords import HIDDEN
 
-HIDDEN = "<hidden>"
 _SHAPES = ("stddev", "median", "zipf_exp")
 
 

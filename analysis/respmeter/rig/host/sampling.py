@@ -26,7 +26,6 @@ class CpuReading:
 
 
 _LISTS_CHILDREN = Path("/proc/thread-self/children").exists()  # an option of the kernel
-NOTHING = CpuReading(0, 0, 0)
 MOST_ERROR = 0.1  # at the very worst, as a share of the figure
 
 

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +9,10 @@ from pathlib import Path
 from respmeter.errors import UsageError
 from respmeter.scenario.servers import DIRECTIVE_NAME
 from respmeter.text import read_text
+from respmeter.words import split_words
 
 LARGEST_FILE = 16 << 20
 MOST_FILES = 1000
-# As Redis has it: a quote may open within a word, and must close it.
-_WORD = re.compile(rb"""([^\s"']*)(?:"((?:[^"\\]|\\.)*)"|'((?:\\'|[^'])*+)')?(?:\s+|$)""")
-_ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|(.))")
-_CONTROLS = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"a": b"\a"}
 
 
 @dataclass(frozen=True)
@@ -26,20 +22,13 @@ class Directive:
     place: str  # its file and line
 
 
-def _unescape(escape: re.Match[bytes]) -> bytes:
-    return bytes.fromhex(escape[1].decode()) if escape[1] else _CONTROLS.get(escape[2], escape[2])
-
-
 def _split(line: str, place: str) -> Iterator[str]:
-    data, at = line.encode(), 0
-    while at < len(data):
-        if not (found := _WORD.match(data, at)):
-            raise UsageError(f"{place}: a quote is not closed, or no space follows it; check the quotes")
-        word = found[1] + _ESCAPE.sub(_unescape, found[2] or b"") + (found[3] or b"").replace(b"\\'", b"'")
+    if (words := split_words(line.encode())) is None:
+        raise UsageError(f"{place}: a quote is not closed, or no space follows it; check the quotes")
+    for word in words:
         if b"\0" in word:
             raise UsageError(f"{place}: respmeter cannot pass on a NUL; remove the line from a copy of the file")
         yield word.decode(errors="replace")
-        at = found.end()
 
 
 def _lines(path: Path, kind: str) -> Iterator[tuple[str, str]]:
