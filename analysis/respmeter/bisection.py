@@ -11,7 +11,7 @@ from pathlib import Path
 
 from respmeter.errors import BuildError, RespmeterError, UsageError
 from respmeter.gate import Progress, run_gate
-from respmeter.report.bisection import Bisection, Step
+from respmeter.report.bisection import Bisection, GateStep
 from respmeter.results import writer
 from respmeter.results.model import Commit
 from respmeter.results.reader import Gate, read_gate
@@ -32,7 +32,7 @@ FINISHED = ".finished"  # in a step's folder. Its ending is stored before its ex
 @dataclass(frozen=True)
 class Observer:
     round_played: Callable[[Progress], None]
-    step_ended: Callable[[Step], None]
+    step_ended: Callable[[GateStep], None]
     step_began: Callable[[Commit, Commit], None] = lambda _older, _newer: None
 
 
@@ -82,7 +82,7 @@ def _decided(folder: Path, plan: GatePlan, explained: bool) -> Gate | None:
     return None
 
 
-class _Conductor:
+class _BisectionRunner:
     def __init__(
         self, request: StudyRequest, gate: GatePlan, commits: list[Commit], folder: Path, observer: Observer
     ) -> None:
@@ -92,14 +92,14 @@ class _Conductor:
         self._commits = commits
         self._folder = folder
         self._observer = observer
-        self.steps: list[Step] = []
+        self.steps: list[GateStep] = []
 
-    def _keep(self, step: Step) -> Step:
+    def _keep(self, step: GateStep) -> GateStep:
         self.steps.append(step)
         self._observer.step_ended(step)
         return step
 
-    def _compare(self, purpose: Purpose, older: Commit, newer: Commit, plan: GatePlan) -> Step:
+    def _compare(self, purpose: Purpose, older: Commit, newer: Commit, plan: GatePlan) -> GateStep:
         folder = self._folder / f"{purpose}-{older.short}-{newer.short}"
         # With one commit between the ends, their comparison is also the confirmation.
         explained = self._explain and (purpose == Purpose.CONFIRM or len(self._commits) == 2)
@@ -126,12 +126,12 @@ class _Conductor:
             except BuildError as error:
                 if purpose != Purpose.SEARCH:
                     raise
-                return self._keep(Step(purpose, older, newer, skipped=f"it does not build: {error}"))
+                return self._keep(GateStep(purpose, older, newer, skipped=f"it does not build: {error}"))
             (folder / FINISHED).touch()
         gate = kept or read_gate(folder)
         failures = [run.failure for run in gate.runs if run.failure and run.server == CANDIDATE]
         skipped = f"it does not run: {failures[0]}" if failures and purpose == Purpose.SEARCH else ""
-        return self._keep(Step(purpose, older, newer, gate, judge_stored(gate), skipped, bool(kept)))
+        return self._keep(GateStep(purpose, older, newer, gate, judge_stored(gate), skipped, bool(kept)))
 
     def _ask(self, question: Question, sought: Comparison) -> Answer | None:
         sign = -1 if sought.less_is_worse else 1
@@ -181,5 +181,5 @@ def run_bisection(
                 f"{folder} holds a bisection of other commits, or with other flags; repeat that command to go on with "
                 "it, or choose another --out"
             )
-        conductor = _Conductor(request, gate, commits, folder, observer)
+        conductor = _BisectionRunner(request, gate, commits, folder, observer)
         return Bisection(commits, conductor.conduct(), conductor.steps)

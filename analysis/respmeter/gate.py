@@ -41,7 +41,7 @@ class Progress:
     explaining: Explaining | None = None  # once the verdict is in
 
 
-class _Conductor:
+class _GateRunner:
     def __init__(
         self, resources: Resources, manifest: GateManifest, store: writer.Writer, counter: InstructionCounter | None
     ) -> None:
@@ -150,7 +150,7 @@ def run_gate(request: StudyRequest, gate: GatePlan, folder: Path, notify: Callab
             writer.refuse_if_used(folder)
             store.begin(manifest, resources.secrets.hide_in_source(request.file.text))
             store.keep(manifest.files)
-            conductor = _Conductor(resources, manifest, store, counter)
+            conductor = _GateRunner(resources, manifest, store, counter)
             time_is_up = conductor.conduct(began, notify)
             store.end(ending := Ending(time_is_up=time_is_up, seconds=round(time.monotonic() - began, 1)))
             if request.explain:

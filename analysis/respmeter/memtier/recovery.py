@@ -10,7 +10,7 @@ RETRY_FLAGS = ("--max-retries", "--retry-backoff-ms", "--retry-backoff-factor", 
 
 
 def add_recovery(settings: Settings, line: NativeLine) -> None:
-    _add_reconnects(settings, line)
+    _add_reconnect_on_error(settings, line)
     timeouts = [name for name in ("--connection-timeout", "--connection-stage-timeout") if name in settings]
     if timeouts:
         limits = [settings.count(name, low=0, high=_YEAR) for name in timeouts]
@@ -28,7 +28,7 @@ def _patience(attempts: int, factor: float) -> float:
         return _YEAR
 
 
-def _add_reconnects(settings: Settings, line: NativeLine) -> None:
+def _add_reconnect_on_error(settings: Settings, line: NativeLine) -> None:
     attempts, factor = settings.count("--max-reconnect-attempts", low=0), settings.amount("--reconnect-backoff-factor")
     if "--reconnect-on-error" not in settings:
         return

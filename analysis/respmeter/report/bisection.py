@@ -28,7 +28,7 @@ _MORE_TIME = "Repeat the command with a larger --time-budget, or when the machin
 
 
 @dataclass(frozen=True)
-class Step:
+class GateStep:
     purpose: Purpose
     older: Commit
     newer: Commit
@@ -63,7 +63,7 @@ class Step:
 class Bisection:
     commits: Sequence[Commit]  # from the good end to the bad
     finding: Finding
-    steps: Sequence[Step]  # the first compares the ends
+    steps: Sequence[GateStep]  # the first compares the ends
 
     @property
     def suspects(self) -> list[Commit]:
@@ -74,7 +74,7 @@ class Bisection:
         return self.suspects[0] if self.finding.conclusion == Conclusion.CULPRIT else None
 
     @property
-    def confirmation(self) -> Step | None:
+    def confirmation(self) -> GateStep | None:
         """The culprit against its parent. With one commit between the ends, that is their own comparison."""
         found = [step for step in self.steps if step.purpose in (Purpose.ENDS, Purpose.CONFIRM)]
         return found[-1] if self.culprit else None
@@ -89,7 +89,7 @@ def _change(comparison: Comparison) -> str:
     return f"{comparison.metric.title} {phrases.change(comparison.change.value)}{bounds}"
 
 
-def step_line(step: Step) -> str:
+def step_line(step: GateStep) -> str:
     if step.skipped:
         return f"Skipped {step.newer.short}, since {step.skipped}"
     found = f", {_change(step.comparison)}" if step.comparison else ""
@@ -136,7 +136,7 @@ def _suspects(suspects: Sequence[Commit]) -> list[Block]:
     return [Paragraph(f"{phrases.count(len(suspects), 'suspect')}, oldest first:"), Bullets(titles)]
 
 
-def _row(step: Step) -> list[Cell]:
+def _row(step: GateStep) -> list[Cell]:
     found = step.comparison
     figures = [phrases.cell(found.change, phrases.change), Cell(str(found.rounds))] if found else []
     words = (step.purpose, step.newer.short, step.older.short, step.result)
@@ -170,7 +170,7 @@ def summary(bisection: Bisection) -> Document:
     return Document(f"Bisection of {bisection.commits[0].short}..{bisection.commits[-1].short}", blocks)
 
 
-def _step(step: Step) -> dict[str, object]:
+def _step(step: GateStep) -> dict[str, object]:
     fields: dict[str, object] = {
         "purpose": step.purpose,
         "commit": step.newer.hash,

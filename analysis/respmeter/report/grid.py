@@ -12,7 +12,7 @@ from respmeter.results.measurement import Measurement, Offered
 from respmeter.results.reader import Study
 from respmeter.scenario.setups import Setup
 from respmeter.stats.figure import Change
-from respmeter.stats.leading import Contest, Entry, contests
+from respmeter.stats.leading import Contender, Contest, contests
 from respmeter.stats.sample import Sample
 
 
@@ -69,7 +69,7 @@ class Grid:
         """A workload or a test, as the page calls it."""
         return self.short_names.get(name, name)
 
-    def name_of(self, contest: Contest, entry: Entry) -> str:
+    def name_of(self, contest: Contest, entry: Contender) -> str:
         label, workload = self.variant(entry.server, entry.setup).label, self.short(entry.workload)
         if len(contest.workloads) == 1:
             return label

@@ -123,7 +123,7 @@ class Measurement:
         ends = self.slices.whole("t")
         # The WAIT after a refused write is a good reply, but nobody was served by it.
         served = np.array(self.slices.jobs[: len(ends)], dtype=float) if self.slices.jobs else self.slices.whole("ops")
-        counts = outage.Counts(ends, served, self.slices.length)
+        counts = outage.SliceCounts(ends, served, self.slices.length)
         return outage.find(counts, self.gaps, self.window.steps)
 
     def warns(self, name: str) -> bool:

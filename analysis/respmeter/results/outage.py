@@ -32,7 +32,7 @@ class Outage:
 
 
 @dataclass(frozen=True)
-class Counts:
+class SliceCounts:
     """Of the whole slices."""
 
     ends: NDArray[np.float64]
@@ -40,7 +40,7 @@ class Counts:
     length: float
 
 
-def _silences(counts: Counts, rate: float) -> Iterator[Period]:
+def _silences(counts: SliceCounts, rate: float) -> Iterator[Period]:
     """The generator sees a gap only when it loses a connection, and not when a server is frozen or refuses all."""
     for is_empty, group in groupby(range(len(counts.ops)), lambda index: counts.ops[index] == 0):
         first, *_, last = 2 * list(group)
@@ -58,7 +58,7 @@ def _joined(periods: Sequence[Period]) -> list[Period]:
     return joined
 
 
-def _back_at(counts: Counts, rate: float, since: float) -> float:
+def _back_at(counts: SliceCounts, rate: float, since: float) -> float:
     width, enough = max(round(SUSTAINED / counts.length), 1), BACK * rate * counts.length
     for index in np.flatnonzero(counts.ends[: len(counts.ends) - width + 1] > since):
         if counts.ops[index] >= enough and counts.ops[index : index + width].mean() >= enough:
@@ -66,7 +66,7 @@ def _back_at(counts: Counts, rate: float, since: float) -> float:
     return math.nan
 
 
-def find(counts: Counts, gaps: Sequence[Gap], steps: Sequence[Span]) -> Outage:
+def find(counts: SliceCounts, gaps: Sequence[Gap], steps: Sequence[Span]) -> Outage:
     """The rate is held against that before the first step, or without one before the first gap."""
     done = [step for step in steps if step.seconds is not None]
     faults = [step.start for step in done if step.node] or [gap.t for gap in gaps]

@@ -194,7 +194,7 @@ def _resume(resources: Resources, request: StudyRequest, store: writer.Writer) -
     return replace(study, manifest=manifest)
 
 
-class _Conductor:
+class _StudyRunner:
     def __init__(
         self, resources: Resources, study: Study, store: writer.Writer, notify: Callable[[StudyProgress], None]
     ) -> None:
@@ -294,7 +294,7 @@ def run_study(
         with writer.claim(folder) as store:
             study = (_resume if resume else _begin)(resources, request, store)
             profiles = _profile_runs(request.plan, study) if perf else []
-            conductor = _Conductor(resources, study, store, notify)
+            conductor = _StudyRunner(resources, study, store, notify)
             conductor.measure(request.plan.time_budget, needs_more, len(profiles))
             conductor.profile(profiles, perf)
             if pairs:

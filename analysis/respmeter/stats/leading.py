@@ -13,7 +13,7 @@ from respmeter.stats.sample import Sample
 
 
 @dataclass(frozen=True)
-class Entry:
+class Contender:
     """A variant under a workload, whose tests are taken together."""
 
     server: str
@@ -28,21 +28,21 @@ class Contest:
 
     metric: Metric
     workloads: list[str]
-    entries: list[Entry]
-    baseline: Entry  # not among the entries if it has no result
+    entries: list[Contender]
+    baseline: Contender  # not among the entries if it has no result
 
     @property
-    def others(self) -> list[Entry]:
+    def others(self) -> list[Contender]:
         return [entry for entry in self.entries if entry is not self.baseline]
 
-    def change(self, entry: Entry) -> Change:
+    def change(self, entry: Contender) -> Change:
         return entry.sample.compare(self.baseline.sample, self.metric)
 
 
 @dataclass(frozen=True)
 class LeadingComparison:
     contest: Contest
-    entry: Entry
+    entry: Contender
     change: Change
 
     @property
@@ -75,7 +75,7 @@ def contests(plan: Plan, measurements: Iterable[Measurement]) -> list[Contest]:
     paced = {name: offered[name] for name, load in plan.workloads.items() if name in offered and load.is_steady}
     variants = plan.variants
     cases = [(server, setup, name) for server, setup in variants.keys for name in paced]
-    entries = {case: Entry(*case, Sample(runs[case])) for case in cases}
+    entries = {case: Contender(*case, Sample(runs[case])) for case in cases}
     (server, setup), workload = variants.reference()
     found = []
     for metric, names in _metrics(plan, paced):

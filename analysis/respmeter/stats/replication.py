@@ -7,7 +7,7 @@ from enum import StrEnum
 from respmeter.results.measurement import Measurement
 from respmeter.scenario.plan import Plan
 from respmeter.stats.figure import Change
-from respmeter.stats.leading import Contest, Entry, contests
+from respmeter.stats.leading import Contender, Contest, contests
 from respmeter.stats.precision import is_too_noisy
 
 
@@ -37,11 +37,11 @@ def fate_of(before: Change, after: Change) -> Fate:
 
 
 @dataclass(frozen=True)
-class Finding:
+class RepeatedFinding:
     """A variant against the baseline, in both studies."""
 
     contest: Contest  # the first study's
-    entry: Entry
+    entry: Contender
     before: Change
     after: Change
 
@@ -50,12 +50,14 @@ class Finding:
         return fate_of(self.before, self.after)
 
 
-def _key(contest: Contest, entry: Entry) -> tuple[str, ...]:
+def _key(contest: Contest, entry: Contender) -> tuple[str, ...]:
     return contest.metric.name, entry.server, entry.setup, entry.workload, contest.baseline.workload
 
 
-def findings(plan: Plan, first: Sequence[Measurement], second: Sequence[Measurement]) -> Iterator[Finding]:
+def findings(plan: Plan, first: Sequence[Measurement], second: Sequence[Measurement]) -> Iterator[RepeatedFinding]:
     later = {_key(each, entry): each.change(entry) for each in contests(plan, second) for entry in each.others}
     for contest in contests(plan, first):
         for entry in contest.others:
-            yield Finding(contest, entry, contest.change(entry), later.get(_key(contest, entry), Change(float("nan"))))
+            yield RepeatedFinding(
+                contest, entry, contest.change(entry), later.get(_key(contest, entry), Change(float("nan")))
+            )

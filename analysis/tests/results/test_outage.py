@@ -16,7 +16,7 @@ KILL = Span(name="kill", start=1, seconds=0.01, node="server")
 
 
 def find(ops, *gaps):
-    counts = outage.Counts(0.1 * np.arange(1, len(ops) + 1), np.array(ops, dtype=float), 0.1)
+    counts = outage.SliceCounts(0.1 * np.arange(1, len(ops) + 1), np.array(ops, dtype=float), 0.1)
     return outage.find(counts, [Gap(t=t, seconds=seconds) for t, seconds in gaps], [KILL])
 
 

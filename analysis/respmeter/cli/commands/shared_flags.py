@@ -165,18 +165,20 @@ class MachineOptions:
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="The machines are workers of this Dask cluster.")
     ] = None
-    ssh: Annotated[bool, Option("--ssh", help="The machines are SSH hosts: start a temporary cluster on them.")] = False
+    ssh: Annotated[
+        bool, Option("--ssh", help="The machines are SSH hosts: start a temporary Dask cluster on them.")
+    ] = False
     server_address: Annotated[
         str | None, Option(metavar="HOST", help="Where the generators reach the server. Default: its worker's address.")
     ] = None
     link_mbps: Annotated[
         float | None, Option(metavar="N", help="The links' speed, if their interfaces do not tell it.")
     ] = None
-    tls_ca_file: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: the cluster's CA.")] = None
+    tls_ca_file: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: the Dask cluster's CA.")] = None
     tls_cert: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: your certificate.")] = None
     tls_key: Annotated[str | None, Option(metavar="FILE", help="For --scheduler: its key.")] = None
     allow_unencrypted: Annotated[
-        bool, Option("--allow-unencrypted", help="Accept a cluster without TLS off loopback.")
+        bool, Option("--allow-unencrypted", help="Accept a Dask cluster without TLS off loopback.")
     ] = False
     ssh_config: Annotated[str | None, Option(metavar="FILE", help="For --ssh: use this in place of ~/.ssh/config.")] = (
         None

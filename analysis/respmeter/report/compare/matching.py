@@ -7,7 +7,7 @@ from respmeter.stats.sample import Sample
 
 
 @dataclass(frozen=True)
-class Pair:
+class Match:
     name: str
     a: Sample
     b: Sample
@@ -17,14 +17,14 @@ def _label(case: Sample, key: str) -> str:
     return str(case.first.labels[key] or "")
 
 
-def by_name(ours: Sequence[Sample], theirs: Sequence[Sample], with_server: bool) -> list[Pair]:
+def by_name(ours: Sequence[Sample], theirs: Sequence[Sample], with_server: bool) -> list[Match]:
     """For two studies. A lone server on each side is matched whatever its name."""
 
     def key(case: Sample) -> tuple[str, ...]:
         return tuple(_label(case, name) for name in ("server",) * with_server + ("setup", "workload", "test"))
 
     others = {key(case): case for case in theirs}
-    pairs = [Pair(", ".join(key(case)), case, others[key(case)]) for case in ours if key(case) in others]
+    pairs = [Match(", ".join(key(case)), case, others[key(case)]) for case in ours if key(case) in others]
     return sorted(pairs, key=lambda pair: key(pair.a)[-2:])
 
 
@@ -40,7 +40,7 @@ def _settings(case: Sample, other: Sample) -> Mapping[str, str]:
     return {"connections": str(offered.connections), "pipeline": str(offered.pipeline)} if offered.connections else {}
 
 
-def by_test(ours: Sequence[Sample], theirs: Sequence[Sample]) -> list[Pair]:
+def by_test(ours: Sequence[Sample], theirs: Sequence[Sample]) -> list[Match]:
     """Where a side has no scenario, and so no setup. Among several workloads, names decide, and then settings."""
     sides = []
     for test in dict.fromkeys(map(_commands, ours)):
@@ -62,10 +62,10 @@ def by_test(ours: Sequence[Sample], theirs: Sequence[Sample]) -> list[Pair]:
         ]
         return ", ".join([*dict.fromkeys(words), a.first.test])
 
-    return [Pair(name(a, b), a, b) for a, b in sides]
+    return [Match(name(a, b), a, b) for a, b in sides]
 
 
-def load_differences(pairs: Sequence[Pair]) -> Iterator[str]:
+def load_differences(pairs: Sequence[Match]) -> Iterator[str]:
     """Among what by_test() has matched."""
     for pair in pairs:
         ours, theirs = _settings(pair.a, pair.b), _settings(pair.b, pair.a)

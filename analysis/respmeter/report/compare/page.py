@@ -18,7 +18,7 @@ from respmeter.stats.sample import samples_of
 class Matched:
     a: Study | Imported
     b: Study | Imported
-    pairs: list[matching.Pair]
+    pairs: list[matching.Match]
     warnings: list[str]
 
 
@@ -28,7 +28,7 @@ def read_comparable(folder: Path) -> Study | Imported:
     return result
 
 
-def changes(pair: matching.Pair) -> Iterator[tuple[Metric, Change]]:
+def changes(pair: matching.Match) -> Iterator[tuple[Metric, Change]]:
     """The first metric is there even if neither side has it, so that no pair goes unmentioned."""
     sides, is_first = (pair.a, pair.b), True
     # At full load latency only restates throughput, but where CPU is unknown it is all else that there is.
@@ -40,7 +40,7 @@ def changes(pair: matching.Pair) -> Iterator[tuple[Metric, Change]]:
             is_first = False
 
 
-def _rows(pair: matching.Pair) -> Iterator[list[Cell]]:
+def _rows(pair: matching.Match) -> Iterator[list[Cell]]:
     for at, (metric, change) in enumerate(changes(pair)):
         yield [
             Cell("" if at else pair.name),

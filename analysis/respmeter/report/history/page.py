@@ -10,7 +10,7 @@ from itertools import pairwise
 from respmeter.report import phrases
 from respmeter.report.history.entries import Entry
 from respmeter.report.history.plot import case_plot
-from respmeter.report.history.series import History, LevelChange, Series, Track
+from respmeter.report.history.series import History, LevelChange, Track, TrackSeries
 from respmeter.report.render import canvas
 from respmeter.report.render.document import (
     Block,
@@ -186,7 +186,7 @@ def _results_table(history: History, names: Sequence[str]) -> Table:
 
 def report(history: History) -> Document:
     names = _names(history.entries)
-    tracks: dict[Track, list[Series]] = defaultdict(list)
+    tracks: dict[Track, list[TrackSeries]] = defaultdict(list)
     for series in history.series:
         tracks[series.track].append(series)
     blocks: list[Block] = [Contents(), Heading("Each case over time")]

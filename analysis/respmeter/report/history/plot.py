@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from respmeter.report import phrases
-from respmeter.report.history.series import History, Series
+from respmeter.report.history.series import History, TrackSeries
 from respmeter.report.render import canvas
 
 POINTS, WORSE, BETTER, GREY = "#1f77b4", "#cf222e", "#1a7f37", "#777777"
@@ -17,12 +17,12 @@ MOST_BARS = 200  # more would hide the points
 MOST_NAMED = 6  # changes or marks in a panel
 
 
-def _scaled(series: Series, values: Sequence[float | None]) -> np.typing.NDArray[np.float64]:
+def _scaled(series: TrackSeries, values: Sequence[float | None]) -> np.typing.NDArray[np.float64]:
     array = np.array(values, dtype=float)
     return 100 * (array - 1) if series.track.is_gate else array
 
 
-def _draw_points(axes: Axes, series: Series) -> None:
+def _draw_points(axes: Axes, series: TrackSeries) -> None:
     places, points = np.array(list(series.points)), series.points.values()
     values = _scaled(series, [point.value for point in points])
     doubted = np.array([bool(point.caveats) or at in series.outliers for at, point in series.points.items()])
@@ -53,7 +53,7 @@ def _note(axes: Axes, text: str, at: float, height: float, colour: str, count: i
     )
 
 
-def _draw_events(axes: Axes, history: History, series: Series) -> None:
+def _draw_events(axes: Axes, history: History, series: TrackSeries) -> None:
     count = len(history.entries)
     changes = [found for found in history.changes if found.series is series]
     for found in changes:
@@ -73,7 +73,7 @@ def _draw_events(axes: Axes, history: History, series: Series) -> None:
     axes.plot(gaps, [0.04] * len(gaps), "x", transform=across, color=GREY, markersize=5)
 
 
-def case_plot(history: History, metrics: Sequence[Series], names: Sequence[str]) -> Figure:
+def case_plot(history: History, metrics: Sequence[TrackSeries], names: Sequence[str]) -> Figure:
     """`names` are those of the results."""
     figure = canvas.new_figure(1.55 * len(metrics) + 0.5, compact=True)
     panels = figure.subplots(len(metrics), squeeze=False)[:, 0]

@@ -31,7 +31,7 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Series:
+class TrackSeries:
     track: Track
     metric: Metric
     points: dict[int, Point]  # by place among the results
@@ -41,7 +41,7 @@ class Series:
 
 @dataclass(frozen=True)
 class LevelChange:
-    series: Series
+    series: TrackSeries
     at: int  # the first result after it
     good: int | None  # the last result that is surely before it; None where one gate shows it against its own baseline
     bad: int  # the first that is surely after it
@@ -63,7 +63,7 @@ class Mark:
 @dataclass(frozen=True)
 class History:
     entries: list[Entry]
-    series: list[Series]
+    series: list[TrackSeries]
     changes: list[LevelChange]
     marks: list[Mark]
 
@@ -77,14 +77,14 @@ class History:
         return good, commit(found.bad)
 
 
-def _series(entries: Sequence[Entry]) -> list[Series]:
+def _series(entries: Sequence[Entry]) -> list[TrackSeries]:
     found: dict[tuple[Track, str], dict[int, Point]] = defaultdict(dict)
     for at, entry in enumerate(entries):
         lone = len(entry.configs or {point.server for point in entry.points}) == 1 or entry.is_gate
         for point in entry.points:
             track = Track(entry.is_gate, point.workload, point.test, "" if lone else point.server, point.setup)
             found[track, point.metric][at] = point
-    return [Series(track, METRICS[metric], points) for (track, metric), points in found.items()]
+    return [TrackSeries(track, METRICS[metric], points) for (track, metric), points in found.items()]
 
 
 def _conditions(entry: Entry, point: Point) -> dict[str, Facts]:
@@ -96,7 +96,7 @@ def _conditions(entry: Entry, point: Point) -> dict[str, Facts]:
     }
 
 
-def _comparable(series: Series, entries: Sequence[Entry]) -> list[list[int]]:
+def _comparable(series: TrackSeries, entries: Sequence[Entry]) -> list[list[int]]:
     """The places, grouped by what must be equal. A group need not be unbroken: a pool's machines may take turns."""
     kinds = ("workload", "baseline" if series.track.is_gate else "machine")
     groups: dict[object, list[int]] = defaultdict(list)
@@ -106,7 +106,7 @@ def _comparable(series: Series, entries: Sequence[Entry]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _changes(series: Series, places: list[int], among: int) -> Iterator[LevelChange]:
+def _changes(series: TrackSeries, places: list[int], among: int) -> Iterator[LevelChange]:
     """Also notes the levels and the outliers in the series."""
     fit = fit_levels([series.points[at].value for at in places], among)
     if len(places) >= SHORTEST_LEVEL:
@@ -116,7 +116,7 @@ def _changes(series: Series, places: list[int], among: int) -> Iterator[LevelCha
         yield LevelChange(series, places[shift.at], places[shift.earliest - 1], places[shift.latest], shift.change)
 
 
-def _against_moving_baseline(series: Series, groups: list[list[int]]) -> Iterator[LevelChange]:
+def _against_moving_baseline(series: TrackSeries, groups: list[list[int]]) -> Iterator[LevelChange]:
     """Where each commit is gated against the one before, a regression is one low ratio, and no new level."""
     if 2 * len(groups) <= len(series.points):
         return
@@ -143,7 +143,7 @@ def _follows(gate: Entry, last: Entry) -> bool:
     return any(ours.get(BASELINE) and ours[BASELINE] == theirs.get(CANDIDATE) for ours, theirs in names)
 
 
-def _marks(all_series: Sequence[Series], entries: Sequence[Entry]) -> list[Mark]:
+def _marks(all_series: Sequence[TrackSeries], entries: Sequence[Entry]) -> list[Mark]:
     tracks: dict[Track, dict[int, Point]] = defaultdict(dict)
     for series in all_series:
         tracks[series.track] |= series.points

@@ -27,7 +27,7 @@ NO_POWER_CUT = (
 
 
 @dataclass(frozen=True)
-class Case:
+class FaultCase:
     name: str
     variant: Variant
     workload: str
@@ -46,16 +46,16 @@ class Case:
         return self.sample.estimate(of_runs(metric.value, Combine.LARGEST))
 
 
-def _cases(grid: Grid, workloads: Sequence[str]) -> list[Case]:
+def _cases(grid: Grid, workloads: Sequence[str]) -> list[FaultCase]:
     def name(variant: Variant, workload: str) -> str:
         parts = [variant.label] * (len(grid.variants) > 1) + [grid.short(workload)] * (len(workloads) > 1)
         return ", ".join(parts) or grid.short(workload)
 
     found = [(variant, each, grid.sample(variant, each)) for variant in grid.variants for each in workloads]
-    return [Case(name(variant, each), variant, each, sample) for variant, each, sample in found if sample]
+    return [FaultCase(name(variant, each), variant, each, sample) for variant, each, sample in found if sample]
 
 
-def _struck(grid: Grid) -> list[Case]:
+def _struck(grid: Grid) -> list[FaultCase]:
     """Those with a fault of the scenario's, and those that count writes and met one of another's making."""
 
     def is_struck(workload: str) -> bool:
@@ -77,7 +77,7 @@ def _write(metric: Metric, value: float) -> str:
     return f"{value:.0f}%" if metric is DIP else phrases.number(value)
 
 
-def _cell(case: Case, metric: Metric) -> Cell:
+def _cell(case: FaultCase, metric: Metric) -> Cell:
     """The mean, and the worst run: losses are too uneven for an interval to say more."""
     found, worst, runs = case.sample.estimate(metric), case.worst(metric), len(case.sample)
     if found.known:
@@ -90,11 +90,11 @@ def _cell(case: Case, metric: Metric) -> Cell:
     return Cell("not back" if never or is_late else UNKNOWN, f"in {runs - worst.runs} of {runs}" * bool(worst.runs))
 
 
-def _names(cases: Sequence[Case]) -> str:
+def _names(cases: Sequence[FaultCase]) -> str:
     return phrases.listing([case.name for case in cases]) if len(cases) <= MOST_NAMED else f"{len(cases)} cases"
 
 
-def _downtime(cases: Sequence[Case]) -> str:
+def _downtime(cases: Sequence[FaultCase]) -> str:
     known = [(found.value, case.name) for case in cases if (found := case.sample.estimate(DOWNTIME)).known]
     said = []
     if known:
@@ -122,13 +122,13 @@ def when_lost(run: Measurement) -> str:
     return f"in the last {max(min(near) - start, end - start, 0.001):.2g} s before the {event}"
 
 
-def _worst_loss(case: Case) -> str:
+def _worst_loss(case: FaultCase) -> str:
     run = max((run for run in case.sample.runs if run.count("lost") > 0), key=lambda run: run.counts["lost"])
     when = f", acknowledged {when_lost(run)}" if run.lost_periods else ""
     return f"{run.counts['lost']:,} of {run.counts['acknowledged']:,}{when}"
 
 
-def _losses(cases: Sequence[Case]) -> str:
+def _losses(cases: Sequence[FaultCase]) -> str:
     counted = [case for case in cases if case.counts_writes]
     losing = [case for case in counted if case.worst(LOST_WRITES).value > 0]
     unknown = [case for case in counted if not case.sample.estimate(LOST_WRITES).known]
@@ -156,7 +156,7 @@ def _price_of_wait(grid: Grid) -> Iterator[str]:
             yield f"{rates}{f' on {variant.label}' * (len(grid.variants) > 1)} ({phrases.change(found.value)}; {noise})"
 
 
-def _wait(grid: Grid, cases: Sequence[Case]) -> str:
+def _wait(grid: Grid, cases: Sequence[FaultCase]) -> str:
     said = []
     if prices := list(_price_of_wait(grid)):
         said.append(f"At full load, WAIT takes the acknowledged writes per second {', and '.join(prices)}.")
@@ -192,7 +192,7 @@ def sentences(grid: Grid) -> list[Block]:
 _COLUMNS = {"Down, s": DOWNTIME, "Lost writes": LOST_WRITES, "Dip": DIP, "Rate back after, s": RECOVERY}
 
 
-def _notes(grid: Grid, cases: Sequence[Case]) -> list[Block]:
+def _notes(grid: Grid, cases: Sequence[FaultCase]) -> list[Block]:
     slices = max(case.sample.first.slices.length for case in cases)
     notes = ["Figures are means of the repeats."] * (grid.plan.repeats > 1)
     notes.append(f"A pause shorter than a slice ({slices:.15g} s) counts as down only if it broke a connection.")
@@ -211,7 +211,7 @@ def table(grid: Grid) -> list[Block]:
     return [Table(["Case", *_COLUMNS], rows), *_notes(grid, cases)]
 
 
-def _picture(cases: Sequence[Case]) -> Figure:
+def _picture(cases: Sequence[FaultCase]) -> Figure:
     metrics = [DOWNTIME, *[LOST_WRITES] * any(case.counts_writes for case in cases)]
     figure = canvas.new_figure(0.25 * len(cases) + 1, compact=True)
     panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
@@ -232,7 +232,7 @@ def first_screen(grid: Grid) -> list[Block]:
     return [*sentences(grid), *pictures, *table(grid)]
 
 
-def _errors(case: Case) -> Cell:
+def _errors(case: FaultCase) -> Cell:
     kinds = sum((Counter(run.errors_by_kind) for run in case.sample.runs), Counter[str]())
     means = {kind: case.sample.estimate(of_runs(partial(_errors_of, kind))) for kind, _ in kinds.most_common()}
     return Cell(", ".join(f"{kind} {_write(LOST_WRITES, found.value)}" for kind, found in means.items()) or "none")
@@ -242,7 +242,7 @@ def _errors_of(kind: str, run: Measurement) -> int:
     return run.errors_by_kind.get(kind, 0)
 
 
-def _mean(case: Case, count: str) -> Cell:
+def _mean(case: FaultCase, count: str) -> Cell:
     found = case.sample.estimate(of_runs(lambda run: run.count(count)))
     return Cell(_write(LOST_WRITES, found.value) if found.known else phrases.MISSING)
 

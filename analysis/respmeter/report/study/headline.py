@@ -15,7 +15,7 @@ from respmeter.report.study import answer, cores, steps
 from respmeter.report.study.findings import featured
 from respmeter.scenario.values import NATIVE
 from respmeter.stats.figure import Change
-from respmeter.stats.leading import Contest, Entry
+from respmeter.stats.leading import Contender, Contest
 from respmeter.stats.precision import is_too_noisy, precision_of
 from respmeter.stats.sample import are_alike
 
@@ -38,7 +38,7 @@ def _leading(grid: Grid) -> list[Contest]:
     return [next(filter(_differs, found), found[0]) for found in list(by_metric.values())[:2]]
 
 
-def _figure_of(contest: Contest, entry: Entry, with_interval: bool = False) -> str:
+def _figure_of(contest: Contest, entry: Contender, with_interval: bool = False) -> str:
     found = entry.sample.estimate(contest.metric)
     shown = f" ({phrases.interval(found, phrases.writer(contest.metric))})" * (with_interval and found.bounded)
     return "at least " * found.is_lower_bound + phrases.amount(found.value, contest.metric) + shown
@@ -92,7 +92,7 @@ def _sentence(grid: Grid, contest: Contest) -> str:
     return f"{title} is {figure} with {baseline}{_against_baseline(grid, contest)}."
 
 
-def _rows(contest: Contest) -> list[Entry]:
+def _rows(contest: Contest) -> list[Contender]:
     """The best first."""
     return sorted(
         contest.entries,
@@ -101,7 +101,7 @@ def _rows(contest: Contest) -> list[Entry]:
     )
 
 
-def _note(contest: Contest, entry: Entry) -> str:
+def _note(contest: Contest, entry: Contender) -> str:
     if entry is contest.baseline:
         return "baseline" * bool(contest.others)
     cell = phrases.change_cell(found := contest.change(entry))

@@ -29,7 +29,7 @@ class CommandLine:
 
 
 @dataclass(frozen=True)
-class Flag:
+class GivenFlag:
     name: str
     value: str
     words: tuple[str, ...]
@@ -39,7 +39,7 @@ class Flag:
 class SplitLine:
     """A command line as the generator divides it."""
 
-    flags: Sequence[Flag]
+    flags: Sequence[GivenFlag]
     command: Sequence[str]
 
     @property
@@ -57,7 +57,7 @@ class SplitLine:
         return replace(self, flags=[flag for flag in self.flags if flag.name not in names])
 
     def after(self, name: str, value: str) -> "SplitLine":
-        return replace(self, flags=[Flag(name, value, (name, value)), *self.flags])
+        return replace(self, flags=[GivenFlag(name, value, (name, value)), *self.flags])
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Checker:
     def split(self, place: str, arguments: Sequence[str]) -> SplitLine:
         flags, at = [], 0
         for flag in json.loads(self._ask(place, [self.generator.path, "--split", *arguments])):
-            flags.append(Flag(flag["name"], flag["value"], tuple(arguments[at : at + flag["words"]])))
+            flags.append(GivenFlag(flag["name"], flag["value"], tuple(arguments[at : at + flag["words"]])))
             at += flag["words"]
         return SplitLine(flags, arguments[at:])
 

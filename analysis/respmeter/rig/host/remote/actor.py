@@ -23,7 +23,7 @@ class Call(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Answer(Generic[T]):
+class CallResult(Generic[T]):
     """A Host's own failure travels in here, so that any other is Dask's."""
 
     value: T | Exception
@@ -38,16 +38,16 @@ class HostActor:
         self._ending = threading.Event()
         self._watcher: threading.Thread | None = None
 
-    async def open(self, key: str) -> Answer[None]:
+    async def open(self, key: str) -> CallResult[None]:
         # Dask's nanny sets this, and it would slow every daemon that uses the C library's malloc.
         os.environ.pop("MALLOC_TRIM_THRESHOLD_", None)
         try:
             self._host = self._stack.enter_context(local_host())
         except Exception as error:
-            return Answer(error)
+            return CallResult(error)
         self._watcher = threading.Thread(target=self._watch, args=(get_worker(), key), daemon=True)
         self._watcher.start()
-        return Answer(None)
+        return CallResult(None)
 
     def _watch(self, worker: Any, key: str) -> None:
         """Dask drops a client's actors when it is gone, and closes a worker that has lost its scheduler.
@@ -60,17 +60,17 @@ class HostActor:
         self._host = None
         self._stack.close()
 
-    async def close(self) -> Answer[None]:
+    async def close(self) -> CallResult[None]:
         self._ending.set()
         if self._watcher:
             await asyncio.to_thread(self._watcher.join)
-        return Answer(None)
+        return CallResult(None)
 
-    async def call(self, call: Call[T]) -> Answer[T]:
+    async def call(self, call: Call[T]) -> CallResult[T]:
         """In a thread, so that a slow step keeps neither the worker nor other calls waiting."""
         if not self._host:
             raise MachineLostError("its worker was restarted")
         try:
-            return Answer(await asyncio.to_thread(call.method, self._host, *call.arguments, **call.keywords))
+            return CallResult(await asyncio.to_thread(call.method, self._host, *call.arguments, **call.keywords))
         except Exception as error:
-            return Answer(error)
+            return CallResult(error)

@@ -22,7 +22,7 @@ def check_encrypted(address: str, flags: MachineFlags) -> None:
         and not flags.allow_unencrypted
     ):
         raise UsageError(
-            f"{address} is not encrypted, and a Dask cluster runs whatever it is sent; use a tls:// cluster with "
+            f"{address} is not encrypted, and a Dask cluster runs whatever it is sent; use a tls:// scheduler with "
             "--tls-ca-file, --tls-cert and --tls-key, or accept the risk with --allow-unencrypted"
         )
 

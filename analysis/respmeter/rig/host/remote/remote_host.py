@@ -13,7 +13,7 @@ from distributed import BaseActorFuture, Client
 from respmeter.errors import MachineLostError, RespmeterError, UsageError
 from respmeter.rig.host.interfaces import LOG_TAIL_BYTES, Host, P, T
 from respmeter.rig.host.local import LocalHost
-from respmeter.rig.host.remote.actor import Answer, Call, HostActor
+from respmeter.rig.host.remote.actor import Call, CallResult, HostActor
 
 SUSPICIOUS_SECONDS = 4
 
@@ -26,9 +26,9 @@ def patience() -> float:
 class _Actor(Protocol):
     """A HostActor, as Dask presents it to a client."""
 
-    def open(self, key: str) -> BaseActorFuture[Answer[None]]: ...
-    def call(self, call: Call[T]) -> BaseActorFuture[Answer[T]]: ...
-    def close(self) -> BaseActorFuture[Answer[None]]: ...
+    def open(self, key: str) -> BaseActorFuture[CallResult[None]]: ...
+    def call(self, call: Call[T]) -> BaseActorFuture[CallResult[T]]: ...
+    def close(self) -> BaseActorFuture[CallResult[None]]: ...
 
 
 def _forwarded(method: Callable[Concatenate[LocalHost, P], T]) -> Callable[Concatenate["RemoteHost", P], T]:
@@ -77,14 +77,14 @@ class RemoteHost(Host):
     def carry_out(self, call: Call[T]) -> T:
         return self.ask_actor(lambda: self._actor.call(call))
 
-    def _wait(self, pending: BaseActorFuture[Answer[T]]) -> Answer[T]:
+    def _wait(self, pending: BaseActorFuture[CallResult[T]]) -> CallResult[T]:
         """A call may rightly take hours, as long as the worker answers others meanwhile."""
         while True:
             with suppress(TimeoutError):
                 return pending.result(SUSPICIOUS_SECONDS)
             self._actor.call(Call(LocalHost.call, (time.time,), {})).result(patience())
 
-    def ask_actor(self, question: Callable[[], BaseActorFuture[Answer[T]]]) -> T:
+    def ask_actor(self, question: Callable[[], BaseActorFuture[CallResult[T]]]) -> T:
         if self._loss:
             raise self._loss
         try:

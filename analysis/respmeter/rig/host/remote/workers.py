@@ -29,7 +29,9 @@ def _addresses(client: Client, flags: MachineFlags) -> dict[str, str]:
     for name in flags.names:
         if name not in known and name not in workers:
             names = ", ".join(sorted(known)[:MOST_NAMES_SHOWN]) or "none"
-            raise UsageError(f"the cluster has no worker {name!r}; it has {names}. Name one with `dask worker --name`")
+            raise UsageError(
+                f"the Dask cluster has no worker {name!r}; it has {names}. Name one with `dask worker --name`"
+            )
     return {name: known.get(name, name) for name in flags.names}
 
 
