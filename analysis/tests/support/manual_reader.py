@@ -22,6 +22,7 @@ GENERATORS = {"bench": [RESPMETER.with_name("respmeter-bench")], "memtier": [RES
 INPUTS = {
     "count.lua": "return redis.call('INCR', KEYS[1])",
     "limiter.lua": "return 1",
+    "items.csv": 'id,title\n1,"Tea, green"\n2,Coffee\n',
     "redis.conf": "appendonly yes\n",
     "capture.txt": '1.00 [0 127.0.0.1:1] "SET" "a:1" "1"\n1.01 [0 127.0.0.1:1] "GET" "a:1"\n',
     "SUITE.yml": "redis-topologies: [oss-standalone, oss-standalone-04-io-threads]\ndbconfig: {}\n"
@@ -68,7 +69,8 @@ class Reader:
             check_flags(shown)  # --install-completion would change the user's shell
             return
         assert name in self._ways, f"there is no way yet to check: {shown.line}"
-        self._server.reset()
+        if "--verify" not in shown.words:  # which reads what the command before it wrote
+            self._server.reset()
         done = self._ways[name](*(word.lstrip("~/") for word in shown.words))  # every path stays in our folder
         if shown.output and done:
             Path(Path(shown.output).name).write_text(done.out)
