@@ -60,7 +60,7 @@ def test_each_repeat_is_one_block_in_a_seeded_random_order():
         ("[workloads.w]\nbench = 'set \"a'", "workloads.w.bench: no closing quotation"),
         ("[workloads.w]\nbench = '-p 6379 -t set'", "workloads.w.bench: remove -p"),
         ("[workloads.w]\nbench = '--sentinel=other:1 --master m -t set'", "workloads.w.bench: remove --sentinel"),
-        ("[workloads.w]\nmemtier = '--data-import x'", "workloads.w.memtier: .*--data-import"),
+        ("[workloads.w]\nmemtier = '--no-such-flag x'", "workloads.w.memtier: .*--no-such-flag"),
         (WORKLOAD + "rate_from = 'w'", "workloads.w.rate_from: expected"),
         ("[setups]\nclient = ['natvie']\n" + WORKLOAD, "setups.client: expected one of plain, native, stunnel, hitch"),
         ("setups = ['plain-hitch']\n" + WORKLOAD, "plain pairs only with plain"),
