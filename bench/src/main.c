@@ -36,13 +36,15 @@ static enum exit_status run_with_outputs(const struct plan *plan, struct records
     return EXIT_FAILED;
 }
 
+static enum exit_status fail_on_output(struct failure *failure) {
+    failure_set(failure, "standard output could not be written: %s", strerror(errno));
+    return EXIT_FAILED;
+}
+
 static enum exit_status print_split(int argc, char **argv, struct failure *failure) {
     struct buffer json = {0};
     enum exit_status status = options_split(argc, argv, &json, failure) ? EXIT_FINE : EXIT_USAGE;
-    if (status == EXIT_FINE && (puts(json.bytes) == EOF || fflush(stdout) != 0)) {
-        failure_set(failure, "standard output could not be written: %s", strerror(errno));
-        status = EXIT_FAILED;
-    }
+    if (status == EXIT_FINE && (puts(json.bytes) == EOF || fflush(stdout) != 0)) status = fail_on_output(failure);
     buffer_free(&json);
     return status;
 }
@@ -60,12 +62,8 @@ static enum exit_status execute(struct plan *plan, int argc, char **argv, struct
     if (!options_parse(&plan->options, argc, argv, failure)) return EXIT_USAGE;
     if (options->help) options_print_help(stdout);
     else if (options->version) puts("respmeter-bench " RESPMETER_VERSION);
-    if (options->help || options->version) {
-        if (fflush(stdout) == 0 || errno == EPIPE) return EXIT_FINE;
-        failure_set(failure, "standard output could not be written: %s", strerror(errno));
-        return EXIT_FAILED;
-    }
-
+    if (options->help || options->version)
+        return fflush(stdout) == 0 || errno == EPIPE ? EXIT_FINE : fail_on_output(failure);
     if (options->verify) return verify(plan, failure);
 
     struct records records;

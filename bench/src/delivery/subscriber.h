@@ -1,5 +1,5 @@
 /* A connection that receives messages, and what a thread's subscribers count them by. pubsub.c and stream.c speak
- * the two protocols, and audience.c owns the connections. */
+ * the two protocols, and subscriber_pool.c owns the connections. */
 #pragma once
 
 #include "measure/window.h"

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "measure/postings.h"
+#include "measure/message_counts.h"
 #include "measure/tally.h"
 
 enum order_kind { ORDER_CONNECT, ORDER_RUN, ORDER_QUIT };
@@ -18,7 +18,7 @@ struct order {
     uint64_t elapsed;  /* in the earlier bursts of this test */
     /* The first worker to start sets it, and the window begins there. */
     _Atomic uint64_t *origin;
-    struct postings *postings;
+    struct message_counts *messages;
 };
 
 struct mailbox {

@@ -113,7 +113,7 @@ static void expect_message(struct receiver *receiver, const struct active_job *a
     const struct channels *channels = &receiver->test->channels;
     uint64_t channel = active->numbers[0] - channels->first, copies = channels_copies(channels, channel);
     window_count(receiver->window, COUNT_EXPECTED, copies);
-    postings_add(receiver->postings, channel, copies);
+    message_counts_add(receiver->messages, channel, copies);
 }
 
 /* For a reply that is no error. Not inlined, so that other replies do not pay for its registers. */

@@ -18,7 +18,7 @@ struct receiver {
     struct ledger ledger;   /* of numbered writes; its holder frees it */
     struct retrier retrier; /* likewise */
     FILE *failure_log;
-    struct postings *postings; /* of the open window */
+    struct message_counts *messages; /* of the open window */
 };
 
 /* For bytes that were read at the loop's time. Returns whether they completed any operation. */

@@ -17,8 +17,8 @@ bool worker_pool_start(struct worker_pool *pool, const struct plan *plan, const 
         .wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .merged = slice_new(options->slice),
     };
-    pool->postings_size = sizeof *pool->postings + test->channels.count * sizeof *pool->postings->published;
-    pool->postings = memory_new(1, pool->postings_size);
+    pool->messages_size = sizeof *pool->messages + test->channels.count * sizeof *pool->messages->published;
+    pool->messages = memory_new(1, pool->messages_size);
     if (pool->wakeup < 0) return FAIL(failure, "cannot start: %s; raise `ulimit -n`", strerror(errno));
     for (; pool->count < options->threads; pool->count++) {
         struct share share = {pool->count * options->parts + options->part, options->threads * options->parts,
@@ -33,15 +33,15 @@ void worker_pool_stop(struct worker_pool *pool) {
     for (size_t i = 0; i < pool->count; i++) worker_stop(pool->workers[i]);
     if (pool->wakeup >= 0) close(pool->wakeup);
     slice_free(pool->merged);
-    free(pool->postings);
+    free(pool->messages);
     free(pool->workers);
 }
 
 void worker_pool_order(struct worker_pool *pool, struct order order) {
     atomic_store(&pool->origin, 0);
     order.origin = &pool->origin;
-    order.postings = memset(pool->postings, 0, pool->postings_size);
-    atomic_store(&pool->postings->publishing_threads, pool->count);
+    order.messages = memset(pool->messages, 0, pool->messages_size);
+    atomic_store(&pool->messages->publishing_threads, pool->count);
     pool->next_index = order.kind == ORDER_RUN ? 0 : NEVER;
     for (size_t i = 0; i < pool->count; i++) mailbox_send(&pool->workers[i]->mailbox, order);
 }

@@ -10,8 +10,8 @@ struct worker_pool {
     size_t count;
     int wakeup; /* readable when a slice is finished, or an order is */
     _Atomic uint64_t origin;
-    struct postings *postings;
-    size_t postings_size;
+    struct message_counts *messages;
+    size_t messages_size;
     struct slice *merged;
     uint64_t next_index;
 };

@@ -45,15 +45,15 @@ static bool check_memory(const struct plan *plan, struct failure *failure) {
 
 static bool allow_files(const struct options *options, size_t nodes, struct failure *failure) {
     const struct delivery_options *delivery = &options->delivery;
-    uint64_t audience = delivery->subscribers > delivery->consumers ? delivery->subscribers : delivery->consumers;
-    if (!audience && delivery->channels > 1) audience = delivery->channels;
-    uint64_t needed = most_own_clients(options) * nodes + audience / options->parts + 5 * options->threads + 16;
+    uint64_t subscribers = delivery->subscribers > delivery->consumers ? delivery->subscribers : delivery->consumers;
+    if (!subscribers && delivery->channels > 1) subscribers = delivery->channels;
+    uint64_t needed = most_own_clients(options) * nodes + subscribers / options->parts + 5 * options->threads + 16;
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return true;
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
     if (needed <= limit.rlim_max) return true;
-    if (audience)
+    if (subscribers)
         return FAIL(failure,
                     "the clients and subscribers need %" PRIu64 " open files and the limit is %" PRIu64
                     "; use fewer, or raise `ulimit -Hn`",

@@ -39,8 +39,12 @@ __attribute__((flatten)) static void poll_once(struct worker *worker, uint64_t w
     if (loop->now >= worker->connections.next_sweep) sweep(worker);
 }
 
+static uint64_t opening_at_once(const struct worker *worker) {
+    return (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
+}
+
 static void connect_clients(struct worker *worker) {
-    uint64_t at_once = (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
+    uint64_t at_once = opening_at_once(worker);
     struct clients *clients = &worker->load.clients;
     load_find_primary(&worker->load);
     worker->loop.now = clock_now();
@@ -52,27 +56,28 @@ static void connect_clients(struct worker *worker) {
     }
 }
 
-static void connect_audience(struct worker *worker) {
-    uint64_t at_once = (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
-    struct audience *audience = &worker->audience;
-    for (struct subscriber *next = audience->first; !must_end(worker);) {
-        for (; next < audience->end && worker->connections.opening + audience->joining < at_once; next++)
-            audience_connect(audience, next);
-        if (next == audience->end && worker->connections.opening + audience->joining == 0) break;
+static void connect_subscribers(struct worker *worker) {
+    uint64_t at_once = opening_at_once(worker);
+    struct subscriber_pool *pool = &worker->subscribers;
+    for (struct subscriber *next = pool->first; !must_end(worker);) {
+        for (; next < pool->end && worker->connections.opening + pool->joining < at_once; next++)
+            subscriber_pool_connect(pool, next);
+        if (next == pool->end && worker->connections.opening + pool->joining == 0) break;
         poll_once(worker, NEVER);
     }
 }
 
 static void connect_all(struct worker *worker) {
     connect_clients(worker);
-    connect_audience(worker);
+    connect_subscribers(worker);
 }
 
 static void await_deliveries(struct worker *worker) {
     worker->load.sender.sending = false;
-    audience_await_rest(&worker->audience);
-    for (uint64_t wake; !audience_is_done(&worker->audience, must_end(worker), &wake);) poll_once(worker, wake);
-    audience_end(&worker->audience);
+    subscriber_pool_await_rest(&worker->subscribers);
+    for (uint64_t wake; !subscriber_pool_is_done(&worker->subscribers, must_end(worker), &wake);)
+        poll_once(worker, wake);
+    subscriber_pool_end(&worker->subscribers);
 }
 
 /* Whether the window is over; if not, sets `wake` to when that may change. */
@@ -112,9 +117,9 @@ static void run_window(struct worker *worker, const struct order *order) {
     struct load *load = &worker->load;
     window->slice = mailbox_swap(&worker->mailbox, NULL, 0, window->slice_length);
     if (order->elapsed == 0) sender_rewind(&load->sender, !order->warms_up);
-    audience_begin(&worker->audience, order);
-    load->sender.source.stamping = worker->audience.inbox.stamping;
-    load->receiver.postings = order->postings;
+    subscriber_pool_begin(&worker->subscribers, order);
+    load->sender.source.stamping = worker->subscribers.inbox.stamping;
+    load->receiver.messages = order->messages;
     for (worker->loop.now = clock_now(); worker->loop.now < order->start && !must_end(worker);)
         poll_once(worker, order->start);
 
@@ -129,13 +134,13 @@ static void run_window(struct worker *worker, const struct order *order) {
             wake = clock_earlier(wake, load_wake(load));
         }
         poll_once(worker, wake);
-        if (worker->audience.primary_moves != worker->topology.primary_moves)
-            audience_follow_primary(&worker->audience);
+        if (worker->subscribers.primary_moves != worker->topology.primary_moves)
+            subscriber_pool_follow_primary(&worker->subscribers);
     }
     struct usage after = usage_read();
     details->cpu += after.ran - before.ran;
     details->busy += clock_between(details->spin - spin_before, after.ran - before.ran + after.waited - before.waited);
-    if (audience_exists(&worker->audience)) await_deliveries(worker);
+    if (subscriber_pool_exists(&worker->subscribers)) await_deliveries(worker);
     window_end(window, load_is_done(load) || (window->lingers && !load->sender.budget));
     load_end(load);
 }
@@ -153,7 +158,7 @@ static void *serve_orders(void *argument) {
 static void free_worker(struct worker *worker) {
     connections_free(&worker->connections);
     load_free(&worker->load);
-    audience_free(&worker->audience);
+    subscriber_pool_free(&worker->subscribers);
     loop_free(&worker->loop);
     mailbox_free(&worker->mailbox);
     details_free(&worker->window.details);
@@ -170,7 +175,7 @@ struct worker *worker_start(const struct plan *plan, const struct test *test, ui
     topology_copy(&worker->topology, &plan->topology);
     connections_init(&worker->connections, &worker->loop, &worker->topology, &plan->tls);
     load_init(&worker->load, plan, test, &worker->connections, &worker->window, share, stream);
-    audience_init(&worker->audience, plan, test, &worker->connections, &worker->window, share);
+    subscriber_pool_init(&worker->subscribers, plan, test, &worker->connections, &worker->window, share);
 
     bool has_loop = loop_init(&worker->loop);
     bool fine = mailbox_init(&worker->mailbox, reporter_wakeup) && has_loop &&

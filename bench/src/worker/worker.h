@@ -2,15 +2,15 @@
  * mailbox. */
 #pragma once
 
-#include "worker/audience.h"
 #include "worker/load.h"
+#include "worker/subscriber_pool.h"
 
 struct worker {
     const struct options *options;
     struct loop loop;
     struct window window;
     struct load load;
-    struct audience audience;
+    struct subscriber_pool subscribers;
     pthread_t thread;
     struct mailbox mailbox;
     struct topology topology;
