@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "options/command_line.h"
+#include "options/flags.h"
 #include "output/display.h"
 #include "output/progress.h"
 #include "output/records.h"
@@ -43,7 +45,7 @@ static enum exit_status fail_on_output(struct failure *failure) {
 
 static enum exit_status print_split(int argc, char **argv, struct failure *failure) {
     struct buffer json = {0};
-    enum exit_status status = options_split(argc, argv, &json, failure) ? EXIT_FINE : EXIT_USAGE;
+    enum exit_status status = command_line_split(argc, argv, &json, failure) ? EXIT_FINE : EXIT_USAGE;
     if (status == EXIT_FINE && (puts(json.bytes) == EOF || fflush(stdout) != 0)) status = fail_on_output(failure);
     buffer_free(&json);
     return status;
@@ -59,8 +61,8 @@ static enum exit_status verify(struct plan *plan, struct failure *failure) {
 static enum exit_status execute(struct plan *plan, int argc, char **argv, struct failure *failure) {
     if (argc > 1 && strcmp(argv[1], "--split") == 0) return print_split(argc - 1, argv + 1, failure);
     const struct options *options = &plan->options;
-    if (!options_parse(&plan->options, argc, argv, failure)) return EXIT_USAGE;
-    if (options->help) options_print_help(stdout);
+    if (!command_line_parse(&plan->options, argc, argv, failure)) return EXIT_USAGE;
+    if (options->help) flags_print_help(stdout);
     else if (options->version) puts("respmeter-bench " RESPMETER_VERSION);
     if (options->help || options->version)
         return fflush(stdout) == 0 || errno == EPIPE ? EXIT_FINE : fail_on_output(failure);

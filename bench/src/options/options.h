@@ -1,5 +1,4 @@
-/* The command line. One table in options.c parses it and writes --help. Strings point into argv, or into
- * `uri`, which options_free() releases. */
+/* What the command line asks for. Strings point into argv, or into `uri`, which options_free() releases. */
 #pragma once
 
 #include <stdio.h>
@@ -124,12 +123,8 @@ struct options {
     double miss_warning; /* in percent */
 };
 
-bool options_parse(struct options *options, int argc, char **argv, struct failure *failure);
 /* The index in argv of the argument that ends in `value`, one of the options' strings. */
 size_t options_position(const struct options *options, const char *value);
-void options_print_help(FILE *stream);
-/* Writes the flags of argv as a JSON array, with the number of words that each takes. It judges no value. */
-bool options_split(int argc, char **argv, struct buffer *out, struct failure *failure);
 void options_free(struct options *options);
 
 static inline bool options_paced(const struct options *options) {

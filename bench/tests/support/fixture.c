@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "options/command_line.h"
 #include "require.h"
 #include "workload/capture.h"
 
@@ -14,7 +15,7 @@ struct fixture *fixture_parse(const char *line) {
     size_t count = fixture->split.count;
     fixture->argv = memory_new(count + 2, sizeof *fixture->argv);
     for (size_t i = 0; i < count; i++) fixture->argv[i + 1] = fixture->split.storage[i];
-    options_parse(&fixture->options, (int)count + 1, fixture->argv, &fixture->failure);
+    command_line_parse(&fixture->options, (int)count + 1, fixture->argv, &fixture->failure);
     return fixture;
 }
 
