@@ -12,7 +12,7 @@ static void assert_sends(const char *line, uint64_t pass, const char *expected) 
     const struct job *job = fixture->workload.tests[0].jobs;
     uint64_t *numbers = memory_new(job->variable_count, sizeof *numbers);
     struct buffer words = {0};
-    job_draw(job, &fixture->source, pass, 0, &(struct job_position){pass, 77}, numbers);
+    job_draw(job, &fixture->source, pass, 0, &(struct job_position){.passes = pass, .cursor = 77}, numbers);
     job_check(job, &fixture->workload.values, numbers, &words);
     assert_string_equal(words.bytes, expected);
     buffer_free(&words);
