@@ -15,10 +15,10 @@ from respmeter.results.model import Ending, GateManifest, RunRecord
 from respmeter.results.reader import read_measurements
 from respmeter.rig import environment, inputs
 from respmeter.rig.forecaster import Forecaster
-from respmeter.rig.measure import explanation
 from respmeter.rig.measure.active_run import Outcome
-from respmeter.rig.measure.explanation import Explaining
-from respmeter.rig.measure.instructions import InstructionCounter
+from respmeter.rig.measure.profiling import explanation
+from respmeter.rig.measure.profiling.explanation import Explaining
+from respmeter.rig.measure.profiling.instructions import InstructionCounter
 from respmeter.rig.measure.rounds import play_in_turns
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.resources import Resources

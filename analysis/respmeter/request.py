@@ -12,8 +12,9 @@ from respmeter.rerun import Replacements, request_to_repeat
 from respmeter.results.model import Commit
 from respmeter.results.reader import Gate, Imported, Study, read_result
 from respmeter.results.writer import new_folder
+from respmeter.rig import one_line
 from respmeter.rig.host.remote.flags import HERE, MachineFlags
-from respmeter.rig.preflight import one_line, workloads
+from respmeter.rig.preflight import workloads
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import NO_PERMISSIONS
 from respmeter.rig.study import StudyRequest

@@ -13,11 +13,11 @@ from respmeter import memtier
 from respmeter.errors import RunError, UsageError
 from respmeter.installed import generator_path
 from respmeter.results.model import SERVER
-from respmeter.rig.deploy.daemon import Daemon
-from respmeter.rig.deploy.servers import config
+from respmeter.rig.daemons.daemon import Daemon
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.local import local_host
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
+from respmeter.rig.servers import config
 from respmeter.scenario.files import ScenarioFile
 from respmeter.scenario.values import parse_words
 

@@ -15,9 +15,9 @@ import tomli_w
 from respmeter.capture import monitor, settings
 from respmeter.errors import RunError, UsageError
 from respmeter.results.writer import writing
-from respmeter.rig.deploy.servers import info
 from respmeter.rig.host import probes, programs
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
+from respmeter.rig.servers import info
 
 CAPTURE, CONF, SCENARIO = "capture.txt", "redis.conf", "scenario.toml"
 

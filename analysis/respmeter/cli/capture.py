@@ -12,7 +12,7 @@ from respmeter.capture.folder import SCENARIO, capture
 from respmeter.errors import UsageError
 from respmeter.report import phrases
 from respmeter.results.writer import new_folder
-from respmeter.rig.deploy.servers.existing import endpoint_of
+from respmeter.rig.servers.existing import endpoint_of
 from respmeter.scenario.servers import check_uri
 from respmeter.scenario.values import parse_seconds, parse_size
 from respmeter.text import as_typed, user_path

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from respmeter.report.render import terminal
 from respmeter.report.render.document import Block, Bullets, Document, Heading, Paragraph, text_table
-from respmeter.rig.preflight.checkup import examine
+from respmeter.rig.checkup import examine
 
 
 def run() -> int:

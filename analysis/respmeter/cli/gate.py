@@ -15,7 +15,7 @@ from respmeter.report.gate import recipe, verdict, verdict_files
 from respmeter.report.render import markdown, terminal
 from respmeter.results.reader import read_gate
 from respmeter.results.writer import new_folder, write_whole, writing
-from respmeter.rig.preflight import one_line
+from respmeter.rig import one_line
 from respmeter.rig.study import StudyRequest
 from respmeter.scenario.files import ScenarioFile, shipped
 from respmeter.scenario.gate import GatePlan

@@ -8,8 +8,8 @@ from itertools import groupby
 from respmeter.results.model import Method, RunRecord
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.host.programs import Program
-from respmeter.rig.measure import profiler
 from respmeter.rig.measure.active_run import Outcome
+from respmeter.rig.measure.profiling import profiler
 from respmeter.rig.measure.rounds import play_in_turns
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.resources import Resources

@@ -24,9 +24,9 @@ from respmeter.rig.host.programs import Program
 from respmeter.rig.host.remote.access import open_hosts
 from respmeter.rig.host.remote.flags import HERE, MachineFlags
 from respmeter.rig.load import capture_needs
-from respmeter.rig.measure import explanation, profiler
 from respmeter.rig.measure.active_run import Outcome
-from respmeter.rig.measure.explanation import Explaining
+from respmeter.rig.measure.profiling import explanation, profiler
+from respmeter.rig.measure.profiling.explanation import Explaining
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import NO_PERMISSIONS, Resources, gather
 from respmeter.rig.preflight.turns import choose_methods

@@ -8,7 +8,7 @@ import pytest
 from calibration.repository import BUILD_FLAGS, git, make_repository
 from respmeter.bisection import commits_between
 from respmeter.errors import UsageError
-from respmeter.rig.measure import explanation
+from respmeter.rig.measure.profiling import explanation
 
 # Sorting keeps the server busy and the generator idle, however loaded the machine is.
 HEAVY = """[gate]

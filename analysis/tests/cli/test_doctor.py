@@ -8,8 +8,8 @@ import pytest
 from respmeter import conda
 from respmeter.cli import doctor
 from respmeter.results.model import Machine
-from respmeter.rig.preflight import checkup
-from respmeter.rig.preflight.checkup import Activity, find_doubts
+from respmeter.rig import checkup
+from respmeter.rig.checkup import Activity, find_doubts
 
 IDLE = Activity(busy_cores=0.02, stolen_share=0)
 TUNED = {

@@ -7,7 +7,7 @@ import pytest
 
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_study
-from respmeter.rig.preflight.one_line import scenario_of
+from respmeter.rig.one_line import scenario_of
 
 
 def made(line):

@@ -14,9 +14,9 @@ from application import LIMITER, Application
 from paths import ROOT
 from processes import wait_for
 from respmeter.results.reader import read_study
-from respmeter.rig.deploy.servers import info
 from respmeter.rig.host import probes
 from respmeter.rig.measure import audit
+from respmeter.rig.servers import info
 
 GUIDE = (ROOT / "docs/guides/own-service.md").read_text()
 COMMANDS = {"GET", "SET", "EVALSHA", "INCR", "EXPIRE", "XADD", "XREADGROUP", "XACK"}

@@ -10,10 +10,10 @@ from respmeter.metrics import THROUGHPUT
 from respmeter.report import machines
 from respmeter.results.model import ProcessLoad, RunRecord
 from respmeter.results.reader import read_study
-from respmeter.rig.deploy.servers.config import busy_threads
 from respmeter.rig.host.scheduler import ThreadTime, read_throttled
 from respmeter.rig.measure.contention import MachineTime, ProcessTime, assess, unplanned_threads
 from respmeter.rig.preflight.cores import Topology, place
+from respmeter.rig.servers.config import busy_threads
 from respmeter.scenario.schema import CorePlan
 from respmeter.scenario.servers import Server
 from respmeter.stats.sample import Sample

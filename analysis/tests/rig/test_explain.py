@@ -9,7 +9,7 @@ from calibration.slowed import planted_server
 from respmeter.metrics import METRICS
 from respmeter.results.reader import read_gate, read_study
 from respmeter.rig.host import programs
-from respmeter.rig.measure import explanation
+from respmeter.rig.measure.profiling import explanation
 from respmeter.stats.explanation import explain
 
 LINE = ["--", "-t", "set", "-r", "100", "-c", "4", "-P", "16", "--warmup", "0", "-n", "1024"]

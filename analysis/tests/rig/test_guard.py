@@ -5,7 +5,7 @@ import redis
 
 import other_servers
 from respmeter.errors import UsageError
-from respmeter.rig.deploy.certificates import CA
+from respmeter.rig.daemons.certificates import CA
 from respmeter.rig.deploy.deployment import deploy
 from respmeter.rig.host.local import local_host
 from respmeter.rig.preflight import administration, confinement

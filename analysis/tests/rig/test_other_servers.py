@@ -12,11 +12,11 @@ from other_servers import KVROCKS, VALKEY, path_of
 from respmeter.errors import RunError, UsageError
 from respmeter.installed import generator_path
 from respmeter.rig.deploy.deployment import deploy
-from respmeter.rig.deploy.servers import config, info, template
 from respmeter.rig.host import programs
 from respmeter.rig.host.local import local_host
 from respmeter.rig.host.probes import LOOPBACK, CommandRefusedError
 from respmeter.rig.preflight.resources import gather
+from respmeter.rig.servers import config, info, template
 from respmeter.scenario import files
 from respmeter.scenario.gate import Side, _side_server
 from respmeter.scenario.plan import Overrides, make_plan

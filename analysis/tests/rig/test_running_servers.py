@@ -13,12 +13,12 @@ from proxies import twemproxy
 from respmeter.errors import RunError, UsageError
 from respmeter.installed import GENERATOR
 from respmeter.results.reader import read_gate
-from respmeter.rig.deploy.servers import info
 from respmeter.rig.host import probes, programs, sampling
 from respmeter.rig.host.local import local_host
 from respmeter.rig.measure.single_run import measure
 from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import gather
+from respmeter.rig.servers import info
 
 PASSWORD = "hush-hush"
 COUNTED = '[workloads.w]\nbench = "-t set,get -n 1003 -P 4 -c 6 -r 500"\nprefill = true\n'

@@ -7,7 +7,7 @@ import redis
 
 from respmeter.errors import UsageError
 from respmeter.results.reader import read_study
-from respmeter.rig.deploy.certificates import CA
+from respmeter.rig.daemons.certificates import CA
 from respmeter.rig.deploy.deployment import deploy
 from respmeter.rig.host.local import local_host
 from respmeter.rig.preflight.resources import gather

@@ -13,7 +13,7 @@ from respmeter.results.model import Trial
 from respmeter.results.reader import read_study
 from respmeter.rig.load import capacity
 from respmeter.rig.load.steps import PAUSE
-from respmeter.rig.measure import stacks
+from respmeter.rig.measure.profiling import stacks
 from respmeter.scenario import files
 
 AXES = """

@@ -1,1 +1,1 @@
-"""The daemons of a run: its server, its terminators and their certificates."""
+"""Puts a run's daemons together: its server, and the terminators at each end."""

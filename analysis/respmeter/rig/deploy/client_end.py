@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from respmeter.rig.deploy.certificates import CA, CLIENT_PEM, OPENSSL_CONF, Security
-from respmeter.rig.deploy.terminator import Terminator
+from respmeter.rig.daemons.certificates import CA, CLIENT_PEM, OPENSSL_CONF, Security
+from respmeter.rig.daemons.terminator import Terminator
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.preflight.command_line import CommandLine
 from respmeter.rig.preflight.provisioning import ProvisionedHost

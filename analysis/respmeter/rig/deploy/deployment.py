@@ -7,17 +7,17 @@ from dataclasses import replace
 
 from respmeter.errors import RunError
 from respmeter.results.model import CLIENT_TERMINATOR, SERVER_TERMINATOR
-from respmeter.rig.deploy.certificates import CA, CLIENT_PEM, SERVER_PEM, make_security
+from respmeter.rig.daemons.certificates import CA, CLIENT_PEM, SERVER_PEM, make_security
+from respmeter.rig.daemons.daemon import Daemon, PortTakenError, State
+from respmeter.rig.daemons.terminator import Terminator
 from respmeter.rig.deploy.client_end import ClientEnd
-from respmeter.rig.deploy.daemon import Daemon, PortTakenError, State
-from respmeter.rig.deploy.servers.backend import Backend
-from respmeter.rig.deploy.servers.existing import ExistingServer
-from respmeter.rig.deploy.servers.own import OwnServer
-from respmeter.rig.deploy.terminator import Terminator
+from respmeter.rig.deploy.own_server import OwnServer
 from respmeter.rig.host import network
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.resources import Resources, terminators_of
+from respmeter.rig.servers.backend import Backend
+from respmeter.rig.servers.existing import ExistingServer
 from respmeter.scenario.plan import PlannedRun
 from respmeter.scenario.setups import Setup
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
@@ -43,7 +43,7 @@ class Deployment:
         sent = [*self.load.init, *(step.command for step in (*self.load.steps, *self.load.events))]
         debug = any(command and command[0].upper() == "DEBUG" for command in sent)
         self.backend: Backend = (
-            ExistingServer(resources.server, self.server, tls=client_end == NATIVE)
+            ExistingServer(resources.host, resources.server.copies, self.server, tls=client_end == NATIVE)
             if self.server.uris
             else OwnServer(resources, run.server, self.folder, self.security, server_end, debug)
         )

@@ -7,8 +7,8 @@ from typing import Any
 from respmeter.errors import RunError
 from respmeter.results.description import Description, Need
 from respmeter.results.model import ResultWarning
-from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.host.probes import CommandRefusedError
+from respmeter.rig.servers.backend import Backend
 
 # A cache misses in real life too, so only a server with next to none of the keys is said to lack the data.
 LEAST_SHARE_OF_KEYS = 0.1

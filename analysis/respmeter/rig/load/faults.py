@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from respmeter.errors import RunError
-from respmeter.rig.deploy.daemon import State
-from respmeter.rig.deploy.servers import sentinel
-from respmeter.rig.deploy.servers.node import Node
-from respmeter.rig.deploy.servers.own import OwnServer
+from respmeter.rig.daemons.daemon import State
+from respmeter.rig.deploy.own_server import OwnServer
+from respmeter.rig.servers import sentinel
+from respmeter.rig.servers.node import Node
 from respmeter.scenario.actions import PRIMARY, REPLICA, Step
 
 FAILOVER_SECONDS = 30  # both Sentinel and a cluster give up a planned one sooner, unless a node hangs

@@ -8,7 +8,7 @@ from respmeter.errors import RunError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.results.model import GENERATOR
 from respmeter.results.records import Start, Summary
-from respmeter.rig.deploy.certificates import CLIENT_PEM
+from respmeter.rig.daemons.certificates import CLIENT_PEM
 from respmeter.rig.deploy.client_end import address_flags
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host.child import Launch

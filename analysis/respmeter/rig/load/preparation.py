@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from respmeter.errors import RunError
 from respmeter.rig.deploy.deployment import Deployment
-from respmeter.rig.deploy.servers import keyspace
-from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.load.launcher import Launcher
 from respmeter.rig.preflight.workloads import CheckedLoad
+from respmeter.rig.servers import keyspace
+from respmeter.rig.servers.backend import Backend
 
 PATIENCE = 3600  # for a command that builds a data set, or a replica that copies one
 

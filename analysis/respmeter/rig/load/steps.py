@@ -8,11 +8,11 @@ from threading import Event, Thread
 
 from respmeter.errors import RunError
 from respmeter.results.model import Span
-from respmeter.rig.deploy.servers import info
-from respmeter.rig.deploy.servers.backend import Backend
-from respmeter.rig.deploy.servers.own import OwnServer
+from respmeter.rig.deploy.own_server import OwnServer
 from respmeter.rig.host.probes import CommandRefusedError
 from respmeter.rig.load import faults
+from respmeter.rig.servers import info
+from respmeter.rig.servers.backend import Backend
 from respmeter.scenario.actions import Step
 from respmeter.scenario.secrets import title_of
 

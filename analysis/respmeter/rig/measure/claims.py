@@ -9,10 +9,10 @@ from respmeter.errors import RunError
 from respmeter.results.model import GENERATOR, SERVER, SESSION_RESUMPTION, ResultWarning, Span, Usage
 from respmeter.results.records import Start, Summary
 from respmeter.rig.deploy.deployment import Deployment
-from respmeter.rig.deploy.servers import info
 from respmeter.rig.host import affinity, programs
 from respmeter.rig.load import steps
 from respmeter.rig.measure.active_run import ActiveRun
+from respmeter.rig.servers import info
 
 # CPU seconds to pass one batch of requests on. The system calls alone take several times as long.
 LEAST_FORWARDING = 0.2e-6

@@ -15,7 +15,7 @@ from respmeter.results.model import (
     ProcessLoad,
     ResultWarning,
 )
-from respmeter.rig.deploy.daemon import State
+from respmeter.rig.daemons.daemon import State
 from respmeter.rig.host import scheduler
 from respmeter.rig.host.scheduler import TICK, SchedulerReading, ThreadTime
 from respmeter.rig.measure.active_run import ActiveRun

@@ -8,7 +8,7 @@ from typing import Any
 
 from respmeter.errors import RunError
 from respmeter.results.model import SERVER
-from respmeter.rig.deploy.servers.own import OwnServer
+from respmeter.rig.deploy.own_server import OwnServer
 from respmeter.rig.host import disk
 from respmeter.rig.load import capacity, steps
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run

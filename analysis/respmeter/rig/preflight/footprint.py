@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from respmeter.errors import UsageError
 from respmeter.results.description import Description
-from respmeter.rig.deploy.servers import config
 from respmeter.rig.host import disk, machine
 from respmeter.rig.host.interfaces import Functions
 from respmeter.rig.preflight.server_files.snapshot import Snapshot
+from respmeter.rig.servers import config
 from respmeter.scenario.metrics import parse_limit
 from respmeter.scenario.plan import Load
 from respmeter.scenario.servers import Server

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from respmeter.errors import RunError, UsageError
-from respmeter.rig.deploy.servers import keyspace
-from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.preflight import administration
 from respmeter.rig.preflight.workloads import CheckedLoad
+from respmeter.rig.servers import keyspace
+from respmeter.rig.servers.existing import ExistingServer
 from respmeter.scenario.plan import Plan
 
 # Any other command is taken for a write.

@@ -9,8 +9,6 @@ from secrets import token_hex
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
 from respmeter.live.feed import Feed
 from respmeter.results.model import CLIENT_TERMINATOR, GENERATOR, REPLICA, SENTINEL, SERVER, SERVER_TERMINATOR, Revision
-from respmeter.rig.deploy.servers import config
-from respmeter.rig.deploy.servers.existing import ExistingServer
 from respmeter.rig.host.hosts import Hosts
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
@@ -21,6 +19,8 @@ from respmeter.rig.preflight.provisioning import ProvisionedHost
 from respmeter.rig.preflight.server_files import acceptance, conf, snapshot
 from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.revisions import builds
+from respmeter.rig.servers import config
+from respmeter.rig.servers.existing import ExistingServer
 from respmeter.scenario.actions import FAULTS
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
@@ -106,7 +106,8 @@ def _find_server(
     # The plan of a gate lists the setups of both sides.
     used = {Setup.parse(setup).ends[0] == NATIVE for setup in plan.setups}
     given = [tls for tls, uri in ((False, server.uri), (True, server.tls_uri)) if uri]
-    reached = [ExistingServer(provisioned, server, tls) for tls in [tls for tls in given if tls in used] or given]
+    needed = [tls for tls in given if tls in used] or given
+    reached = [ExistingServer(provisioned.host, provisioned.copies, server, tls) for tls in needed]
     permissions.check(f"servers.{name}", reached, plan, loads, allowed)
     existing = reached[0]
     versions = [

@@ -7,10 +7,10 @@ from typing import Any
 
 from respmeter.errors import RunError, UsageError
 from respmeter.results.description import bytes_of
-from respmeter.rig.deploy.servers import trial
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 from respmeter.rig.host.programs import Program
+from respmeter.rig.servers import trial
 from respmeter.scenario.servers import AUTO, Config, Server
 
 CANDIDATES = ("redis", "redis@latest", "valkey@latest")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from respmeter.results.model import Method
-from respmeter.rig.deploy.servers import config, kvrocks
 from respmeter.rig.host import machine
 from respmeter.rig.preflight import footprint
 from respmeter.rig.preflight.resources import Resources, terminators_of
+from respmeter.rig.servers import config, kvrocks
 from respmeter.scenario.values import TERMINATORS
 
 DIRECT_TURN = 0.01  # seconds; each kind of terminator has its own

@@ -4,14 +4,14 @@ import re
 import time
 
 from respmeter.errors import RunError, UsageError
-from respmeter.rig.deploy.daemon import Daemon, PortTakenError
-from respmeter.rig.deploy.servers import info, kvrocks, trial
-from respmeter.rig.deploy.servers.backend import LOADING_SECONDS
+from respmeter.rig.daemons.daemon import Daemon, PortTakenError
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.host.programs import Program
 from respmeter.rig.preflight.server_files.conf import Conf
 from respmeter.rig.preflight.server_files.snapshot import StagedSnapshot
+from respmeter.rig.servers import info, kvrocks, trial
+from respmeter.rig.servers.backend import LOADING_SECONDS
 from respmeter.scenario import passwords
 from respmeter.scenario.servers import Config, Server
 

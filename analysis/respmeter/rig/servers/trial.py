@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 from respmeter.errors import RunError
 from respmeter.results.model import SERVER
-from respmeter.rig.deploy.daemon import Daemon
-from respmeter.rig.deploy.servers import config, preload
+from respmeter.rig.daemons.daemon import Daemon
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.host.programs import Program
+from respmeter.rig.servers import config, preload
 from respmeter.scenario.servers import Config
 
 _taken: dict[tuple[Program, str], bool] = {}

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from respmeter.errors import RunError
 from respmeter.results.model import ResultWarning, SnapshotLoad
-from respmeter.rig.deploy.daemon import Daemon
-from respmeter.rig.deploy.servers import info
+from respmeter.rig.daemons.daemon import Daemon
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint, LoadingError
 from respmeter.rig.host.sampling import CpuReading
+from respmeter.rig.servers import info
 
 LOADING_SECONDS = 3600
 _MOVED = re.compile(r": (MOVED )?\d+ \S+:\d+$")  # a slot, and its node

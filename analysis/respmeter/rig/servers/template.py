@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
 
-from respmeter.rig.deploy.certificates import CA, SERVER_PEM
-from respmeter.rig.deploy.daemon import Recipe
+from respmeter.rig.daemons.certificates import CA, SERVER_PEM
+from respmeter.rig.daemons.daemon import Recipe
 from respmeter.rig.host.programs import Program
 from respmeter.scenario.servers import Config, Server, lines_of
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
-from respmeter.rig.deploy.servers.node import Node
+from respmeter.rig.servers.node import Node
 
 SLOTS = 16384
 GOSSIP_SECONDS = 60  # news may take half of cluster-node-timeout to reach a node

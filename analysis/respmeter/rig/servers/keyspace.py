@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from respmeter.rig.deploy.servers import info
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
+from respmeter.rig.servers import info
 
 USUAL_DATABASES = 16
 MOST_DATABASES = 256

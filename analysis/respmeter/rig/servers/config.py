@@ -3,11 +3,11 @@
 import re
 from pathlib import PurePath
 
-from respmeter.rig.deploy.certificates import CA, SERVER_PEM, Security
-from respmeter.rig.deploy.daemon import Recipe
-from respmeter.rig.deploy.servers import kvrocks
+from respmeter.rig.daemons.certificates import CA, SERVER_PEM, Security
+from respmeter.rig.daemons.daemon import Recipe
 from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.programs import Program
+from respmeter.rig.servers import kvrocks
 from respmeter.scenario.servers import REPEATABLE, Config, ConfigValue, Server, lines_of
 
 _SEVERAL_WORDS = REPEATABLE | {"replicaof", "slaveof"}

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from respmeter.rig.deploy.certificates import Security
-from respmeter.rig.deploy.daemon import Recipe
-from respmeter.rig.deploy.servers import config
-from respmeter.rig.deploy.servers.node import Node
+from respmeter.rig.daemons.certificates import Security
+from respmeter.rig.daemons.daemon import Recipe
 from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.programs import Program
+from respmeter.rig.servers import config
+from respmeter.rig.servers.node import Node
 from respmeter.scenario.servers import Config
 
 MASTER = "respmeter"

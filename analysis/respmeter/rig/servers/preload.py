@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from respmeter.results.model import ResultWarning, SnapshotLoad
-from respmeter.rig.deploy.daemon import Daemon
-from respmeter.rig.deploy.servers import info
-from respmeter.rig.deploy.servers.backend import LOADING_SECONDS
+from respmeter.rig.daemons.daemon import Daemon
 from respmeter.rig.host import disk
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import Endpoint
+from respmeter.rig.servers import info
+from respmeter.rig.servers.backend import LOADING_SECONDS
 from respmeter.scenario.servers import Config
 
 NOTABLE_SHARE = 0.01  # of the keys

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from respmeter.errors import RunError
-from respmeter.rig.deploy.certificates import openssl_environment
-from respmeter.rig.deploy.daemon import Daemon, Recipe
+from respmeter.rig.daemons.certificates import openssl_environment
+from respmeter.rig.daemons.daemon import Daemon, Recipe
 from respmeter.rig.host import affinity, sampling
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.sampling import CpuReading

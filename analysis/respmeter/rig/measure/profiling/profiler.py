@@ -11,8 +11,8 @@ from respmeter.rig.host import sampling
 from respmeter.rig.host.child import Launch
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
-from respmeter.rig.measure import stacks
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
+from respmeter.rig.measure.profiling import stacks
 from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import PlannedRun
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from respmeter.errors import RunError
-from respmeter.rig.deploy.daemon import Daemon, Recipe
+from respmeter.rig.daemons.daemon import Daemon, Recipe
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.host.programs import Program

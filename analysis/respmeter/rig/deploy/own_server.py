@@ -8,15 +8,15 @@ from functools import partial
 
 from respmeter.errors import RunError
 from respmeter.results.model import REPLICA, SENTINEL, SERVER, ResultWarning
-from respmeter.rig.deploy.certificates import Security, openssl_environment
-from respmeter.rig.deploy.daemon import START_SECONDS, Daemon, PortTakenError, Recipe, State
-from respmeter.rig.deploy.servers import cluster, config, kvrocks, preload, sentinel, template, trial
-from respmeter.rig.deploy.servers.backend import LOADING_SECONDS, Backend
-from respmeter.rig.deploy.servers.node import Node
+from respmeter.rig.daemons.certificates import Security, openssl_environment
+from respmeter.rig.daemons.daemon import START_SECONDS, Daemon, PortTakenError, Recipe, State
 from respmeter.rig.host import probes, sampling
 from respmeter.rig.host.probes import LOOPBACK, CommandRefusedError, Endpoint
 from respmeter.rig.host.sampling import CpuReading
 from respmeter.rig.preflight.resources import Resources
+from respmeter.rig.servers import cluster, config, kvrocks, preload, sentinel, template, trial
+from respmeter.rig.servers.backend import LOADING_SECONDS, Backend
+from respmeter.rig.servers.node import Node
 from respmeter.scenario.servers import Config
 from respmeter.scenario.values import NATIVE, TERMINATORS
 

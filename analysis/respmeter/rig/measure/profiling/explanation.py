@@ -10,8 +10,8 @@ from itertools import count
 from respmeter.errors import RunError, UsageError
 from respmeter.results.explanation import EXPLANATIONS, PAIR, SAMPLES, CpuSamples, Pair, RunSamples
 from respmeter.results.writer import Writer, write_whole
-from respmeter.rig.measure import sampler
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
+from respmeter.rig.measure.profiling import sampler
 from respmeter.rig.measure.window import Observations, measure_window
 from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import Plan, PlannedRun

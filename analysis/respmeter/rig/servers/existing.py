@@ -1,6 +1,7 @@
 """A server, cluster or proxy that is already running, such as a managed service. The rig sees only what INFO tells."""
 
 import ipaddress
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,12 @@ from urllib.parse import urlsplit
 
 from respmeter.errors import RunError
 from respmeter.results.model import SERVER
-from respmeter.rig.deploy.servers import info
-from respmeter.rig.deploy.servers.backend import Backend
 from respmeter.rig.host import sampling
+from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 from respmeter.rig.host.sampling import CpuReading
-from respmeter.rig.preflight.provisioning import ProvisionedHost
+from respmeter.rig.servers import info
+from respmeter.rig.servers.backend import Backend
 from respmeter.scenario.servers import Server, is_tls, login_of
 
 
@@ -35,12 +36,13 @@ def _node(asked: Endpoint, host: str | None, port: Any) -> Endpoint:
 
 
 class ExistingServer(Backend):
-    def __init__(self, provisioned: ProvisionedHost, server: Server, tls: bool) -> None:
-        super().__init__(provisioned.host)
+    def __init__(self, host: Host, copies: Mapping[str, str], server: Server, tls: bool) -> None:
+        """`copies` leads from the name of a file to its copy on `host`."""
+        super().__init__(host)
         if not (uri := server.tls_uri if tls else server.uri):  # or the default address would be taken, unguarded
             raise RunError(f"this setup needs a {'rediss' if tls else 'redis'}:// URI; give one, or choose another")
         self.entry = endpoint_of(uri, server.cacert)
-        self._cacert = provisioned.copies.get(server.cacert or "", server.cacert)
+        self._cacert = copies.get(server.cacert or "", server.cacert)
 
     @property
     def direct(self) -> Endpoint:

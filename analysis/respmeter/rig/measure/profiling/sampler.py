@@ -14,7 +14,7 @@ from respmeter.results.model import SERVER, SERVER_SIDE
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
-from respmeter.rig.measure import profiler, stacks
+from respmeter.rig.measure.profiling import profiler, stacks
 
 _SYSTEM_CALLS = "raw_syscalls:sys_enter"
 _FLAT = ("--count", str(SAMPLE_NS))

@@ -12,8 +12,9 @@ from respmeter.errors import RunError
 from respmeter.results.model import SERVER, ResultWarning, Window
 from respmeter.rig.host.probes import CommandRefusedError
 from respmeter.rig.load.generator import check_summary
-from respmeter.rig.measure import audit, profiler
+from respmeter.rig.measure import audit
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
+from respmeter.rig.measure.profiling import profiler
 from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import PlannedRun
 

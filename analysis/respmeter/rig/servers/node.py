@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from respmeter.rig.deploy.daemon import Daemon, Recipe
-from respmeter.rig.deploy.servers.info import parse_info
+from respmeter.rig.daemons.daemon import Daemon, Recipe
 from respmeter.rig.host.probes import Endpoint
+from respmeter.rig.servers.info import parse_info
 from respmeter.scenario.servers import Config
 
 

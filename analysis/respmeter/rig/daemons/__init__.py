@@ -1,0 +1,1 @@
+"""Starts and watches one daemon, and makes the certificates that it needs."""

@@ -1,1 +1,0 @@
-"""The server's end of a run: one that the rig starts, or one that is already there."""

@@ -1,0 +1,1 @@
+"""What the rig knows of each kind of server: how to start one, or reach one that is running, and what to ask it."""
