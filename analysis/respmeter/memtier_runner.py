@@ -15,7 +15,7 @@ from respmeter.live.memtier import open_outputs
 from respmeter.memtier import Translation
 from respmeter.memtier.settings import Settings
 from respmeter.report.memtier.runs import Run, read_runs
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.writer import write_whole, writing
 from respmeter.text import as_typed
 

@@ -23,7 +23,7 @@ from respmeter.scenario.build import GIT, is_path
 from respmeter.scenario.files import LARGEST_FILE, ScenarioFile
 from respmeter.scenario.passwords import HIDDEN
 from respmeter.scenario.plan import Overrides, Plan, check_program_applies, check_setup, given_server
-from respmeter.scenario.servers import Server, lines_of
+from respmeter.scenario.tables.servers import Server, lines_of
 from respmeter.text import read_text
 
 _DROPPED_SWITCHES = ("--profile", "--explain", "--ssh")  # no finding rests on the extra runs of the first two

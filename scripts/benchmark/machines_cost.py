@@ -14,8 +14,8 @@ import psutil
 from benchmark.lab import Lab
 from benchmark.synthetic import Truth, records
 from benchmark.table import JUDGED, Figure, Table, Target, untargeted
-from respmeter.results import merging
-from respmeter.results.records import Start
+from respmeter.results.generator import merging
+from respmeter.results.generator.records import Start
 from respmeter.rig.load.generator import EVENT
 
 NAMES = ("merge", "idle-worker")

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from respmeter.stats import intervals
+from respmeter.stats.estimators import intervals
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from respmeter.cli.live_view import EstimateRow, View
 from respmeter.live.exporters import Exporters
 from respmeter.live.feed import Feed, Source, Update
 from respmeter.report.render.document import Cell
-from respmeter.results.records import Slice
+from respmeter.results.generator.records import Slice
 from respmeter.rig.host.probes import free_port, is_listening
 
 NAMES = ("watching",)

@@ -27,7 +27,7 @@ from respmeter.rig.preflight.turns import usual_turn
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, PlannedRun, make_plan
 from respmeter.scenario.values import parse_seconds
-from respmeter.stats import intervals
+from respmeter.stats.estimators import intervals
 from respmeter.stats.sample import Sample
 
 WHOLE, USUAL = "Whole runs", "The usual turns"

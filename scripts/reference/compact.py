@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.sources import read_records
 from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
 

@@ -13,7 +13,7 @@ from respmeter.errors import UsageError
 from respmeter.report import phrases
 from respmeter.results.writer import new_folder
 from respmeter.rig.servers.existing import endpoint_of
-from respmeter.scenario.servers import check_uri
+from respmeter.scenario.tables.servers import check_uri
 from respmeter.scenario.values import parse_seconds, parse_size
 from respmeter.text import as_typed, user_path
 

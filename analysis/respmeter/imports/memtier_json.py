@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from respmeter.imports.reading import Reading, UnreadableError
-from respmeter.results.histogram import Histogram, adopt
+from respmeter.results.generator.histogram import Histogram, adopt
 from respmeter.results.imported import Figures, Rate, Second
 from respmeter.results.model import ResultWarning
 from respmeter.text import as_typed

@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from respmeter.results.histogram import Histogram, mean_ms
-from respmeter.results.records import Slice
+from respmeter.results.generator.histogram import Histogram, mean_ms
+from respmeter.results.generator.records import Slice
 
 PERIOD = 1.0  # seconds
 REMNANT = 0.1  # of the time of the update before

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from respmeter.installed import generator_path
 from respmeter.live.feed import Feed, Output, Source
-from respmeter.results.records import Slice, Start
+from respmeter.results.generator.records import Slice, Start
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from respmeter.live.address import Address
 from respmeter.live.exporters import BUCKETS, Exporters
 from respmeter.live.feed import Output, Source, Update
 from respmeter.memtier.live import LiveFlags
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.text import as_typed
 
 DEFAULT_PERCENTS = (50, 99, 99.9)

@@ -5,16 +5,16 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from respmeter.memtier.commands import read_commands
-from respmeter.memtier.data_import import imports_keys
-from respmeter.memtier.keys import read_keys
 from respmeter.memtier.load import STAIRCASE, MemtierLoad, read_load
-from respmeter.memtier.mix import Command
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.parsing import scan
-from respmeter.memtier.set_get import read_set_get
 from respmeter.memtier.settings import read_settings
-from respmeter.memtier.values import add_values
+from respmeter.memtier.workload.commands import read_commands
+from respmeter.memtier.workload.data_import import imports_keys
+from respmeter.memtier.workload.keys import read_keys
+from respmeter.memtier.workload.mix import Command
+from respmeter.memtier.workload.set_get import read_set_get
+from respmeter.memtier.workload.values import add_values
 
 _NAMES_KEY = re.compile(r"\S+ \S*__key__")
 _OVERWRITES = re.compile(r"(SET|SETEX|SETBIT) ", re.IGNORECASE)

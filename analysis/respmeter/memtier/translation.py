@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from respmeter.errors import UsageError
-from respmeter.memtier.commands import follow_cursor, names_capture, read_commands
 from respmeter.memtier.connection import add_connection
-from respmeter.memtier.data_import import add_import, verification
-from respmeter.memtier.keys import add_keys, read_keys
 from respmeter.memtier.live import LiveFlags, read_live
 from respmeter.memtier.load import add_load, read_load
-from respmeter.memtier.mix import Mix, add_mix
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.recovery import RETRY_FLAGS
-from respmeter.memtier.set_get import read_set_get, waits
 from respmeter.memtier.settings import Settings, read_settings
-from respmeter.memtier.values import add_values
+from respmeter.memtier.workload.commands import follow_cursor, names_capture, read_commands
+from respmeter.memtier.workload.data_import import add_import, verification
+from respmeter.memtier.workload.keys import add_keys, read_keys
+from respmeter.memtier.workload.mix import Mix, add_mix
+from respmeter.memtier.workload.set_get import read_set_get, waits
+from respmeter.memtier.workload.values import add_values
 from respmeter.text import as_typed
 
 

@@ -21,7 +21,7 @@ from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import MISSING, change_cell, figure_cell, number
 from respmeter.report.render.document import Cell, Table
 from respmeter.results.model import ROLES
-from respmeter.scenario.actions import INFO
+from respmeter.scenario.tables.actions import INFO
 from respmeter.stats.sample import Sample
 
 VARIANT = "Variant"

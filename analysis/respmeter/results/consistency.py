@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.imported import ImportManifest
 from respmeter.results.model import GateManifest, Record, RunRecord
 from respmeter.scenario.gate import SIDES

@@ -6,10 +6,10 @@ from itertools import groupby
 
 import numpy as np
 
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import Span
-from respmeter.scenario.actions import Step
+from respmeter.scenario.tables.actions import Step
 
 # A request that a step held up is answered just after it.
 AFTERMATH = 0.25

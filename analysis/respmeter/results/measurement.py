@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from respmeter.results import outage
-from respmeter.results.histogram import Histogram, unpack
+from respmeter.results.generator.histogram import Histogram, unpack
+from respmeter.results.generator.records import Drop, Gap, LossPeriod
 from respmeter.results.model import SERVER_SIDE, ResultWarning, RunRecord, Window
 from respmeter.results.outage import Outage
-from respmeter.results.records import Drop, Gap, LossPeriod
 from respmeter.text import as_typed
 
 LATENCY = "latency"

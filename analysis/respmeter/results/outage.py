@@ -8,8 +8,8 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from respmeter.results.generator.records import Gap
 from respmeter.results.model import Span
-from respmeter.results.records import Gap
 
 Period = tuple[float, float]  # its start and its end
 

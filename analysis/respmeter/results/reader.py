@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from respmeter.errors import UsageError
 from respmeter.results.consistency import check_manifest, check_range, check_run
 from respmeter.results.explanation import EXPLANATIONS, PAIR, SAMPLES, Pair, RunSamples, SampledPair, SampledTest
-from respmeter.results.histogram import unpack
+from respmeter.results.generator.histogram import unpack
+from respmeter.results.generator.records import Summary
 from respmeter.results.imported import ImportedRun, ImportManifest
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import FORMAT, Ending, GateManifest, Manifest, Record, RunRecord, Window
-from respmeter.results.records import Summary
 from respmeter.results.sources import from_figures, from_records, read_records, tests_in
 from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 

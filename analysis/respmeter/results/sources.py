@@ -14,11 +14,11 @@ import numpy as np
 from pydantic_core import from_json
 
 from respmeter.results.consistency import LARGEST, check_range, check_summary
-from respmeter.results.histogram import unpack
+from respmeter.results.generator.histogram import unpack
+from respmeter.results.generator.records import Start, Summary
 from respmeter.results.imported import Figures, Rate
 from respmeter.results.measurement import LATENCY, SLICE_FIELDS, Measurement, Offered, Slices
 from respmeter.results.model import SATURATED, SERVER_SIDE, RunRecord, Window
-from respmeter.results.records import Start, Summary
 
 Fields = Mapping[str, Any]
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from respmeter.results.generator.records import Start, Summary
 from respmeter.results.model import RunRecord
 from respmeter.results.reader import Study, read_summaries
-from respmeter.results.records import Start, Summary
 from respmeter.results.writer import RECORDS, RUNS
 from respmeter.rig.load.capacity import LOW_SHARES
 from respmeter.rig.load.steps import PAUSE

@@ -15,7 +15,7 @@ import tomli_w
 from respmeter import memtier
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR
-from respmeter.results.description import Description
+from respmeter.results.generator.description import Description
 from respmeter.rig.host.local import local_host
 from respmeter.rig.preflight import prefill
 from respmeter.rig.preflight.command_line import Checker, CommandLine, SplitLine

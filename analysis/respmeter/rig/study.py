@@ -31,8 +31,8 @@ from respmeter.rig.preflight.permissions import Permissions
 from respmeter.rig.preflight.resources import NO_PERMISSIONS, Resources, gather
 from respmeter.rig.preflight.turns import choose_methods
 from respmeter.scenario.files import ScenarioFile
-from respmeter.scenario.limits import MOST_REPEATS, MOST_RUNS
 from respmeter.scenario.plan import Plan, PlannedRun
+from respmeter.scenario.tables.limits import MOST_REPEATS, MOST_RUNS
 
 PROFILE_SECONDS = 8  # a guess, with the unwinding
 PRECISION_BUDGET = 600  # seconds, after which no repeat is added unless --time-budget allows it

@@ -8,7 +8,7 @@ from typing import Any
 
 from respmeter.errors import UsageError
 from respmeter.scenario import passwords
-from respmeter.scenario.limits import MOST_CHARACTERS, MOST_COPIES, MOST_RUNS
+from respmeter.scenario.tables.limits import MOST_CHARACTERS, MOST_COPIES, MOST_RUNS
 
 Value = str | int | float | bool
 _MENTION = re.compile(r"\$\{([\w-]+)\}")

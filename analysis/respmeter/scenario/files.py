@@ -13,11 +13,12 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from respmeter.errors import UsageError
-from respmeter.scenario import limits, passwords
+from respmeter.scenario import passwords
 from respmeter.scenario.axes import apply_axes
-from respmeter.scenario.schema import Scenario
-from respmeter.scenario.section import UnknownKeyError
-from respmeter.scenario.suite import Suite, as_scenario
+from respmeter.scenario.suites.translation import Suite, as_scenario
+from respmeter.scenario.tables import limits
+from respmeter.scenario.tables.schema import Scenario
+from respmeter.scenario.tables.section import UnknownKeyError
 from respmeter.text import read_text
 
 LARGEST_FILE = 4 << 20

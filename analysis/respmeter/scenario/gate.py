@@ -20,8 +20,8 @@ from respmeter.scenario.plan import (
     make_plan,
     resolve,
 )
-from respmeter.scenario.schema import GateRules, Scenario, Workload
-from respmeter.scenario.servers import REPEATABLE, Server, is_tls
+from respmeter.scenario.tables.schema import GateRules, Scenario, Workload
+from respmeter.scenario.tables.servers import REPEATABLE, Server, is_tls
 from respmeter.scenario.values import NATIVE, PLAIN, parse_seconds, parse_setup, parse_words
 
 BASELINE = "baseline"

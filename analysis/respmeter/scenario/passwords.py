@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from respmeter.scenario.servers import login_of
+from respmeter.scenario.tables.servers import login_of
 
 HIDDEN = "<hidden>"
 SHORTEST_SECRET_NAME = 8

@@ -10,15 +10,15 @@ from pydantic import BaseModel, ConfigDict
 
 from respmeter import memtier
 from respmeter.errors import UsageError
-from respmeter.scenario.actions import FAULTS, PRIMARY, REPLICA, Capacity, Step
 from respmeter.scenario.build import Build, is_path
 from respmeter.scenario.files import ScenarioFile, validate
-from respmeter.scenario.limits import MOST_RUNS
 from respmeter.scenario.metrics import parse_precision
-from respmeter.scenario.schema import CorePlan, Repeats, Report, Scenario, Tls, Turns, Workload
-from respmeter.scenario.servers import Server, is_tls
 from respmeter.scenario.setups import Setup
-from respmeter.scenario.topology import arranged
+from respmeter.scenario.suites.topology import arranged
+from respmeter.scenario.tables.actions import FAULTS, PRIMARY, REPLICA, Capacity, Step
+from respmeter.scenario.tables.limits import MOST_RUNS
+from respmeter.scenario.tables.schema import CorePlan, Repeats, Report, Scenario, Tls, Turns, Workload
+from respmeter.scenario.tables.servers import Server, is_tls
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS, parse_seconds
 from respmeter.scenario.variants import Variants
 

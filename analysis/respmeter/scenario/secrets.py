@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import Any
 
 from respmeter.scenario import axes
-from respmeter.scenario.actions import Step
 from respmeter.scenario.passwords import HIDDEN, bare_uri, hide, in_words, within
 from respmeter.scenario.plan import Plan
+from respmeter.scenario.tables.actions import Step
 
 _TOML_STRING = re.compile(r'"""(?:[^\\]|\\.)*?"""|"(?:[^"\\\n]|\\.)*"', re.DOTALL)
 

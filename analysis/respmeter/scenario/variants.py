@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from respmeter.errors import UsageError
-from respmeter.scenario.schema import Report
 from respmeter.scenario.setups import Setup
+from respmeter.scenario.tables.schema import Report
 
 VariantKey = tuple[str, str]  # a server and a setup, as they are stored
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from respmeter.stats.estimators.sequential import ERROR_RATE, Design
 from respmeter.stats.figure import Estimate, Verdict
-from respmeter.stats.sequential import ERROR_RATE, Design
 
 # A step tells 0 from the whole size, with its threshold half way. Only 20% and 80% need be ruled out, which takes far
 # fewer rounds than to clear the threshold, and still leaves room for the error of the size itself.

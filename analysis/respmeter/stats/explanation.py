@@ -10,8 +10,9 @@ import numpy as np
 
 from respmeter.metrics import METRICS
 from respmeter.results.explanation import SAMPLE_NS, SERVER_BINARY, Pair, SampledPair, SampledTest
-from respmeter.stats import attribution, intervals
+from respmeter.stats import attribution
 from respmeter.stats.attribution import KERNEL, UNNAMED, Stack
+from respmeter.stats.estimators import intervals
 from respmeter.stats.figure import Change, Estimate
 
 # Of the dearer side's CPU per operation. The layout of the code alone moves a function by up to 0.3%.

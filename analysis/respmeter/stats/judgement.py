@@ -18,9 +18,9 @@ from respmeter.results.model import (
 )
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import BASELINE, CANDIDATE, SIDES, Case
+from respmeter.stats.estimators.sequential import Design
 from respmeter.stats.figure import Estimate, Verdict
 from respmeter.stats.sample import Sample
-from respmeter.stats.sequential import Design
 
 # A passing disturbance may saturate the generator in a round, which is then left out. More would bias the rest.
 SPARE_ROUNDS = 2

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
 
+from respmeter.stats.estimators.intervals import CONFIDENCE
 from respmeter.stats.figure import Estimate
-from respmeter.stats.intervals import CONFIDENCE
 
 ERROR_RATE = 0.05
 SHORTEST_LEVEL = 3  # results

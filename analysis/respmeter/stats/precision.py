@@ -4,9 +4,9 @@ import math
 
 from scipy.special import stdtrit
 
-from respmeter.scenario.limits import MOST_REPEATS
+from respmeter.scenario.tables.limits import MOST_REPEATS
+from respmeter.stats.estimators.intervals import CONFIDENCE
 from respmeter.stats.figure import Change, Estimate
-from respmeter.stats.intervals import CONFIDENCE
 
 USEFUL = 0.1  # the precision that advice about repeats aims at
 _NOISY_FIGURE = 1.0  # its interval reaches from half of it to twice it

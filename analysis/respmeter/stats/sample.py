@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from respmeter.metrics import CAVEATS, UNDELIVERED, Combine, Metric, Pace, cpu_of
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.measurement import LATENCY, Measurement, Offered
 from respmeter.results.model import ROLES, SERVER_SIDE
 from respmeter.scenario.setups import Setup
-from respmeter.stats import intervals
-from respmeter.stats.bands import Band, band
+from respmeter.stats.estimators import intervals
+from respmeter.stats.estimators.bands import Band, band
 from respmeter.stats.figure import Caveat, Change, Estimate
 
 OTHER_LOAD = Caveat("other_load", "the rates differ", voids=True)

@@ -8,7 +8,7 @@ import pytest
 import other_servers
 from application import busy
 from respmeter.rig.preflight.server_files import conf
-from respmeter.scenario.servers import Server
+from respmeter.scenario.tables.servers import Server
 
 SCRIPT = "return 1"
 

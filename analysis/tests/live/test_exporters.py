@@ -21,7 +21,7 @@ from respmeter.installed import generator_path
 from respmeter.live import generator
 from respmeter.live.exporters import Exporters
 from respmeter.memtier import translate
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.reader import read_study
 from respmeter.rig.host.probes import free_port
 

@@ -20,8 +20,8 @@ from respmeter.cli import progress, study
 from respmeter.cli.live_view import EstimateRow, View
 from respmeter.live.feed import COUNTERS, Feed, Source, Update
 from respmeter.report.render.document import Cell
-from respmeter.results.histogram import Histogram
-from respmeter.results.records import Slice
+from respmeter.results.generator.histogram import Histogram
+from respmeter.results.generator.records import Slice
 
 PLAIN, NATIVE = (Source("redis", setup, "get", "GET") for setup in ("plain-plain", "native-native"))
 

@@ -5,7 +5,7 @@ from hdrh.histogram import HdrHistogram
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from respmeter.results.histogram import DAY_US, Histogram
+from respmeter.results.generator.histogram import DAY_US, Histogram
 
 
 @settings(max_examples=25, deadline=None)

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from bench_servers import Certificates, Server
 from respmeter.errors import RunError
 from respmeter.installed import generator_path
-from respmeter.results import merging, records
-from respmeter.results.histogram import Histogram
-from respmeter.results.merging import Timeline, merge, merge_starts, merge_summaries
+from respmeter.results.generator import merging, records
+from respmeter.results.generator.histogram import Histogram
+from respmeter.results.generator.merging import Timeline, merge, merge_starts, merge_summaries
+from respmeter.results.generator.records import Done, Mergeable, Slice, Start, Summary
 from respmeter.results.model import MachineUse, Skew
-from respmeter.results.records import Done, Mergeable, Slice, Start, Summary
 from respmeter.rig.load.generator import EVENT
 from respmeter.rig.measure import network_use
 

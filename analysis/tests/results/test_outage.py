@@ -7,9 +7,9 @@ import pytest
 
 from respmeter.metrics import LOST_WRITES
 from respmeter.results import outage
+from respmeter.results.generator.records import Gap
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import RunRecord, Span, Window
-from respmeter.results.records import Gap
 from respmeter.stats.sample import Sample
 
 KILL = Span(name="kill", start=1, seconds=0.01, node="server")

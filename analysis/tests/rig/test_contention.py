@@ -14,8 +14,8 @@ from respmeter.rig.host.scheduler import ThreadTime, read_throttled
 from respmeter.rig.measure.contention import MachineTime, ProcessTime, assess, unplanned_threads
 from respmeter.rig.preflight.cores import Topology, place
 from respmeter.rig.servers.config import busy_threads
-from respmeter.scenario.schema import CorePlan
-from respmeter.scenario.servers import Server
+from respmeter.scenario.tables.schema import CorePlan
+from respmeter.scenario.tables.servers import Server
 from respmeter.stats.sample import Sample
 
 

@@ -13,7 +13,7 @@ from respmeter.rig.host import machine
 from respmeter.rig.host.local import local_host
 from respmeter.rig.preflight import resources
 from respmeter.rig.preflight.server_files import conf
-from respmeter.scenario.servers import Server, lines_of
+from respmeter.scenario.tables.servers import Server, lines_of
 
 KEYS, EXPIRED = 2000, 300
 READS = "-r 2000 -n 500 -c 2 get user:__rand_int__"

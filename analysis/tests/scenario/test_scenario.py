@@ -8,7 +8,7 @@ from respmeter.rig.preflight import cores, footprint
 from respmeter.rig.preflight.resources import gather
 from respmeter.scenario import files
 from respmeter.scenario.plan import Overrides, make_plan
-from respmeter.scenario.schema import CorePlan
+from respmeter.scenario.tables.schema import CorePlan
 
 WORKLOAD = '[workloads.w]\nbench = "-t set"\n'
 

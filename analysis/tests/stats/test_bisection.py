@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from respmeter.stats.bisection import INDIFFERENCE, Answer, Conclusion, Purpose, search
+from respmeter.stats.estimators.sequential import Design
 from respmeter.stats.figure import Estimate, Verdict
-from respmeter.stats.sequential import Design
 
 LAST = 32
 

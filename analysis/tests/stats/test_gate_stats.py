@@ -17,9 +17,9 @@ from respmeter.rig.preflight.workloads import paced
 from respmeter.scenario import files
 from respmeter.scenario.gate import GateFlags, Side, make_gate_plan
 from respmeter.scenario.plan import Overrides, PlannedRun
-from respmeter.stats import ranks
+from respmeter.stats.estimators import ranks
+from respmeter.stats.estimators.sequential import Design, Verdict
 from respmeter.stats.judgement import judge_stored
-from respmeter.stats.sequential import Design, Verdict
 
 TOLERANCE = 0.05
 GATES = 1500

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from respmeter.results.histogram import Histogram, unpack
-from respmeter.stats import intervals
-from respmeter.stats.bands import band
+from respmeter.results.generator.histogram import Histogram, unpack
+from respmeter.stats.estimators import intervals
+from respmeter.stats.estimators.bands import band
 
 TRIALS = 3000
 

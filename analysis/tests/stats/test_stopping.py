@@ -5,7 +5,8 @@ import pytest
 from scipy.stats import t
 
 from benchmark.synthetic import Truth
-from respmeter.stats import intervals, stopping
+from respmeter.stats import stopping
+from respmeter.stats.estimators import intervals
 from respmeter.stats.figure import Change
 from respmeter.stats.precision import precision_of
 

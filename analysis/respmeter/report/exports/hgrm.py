@@ -7,7 +7,7 @@ import numpy as np
 from respmeter.errors import UsageError
 from respmeter.report.exports.cases import named
 from respmeter.report.exports.hlog import NO_HISTOGRAMS, tag_of
-from respmeter.results.histogram import Histogram, buckets, distribution, mean_ms
+from respmeter.results.generator.histogram import Histogram, buckets, distribution, mean_ms
 from respmeter.results.measurement import Measurement
 
 _BUCKETS, _SUB_BUCKETS = 27, 2048  # of a day in microseconds at three digits

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from respmeter.errors import UsageError
 from respmeter.report.exports.cases import name_of, named
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.measurement import LATENCY, Measurement
 from respmeter.stats.sample import Sample
 

@@ -9,7 +9,7 @@ from respmeter.report.render.document import Block, Bullets, Cell, Code, Documen
 from respmeter.results.model import SATURATED
 from respmeter.results.reader import Gate
 from respmeter.scenario.gate import SIDES
-from respmeter.scenario.servers import lines_of
+from respmeter.scenario.tables.servers import lines_of
 from respmeter.stats.figure import Verdict
 from respmeter.stats.judgement import Comparison, Judgement
 

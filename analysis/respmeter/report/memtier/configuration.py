@@ -4,9 +4,9 @@ import math
 import re
 from typing import Any
 
-from respmeter.memtier.keys import read_keys
 from respmeter.memtier.load import read_load
 from respmeter.memtier.settings import Settings
+from respmeter.memtier.workload.keys import read_keys
 from respmeter.scenario.passwords import HIDDEN
 
 _SHAPES = ("stddev", "median", "zipf_exp")

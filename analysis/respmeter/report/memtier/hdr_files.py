@@ -5,7 +5,7 @@ import re
 
 from respmeter.report.exports import hgrm, hlog
 from respmeter.report.memtier.runs import Run, groups
-from respmeter.results.histogram import Histogram, distribution
+from respmeter.results.generator.histogram import Histogram, distribution
 
 TICKS = 10
 

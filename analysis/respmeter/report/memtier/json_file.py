@@ -9,8 +9,8 @@ from respmeter.memtier.settings import Settings
 from respmeter.report.memtier.configuration import configuration, run_information
 from respmeter.report.memtier.hdr_files import TICKS
 from respmeter.report.memtier.runs import Run, groups
-from respmeter.results.histogram import Histogram, distribution, mean_ms
-from respmeter.results.records import CommandSlice, Part, Slice
+from respmeter.results.generator.histogram import Histogram, distribution, mean_ms
+from respmeter.results.generator.records import CommandSlice, Part, Slice
 from respmeter.text import as_typed
 
 Table = dict[str, Any]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from respmeter.results.records import Slice, Summary
+from respmeter.results.generator.records import Slice, Summary
 from respmeter.results.sources import read_records
 
 

@@ -14,7 +14,7 @@ from respmeter.report.phrases import change, number
 from respmeter.report.plots import line_key
 from respmeter.report.render import canvas
 from respmeter.report.render.document import Block, Bullets, Cell, Heading, Paragraph, Table
-from respmeter.scenario.actions import Capacity
+from respmeter.scenario.tables.actions import Capacity
 from respmeter.text import as_typed
 
 CURVE_POINTS = 7

@@ -5,7 +5,7 @@ from functools import cache
 
 import trustme
 
-from respmeter.scenario.schema import Tls
+from respmeter.scenario.tables.schema import Tls
 
 CA = "ca.crt"
 # Each holds a private key and its certificate.

@@ -17,7 +17,7 @@ from respmeter.rig.preflight.resources import Resources
 from respmeter.rig.servers import cluster, config, kvrocks, preload, sentinel, template, trial
 from respmeter.rig.servers.backend import LOADING_SECONDS, Backend
 from respmeter.rig.servers.node import Node
-from respmeter.scenario.servers import Config
+from respmeter.scenario.tables.servers import Config
 from respmeter.scenario.values import NATIVE, TERMINATORS
 
 _THREADS_CUT = re.compile(r"server-threads is greater than .* Truncating to (\d+) threads")

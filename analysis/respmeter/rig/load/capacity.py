@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from respmeter.errors import RunError
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
+from respmeter.results.generator.records import Summary
 from respmeter.results.model import ResultWarning, Trial
-from respmeter.results.records import Summary
 from respmeter.rig.load.launcher import Launcher
 from respmeter.rig.preflight.command_line import CommandLine
-from respmeter.scenario.actions import Capacity
+from respmeter.scenario.tables.actions import Capacity
 
 # Shares of the peak that are always tried, so that the curve has a start.
 LOW_SHARES = (0.1, 0.25)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from respmeter.errors import RunError
-from respmeter.results.description import Description, Need
+from respmeter.results.generator.description import Description, Need
 from respmeter.results.model import ResultWarning
 from respmeter.rig.host.probes import CommandRefusedError
 from respmeter.rig.servers.backend import Backend

@@ -7,7 +7,7 @@ from respmeter.rig.daemons.daemon import State
 from respmeter.rig.deploy.own_server import OwnServer
 from respmeter.rig.servers import sentinel
 from respmeter.rig.servers.node import Node
-from respmeter.scenario.actions import PRIMARY, REPLICA, Step
+from respmeter.scenario.tables.actions import PRIMARY, REPLICA, Step
 
 FAILOVER_SECONDS = 30  # both Sentinel and a cluster give up a planned one sooner, unless a node hangs
 _NOBODY = "respmeter-cut-off"

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field, TypeAdapter, ValidationError
 
 from respmeter.errors import RunError
-from respmeter.results.records import Done, Event, Ready, Slice, Start, Summary
+from respmeter.results.generator.records import Done, Event, Ready, Slice, Start, Summary
 from respmeter.rig.daemons.daemon import describe_exit
 from respmeter.rig.host.child import Launch
 from respmeter.rig.host.interfaces import Host

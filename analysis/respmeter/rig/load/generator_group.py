@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from respmeter.live.feed import PERIOD, Feed, Source
-from respmeter.results import merging
+from respmeter.results.generator import merging
+from respmeter.results.generator.records import Done, Event, Ready, Slice, Start, Summary
 from respmeter.results.model import Share, Skew
-from respmeter.results.records import Done, Event, Ready, Slice, Start, Summary
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.load import clocks
 from respmeter.rig.load.generator import PATIENCE, Generator

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from respmeter.errors import RunError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
+from respmeter.results.generator.records import Start, Summary
 from respmeter.results.model import GENERATOR
-from respmeter.results.records import Start, Summary
 from respmeter.rig.daemons.certificates import CLIENT_PEM
 from respmeter.rig.deploy.client_end import address_flags
 from respmeter.rig.deploy.deployment import Deployment

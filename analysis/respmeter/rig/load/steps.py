@@ -13,8 +13,8 @@ from respmeter.rig.host.probes import CommandRefusedError
 from respmeter.rig.load import faults
 from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import Backend
-from respmeter.scenario.actions import Step
 from respmeter.scenario.secrets import title_of
+from respmeter.scenario.tables.actions import Step
 
 # Before and after each step, so that the load has caught up and one step's stall is not taken for another's.
 PAUSE = 0.5

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 from respmeter.errors import RunError
+from respmeter.results.generator.records import Summary
 from respmeter.results.model import ResultWarning, RunRecord, Turns, Window
-from respmeter.results.records import Summary
 from respmeter.results.writer import RECORDS
 from respmeter.rig.deploy import diagnostics
 from respmeter.rig.deploy.deployment import Deployment, deploy

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from respmeter.results.generator.records import Summary
 from respmeter.results.model import ResultWarning, Turns
-from respmeter.results.records import Summary
 from respmeter.text import as_typed
 
 _SCRIPTS = {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "FCALL", "FCALL_RO"}

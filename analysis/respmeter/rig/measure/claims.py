@@ -6,8 +6,8 @@ A claim that was not so fails the run. Where the rig had no say in the matter, i
 from collections.abc import Iterator, Mapping, Sequence
 
 from respmeter.errors import RunError
+from respmeter.results.generator.records import Start, Summary
 from respmeter.results.model import GENERATOR, SERVER, SESSION_RESUMPTION, ResultWarning, Span, Usage
-from respmeter.results.records import Start, Summary
 from respmeter.rig.deploy.deployment import Deployment
 from respmeter.rig.host import affinity, programs
 from respmeter.rig.load import steps

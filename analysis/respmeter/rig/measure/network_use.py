@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from respmeter.results.generator.records import Start, Summary
 from respmeter.results.model import LINK_SATURATED, MachineUse, ResultWarning, Skew
-from respmeter.results.records import Start, Summary
 from respmeter.rig.host import network
 from respmeter.rig.host.hosts import Hosts
 from respmeter.rig.host.network import LinkReading

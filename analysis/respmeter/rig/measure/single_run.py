@@ -14,8 +14,8 @@ from respmeter.rig.load import capacity, steps
 from respmeter.rig.measure.active_run import ActiveRun, Outcome, open_run
 from respmeter.rig.measure.window import Observations, measure_window
 from respmeter.rig.preflight.resources import Resources
-from respmeter.scenario import actions
 from respmeter.scenario.plan import PlannedRun
+from respmeter.scenario.tables import actions
 
 # Reading a large server's memory takes milliseconds, so it is done for a twentieth of the time at most.
 MEMORY_REST = 20

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from respmeter.results.generator.records import Start
 from respmeter.results.model import SERVER, Span, Window
-from respmeter.results.records import Start
 from respmeter.rig.load.generator import check_summary
 from respmeter.rig.measure import audit, claims, network_use
 from respmeter.rig.measure.active_run import ActiveRun
 from respmeter.rig.measure.contention import ContentionMeter
 from respmeter.rig.measure.meter import UsageMeter
 from respmeter.rig.servers import config, info
-from respmeter.scenario import actions
+from respmeter.scenario.tables import actions
 
 FORK_LOG_BYTES = 8 << 20
 

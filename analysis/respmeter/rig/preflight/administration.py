@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from respmeter.results.description import bytes_of
+from respmeter.results.generator.description import bytes_of
 
 _COMMANDS = """
     FLUSHALL FLUSHDB SWAPDB SFLUSH FLUSHSLOT TRIMSLOTS CONFIG DEBUG PFDEBUG SHUTDOWN SAVE BGSAVE BGREWRITEAOF REPLICAOF

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from respmeter.errors import UsageError
-from respmeter.results.description import Description, InputFile
+from respmeter.results.generator.description import Description, InputFile
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.programs import Program
 

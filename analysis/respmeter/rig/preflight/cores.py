@@ -6,7 +6,7 @@ from itertools import combinations, zip_longest
 
 from respmeter.errors import UsageError
 from respmeter.results.model import SERVER_SIDE, ResultWarning
-from respmeter.scenario.schema import CorePlan
+from respmeter.scenario.tables.schema import CorePlan
 
 
 @dataclass(frozen=True)

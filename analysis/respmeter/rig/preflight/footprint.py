@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from respmeter.errors import UsageError
-from respmeter.results.description import Description
+from respmeter.results.generator.description import Description
 from respmeter.rig.host import disk, machine
 from respmeter.rig.host.interfaces import Functions
 from respmeter.rig.preflight.server_files.snapshot import Snapshot
 from respmeter.rig.servers import config
 from respmeter.scenario.metrics import parse_limit
 from respmeter.scenario.plan import Load
-from respmeter.scenario.servers import Server
+from respmeter.scenario.tables.servers import Server
 
 BYTES_PER_KEY = 90  # its name, and the server's bookkeeping
 FASTEST_RATE = 1_000_000

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from respmeter.errors import UsageError
-from respmeter.results.description import Description
+from respmeter.results.generator.description import Description
 from respmeter.rig.preflight.command_line import Checker, CommandLine
 from respmeter.scenario.plan import PREFILL_FORMS, Load
 

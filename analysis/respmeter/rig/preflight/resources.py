@@ -21,11 +21,11 @@ from respmeter.rig.preflight.workloads import CheckedLoad
 from respmeter.rig.revisions import builds
 from respmeter.rig.servers import config
 from respmeter.rig.servers.existing import ExistingServer
-from respmeter.scenario.actions import FAULTS
 from respmeter.scenario.plan import Plan
 from respmeter.scenario.secrets import Secrets
-from respmeter.scenario.servers import Config, Server, lines_of
 from respmeter.scenario.setups import Setup
+from respmeter.scenario.tables.actions import FAULTS
+from respmeter.scenario.tables.servers import Config, Server, lines_of
 from respmeter.scenario.values import NATIVE, TERMINATORS
 from respmeter.text import user_path
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from respmeter.errors import RunError, UsageError
-from respmeter.results.description import bytes_of
+from respmeter.results.generator.description import bytes_of
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 from respmeter.rig.host.programs import Program
 from respmeter.rig.servers import trial
-from respmeter.scenario.servers import AUTO, Config, Server
+from respmeter.scenario.tables.servers import AUTO, Config, Server
 
 CANDIDATES = ("redis", "redis@latest", "valkey@latest")
 # With these, a trial server would want a login or reach out to another.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from respmeter.errors import UsageError
 from respmeter.installed import GENERATOR
-from respmeter.results.description import Description
+from respmeter.results.generator.description import Description
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.local import local_host
 from respmeter.rig.preflight import prefill

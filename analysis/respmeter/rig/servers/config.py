@@ -8,7 +8,7 @@ from respmeter.rig.daemons.daemon import Recipe
 from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.programs import Program
 from respmeter.rig.servers import kvrocks
-from respmeter.scenario.servers import REPEATABLE, Config, ConfigValue, Server, lines_of
+from respmeter.scenario.tables.servers import REPEATABLE, Config, ConfigValue, Server, lines_of
 
 _SEVERAL_WORDS = REPEATABLE | {"replicaof", "slaveof"}
 # Of Redis and Valkey, KeyDB, Kvrocks, and Dragonfly in both its spellings.

@@ -15,7 +15,7 @@ from respmeter.rig.host.probes import CommandRefusedError, Endpoint
 from respmeter.rig.host.sampling import CpuReading
 from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import Backend
-from respmeter.scenario.servers import Server, is_tls, login_of
+from respmeter.scenario.tables.servers import Server, is_tls, login_of
 
 
 def endpoint_of(uri: str, cacert: str | None) -> Endpoint:

@@ -9,7 +9,7 @@ from respmeter.rig.daemons.daemon import Daemon, Recipe
 from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import LOOPBACK, Endpoint
 from respmeter.rig.host.programs import Program
-from respmeter.scenario.servers import Config, lines_of
+from respmeter.scenario.tables.servers import Config, lines_of
 
 _NAMES = {"io-threads": "workers", "replicaof": "slaveof"}
 # Redis's ways to ask for what Kvrocks does anyway.

@@ -7,7 +7,7 @@ from typing import Any
 from respmeter.rig.daemons.daemon import Daemon, Recipe
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.servers.info import parse_info
-from respmeter.scenario.servers import Config
+from respmeter.scenario.tables.servers import Config
 
 
 @dataclass(frozen=True)

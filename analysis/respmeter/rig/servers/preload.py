@@ -9,7 +9,7 @@ from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.servers import info
 from respmeter.rig.servers.backend import LOADING_SECONDS
-from respmeter.scenario.servers import Config
+from respmeter.scenario.tables.servers import Config
 
 NOTABLE_SHARE = 0.01  # of the keys
 

@@ -10,7 +10,7 @@ from respmeter.rig.host.probes import LOOPBACK
 from respmeter.rig.host.programs import Program
 from respmeter.rig.servers import config
 from respmeter.rig.servers.node import Node
-from respmeter.scenario.servers import Config
+from respmeter.scenario.tables.servers import Config
 
 MASTER = "respmeter"
 # An election that nobody wins is held again after twice the failover-timeout, which is three minutes by default.

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from respmeter.rig.daemons.certificates import CA, SERVER_PEM
 from respmeter.rig.daemons.daemon import Recipe
 from respmeter.rig.host.programs import Program
-from respmeter.scenario.servers import Config, Server, lines_of
+from respmeter.scenario.tables.servers import Config, Server, lines_of
 
 _CONFIG_FLAG = ("--{name}", "{value}")
 

@@ -10,7 +10,7 @@ from respmeter.rig.host.interfaces import Host
 from respmeter.rig.host.probes import Endpoint
 from respmeter.rig.host.programs import Program
 from respmeter.rig.servers import config, preload
-from respmeter.scenario.servers import Config
+from respmeter.scenario.tables.servers import Config
 
 _taken: dict[tuple[Program, str], bool] = {}
 

@@ -13,7 +13,7 @@ from respmeter.rig.preflight.server_files.snapshot import StagedSnapshot
 from respmeter.rig.servers import info, kvrocks, trial
 from respmeter.rig.servers.backend import LOADING_SECONDS
 from respmeter.scenario import passwords
-from respmeter.scenario.servers import Config, Server
+from respmeter.scenario.tables.servers import Config, Server
 
 _REFUSED_LINE = re.compile(r">>> '([^\s']+).*\n((?!\d+:).*)?")  # Redis 8 gives no reason for an unknown one
 _ONLY_LOADING: Config = {"appendonly": "no", "save": "", "rdbchecksum": "yes"}

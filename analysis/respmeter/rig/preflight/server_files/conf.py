@@ -11,7 +11,7 @@ from respmeter.results.model import OverriddenDirective
 from respmeter.rig.preflight import confinement
 from respmeter.rig.preflight.server_files.conf_syntax import Directive, read_acl_file, read_conf
 from respmeter.scenario import passwords
-from respmeter.scenario.servers import REPEATABLE, RIG_DIRECTIVES, Config, ConfigValue, Server
+from respmeter.scenario.tables.servers import REPEATABLE, RIG_DIRECTIVES, Config, ConfigValue, Server
 from respmeter.text import user_path
 
 # The first pattern that fits a directive's name says why it is left out.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.scenario.servers import DIRECTIVE_NAME
+from respmeter.scenario.tables.servers import DIRECTIVE_NAME
 from respmeter.text import read_text
 from respmeter.words import split_words
 

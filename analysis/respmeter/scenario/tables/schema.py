@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
 from respmeter.metrics import CPU, METRICS, THROUGHPUT
-from respmeter.scenario.actions import Capacity, InitCommand, Probe, Step
-from respmeter.scenario.limits import MOST_REPEATS
 from respmeter.scenario.metrics import MetricName
-from respmeter.scenario.section import Section
-from respmeter.scenario.servers import Server
+from respmeter.scenario.tables.actions import Capacity, InitCommand, Probe, Step
+from respmeter.scenario.tables.limits import MOST_REPEATS
+from respmeter.scenario.tables.section import Section
+from respmeter.scenario.tables.servers import Server
 from respmeter.scenario.values import (
     PLAIN,
     STUDIED_ENDS,

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from respmeter.scenario.section import Section
+from respmeter.scenario.tables.section import Section
 from respmeter.scenario.values import Seconds, Words, parse_words
 
 AUTO = "auto"  # as a program: one that has the workloads' commands

@@ -5,9 +5,9 @@ from dataclasses import replace
 from respmeter.errors import UsageError
 from respmeter.memtier.connection import add_connection
 from respmeter.memtier.load import MemtierLoad
-from respmeter.memtier.mix import IMPORTED_KEY, Command, Mix
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.settings import Settings
+from respmeter.memtier.workload.mix import IMPORTED_KEY, Command, Mix
 
 _SIZES = ("--data-size", "--data-size-range", "--data-size-list", "--random-data")
 _NEED_GENERATED_KEYS = ("--key-prefix", "--key-minimum", "--key-maximum", "--multi-key-get")

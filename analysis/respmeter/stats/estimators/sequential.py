@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from respmeter.stats.estimators.ranks import fewest_values, hodges_lehmann
 from respmeter.stats.figure import Estimate, Verdict
-from respmeter.stats.ranks import fewest_values, hodges_lehmann
 
 ERROR_RATE = 0.05
 # Multiples of the first look. One more look comes when the time is up.

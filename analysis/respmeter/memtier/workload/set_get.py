@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 
 from respmeter.errors import UsageError
-from respmeter.memtier.mix import MOST_COMMANDS, MOST_WEIGHT, Command, Mix
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.settings import Settings
+from respmeter.memtier.workload.mix import MOST_COMMANDS, MOST_WEIGHT, Command, Mix
 
 
 def read_set_get(settings: Settings, line: NativeLine) -> Mix:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from respmeter.scenario.section import Section
+from respmeter.scenario.tables.section import Section
 from respmeter.scenario.values import Lowered, Seconds, Words
 
 FSYNC = "fsync"

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from respmeter.errors import RunError
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
+from respmeter.results.generator.records import Counts, Latency, Merge, Mergeable, Slice, Start, Summary, Timing
 from respmeter.results.model import ResultWarning
-from respmeter.results.records import Counts, Latency, Merge, Mergeable, Slice, Start, Summary, Timing
 
 Model = TypeVar("Model", bound=Mergeable)
 

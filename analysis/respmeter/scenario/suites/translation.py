@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from respmeter import memtier
 from respmeter.errors import UsageError
-from respmeter.scenario import suite_subscribers
-from respmeter.scenario.section import UnknownKeyError
-from respmeter.scenario.servers import AUTO
+from respmeter.scenario.suites import subscribers
+from respmeter.scenario.tables.section import UnknownKeyError
+from respmeter.scenario.tables.servers import AUTO
 from respmeter.scenario.values import as_list, parse_words
 
 TOOL = "memtier_benchmark"
@@ -104,7 +104,7 @@ class Suite(_Part):
 def _read_line(place: str, client: _Client) -> tuple[tuple[str, ...], int]:
     """Its flags, and the runs that it asks for."""
     if TOOL not in client.tool:
-        known = ", ".join([TOOL, *suite_subscribers.TOOLS])
+        known = ", ".join([TOOL, *subscribers.TOOLS])
         raise UsageError(f"{place}: the suite needs the tool {client.tool}, and respmeter stands in only for {known}")
     try:
         words = parse_words(client.arguments)
@@ -120,7 +120,7 @@ def _subscriber_flags(listeners: dict[str, _Client]) -> tuple[str, ...]:
     if others:
         raise UsageError(f"{others[0][0]}: respmeter runs one subscribing tool in a suite; join the two, or remove one")
     try:
-        return tuple(map(str, suite_subscribers.TOOLS[client.tool](parse_words(client.arguments))))
+        return tuple(map(str, subscribers.TOOLS[client.tool](parse_words(client.arguments))))
     except ValueError as error:
         raise UsageError(f"{place}.arguments: {error}") from error
 
@@ -182,7 +182,7 @@ def _workload(database: _Database, lines: list[tuple[str, ...]], preload: tuple[
 
 def as_scenario(suite: Suite, stem: str) -> dict[str, Any]:
     """`stem` is the file's name, which unlike the suite's own is unique in its folder."""
-    listeners = {place: client for place, client in suite.clients.items() if client.tool in suite_subscribers.TOOLS}
+    listeners = {place: client for place, client in suite.clients.items() if client.tool in subscribers.TOOLS}
     senders = [_read_line(place, client) for place, client in suite.clients.items() if place not in listeners]
     if not senders:
         raise UsageError(f"the suite's subscribers would hear nothing; add a client with the tool {TOOL}")

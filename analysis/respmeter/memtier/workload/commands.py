@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from respmeter.errors import UsageError
-from respmeter.memtier.mix import MOST_COMMANDS, MOST_WEIGHT, PATTERNS, Command, Mix
 from respmeter.memtier.native import NativeLine
-from respmeter.memtier.quoting import native_words, split_command
 from respmeter.memtier.settings import Settings
+from respmeter.memtier.workload.mix import MOST_COMMANDS, MOST_WEIGHT, PATTERNS, Command, Mix
+from respmeter.memtier.workload.quoting import native_words, split_command
 
 _LINE = "__monitor_line"
 _EVERY_LINE = "__monitor_line@__"

@@ -2,8 +2,8 @@
 
 import re
 
+from respmeter.results.generator.records import Start, Summary
 from respmeter.results.model import Record, ResultWarning
-from respmeter.results.records import Start, Summary
 
 
 class KeyTemplate(Record):

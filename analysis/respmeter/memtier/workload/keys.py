@@ -1,11 +1,11 @@
 """The flags that name the keys and shape their distribution."""
 
 from respmeter.errors import UsageError
-from respmeter.memtier.data_import import imports_keys
 from respmeter.memtier.load import MemtierLoad
-from respmeter.memtier.mix import Mix
 from respmeter.memtier.native import NativeLine
 from respmeter.memtier.settings import Settings
+from respmeter.memtier.workload.data_import import imports_keys
+from respmeter.memtier.workload.mix import Mix
 
 
 def read_keys(settings: Settings) -> range:

@@ -11,7 +11,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
 
-from respmeter.results.histogram import Histogram
+from respmeter.results.generator.histogram import Histogram
 from respmeter.results.model import Record, ResultWarning
 
 Value = TypeVar("Value")

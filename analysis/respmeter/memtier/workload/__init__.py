@@ -1,0 +1,1 @@
+"""The flags that say what is sent: commands, keys and values."""

@@ -1,0 +1,1 @@
+"""What respmeter-bench writes: its description of a command line, its records and their histograms."""

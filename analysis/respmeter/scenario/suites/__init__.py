@@ -1,0 +1,1 @@
+"""Reads the YAML suites of redis/redis-benchmarks-specification."""
