@@ -9,6 +9,7 @@ from typing import Any
 from respmeter.errors import UsageError
 from respmeter.scenario import passwords
 from respmeter.scenario.tables.limits import MOST_CHARACTERS, MOST_COPIES, MOST_RUNS
+from respmeter.scenario.tables.section import key_name
 
 Value = str | int | float | bool
 _MENTION = re.compile(r"\$\{([\w-]+)\}")
@@ -107,7 +108,7 @@ def _read_axes(key: str, table: Any) -> dict[str, list[Value]]:
 
 
 def _keys(table: Mapping[str, Any]) -> dict[str, str]:
-    return {key.strip().lower().replace("-", "_"): key for key in table}
+    return {key_name(key): key for key in table}
 
 
 def _sources(table: Mapping[str, Any], flags: Sequence[str]) -> list[dict[str, list[Value]]]:

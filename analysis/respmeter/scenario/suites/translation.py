@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from respmeter import memtier
 from respmeter.errors import UsageError
 from respmeter.scenario.suites import subscribers
-from respmeter.scenario.tables.section import UnknownKeyError
+from respmeter.scenario.tables.section import UnknownKeyError, key_name
 from respmeter.scenario.tables.servers import AUTO
 from respmeter.scenario.values import as_list, parse_words
 
@@ -37,7 +37,7 @@ class _Part(BaseModel):
     def _normalize_keys(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        given = {str(key).strip().lower().replace("-", "_"): value for key, value in table.items() if value is not None}
+        given = {key_name(str(key)): value for key, value in table.items() if value is not None}
         for key in given.keys() - cls.model_fields.keys():
             # A slip in a key that matters would otherwise give figures for another test.
             if difflib.get_close_matches(key, cls.model_fields, cutoff=0.85):

@@ -14,6 +14,10 @@ class UnknownKeyError(ValueError):
         self.key = key
 
 
+def key_name(written: str) -> str:
+    return written.strip().lower().replace("-", "_")
+
+
 class Section(BaseModel):
     """A TOML table whose keys may be in any letter case, with - or _."""
 
@@ -26,7 +30,7 @@ class Section(BaseModel):
             return table
         normalized: dict[str, Any] = {}
         for key, value in table.items():
-            name = key.strip().lower().replace("-", "_")
+            name = key_name(key)
             if name not in cls.model_fields:
                 raise UnknownKeyError(key, list(cls.model_fields))
             if name in normalized:
