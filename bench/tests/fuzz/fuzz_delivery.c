@@ -46,7 +46,9 @@ static struct outcome receive(enum delivery delivery, const char *bytes, size_t 
     }
     struct hdr_histogram *latency = window.details.timings[TIMING_DELIVERY];
     struct outcome outcome = {slice.tally.counts[COUNT_DELIVERED], slice.tally.counts[COUNT_DUPLICATED],
-                              latency ? (uint64_t)latency->total_count : 0, subscriber.ids};
+                              latency ? (uint64_t)latency->total_count : 0, .ids = {0}};
+    buffer_append(&outcome.ids, subscriber.ids.bytes, subscriber.ids.length);
+    buffer_free(&subscriber.ids);
     buffer_free(&subscriber.reply);
     streams_forget_entries(&streams);
     details_free(&window.details);
