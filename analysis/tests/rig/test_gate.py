@@ -34,7 +34,8 @@ def test_a_gross_slowdown_fails_and_is_measured_rightly(failed, shared_respmeter
     verdict = json.loads((shared_respmeter.folder / "gate.json").read_text())
     changes = {comparison["metric"]: comparison["change"] for comparison in verdict["comparisons"]}
     assert verdict["verdict"] == "FAIL"
-    assert -0.75 < changes["throughput"] < -0.1  # a half, unless something else wants the server's core
+    # A half, unless something else wants the server's core. Then the gate says so, and only CPU is exact.
+    assert -0.75 < changes["throughput"] < (0 if verdict["disturbed_rounds"] else -0.1)
     assert changes["cpu"] == pytest.approx(1, abs=0.5)
     assert "FAIL" in failed.out
 
