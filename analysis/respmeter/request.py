@@ -31,7 +31,7 @@ BISECT_TOLERANCE = "2%"
 
 
 @dataclass(frozen=True)
-class Source:
+class ScenarioSource:
     """A scenario's name or path, or else one line of the generator's flags."""
 
     scenario: str | None
@@ -75,7 +75,7 @@ class Options:
         return request.explained() if self.explain else request
 
 
-def for_study(source: Source, overrides: Overrides, options: Options, profile: bool) -> StudyRequest:
+def for_study(source: ScenarioSource, overrides: Overrides, options: Options, profile: bool) -> StudyRequest:
     file, flags = source.read(overrides), [*overrides.as_flags(), *["--profile"] * profile]
     return options.applied(StudyRequest(file, make_plan(file, overrides).reporting(), flags, profile=profile))
 
@@ -94,7 +94,9 @@ def _gate(
     return options.applied(StudyRequest(file, plan, [*flags.as_flags(), *overrides.as_flags()])), gate
 
 
-def for_gate(source: Source, overrides: Overrides, flags: GateFlags, options: Options) -> tuple[StudyRequest, GatePlan]:
+def for_gate(
+    source: ScenarioSource, overrides: Overrides, flags: GateFlags, options: Options
+) -> tuple[StudyRequest, GatePlan]:
     return _gate(source.read(overrides, GATE_SCENARIO), overrides, flags, options)
 
 
@@ -109,7 +111,7 @@ class BisectFlags:
 
 
 def for_bisection(
-    source: Source, overrides: Overrides, given: BisectFlags, options: Options
+    source: ScenarioSource, overrides: Overrides, given: BisectFlags, options: Options
 ) -> tuple[StudyRequest, GatePlan, list[Commit]]:
     if not overrides.build:
         raise UsageError(f"say how to build a commit, as in {EXAMPLE}")

@@ -28,8 +28,8 @@ def _ignore(*_progress: object) -> None:
     pass
 
 
-def _source(scenario: StrPath | None, bench: str | Sequence[str] | None) -> request.Source:
-    return request.Source(
+def _source(scenario: StrPath | None, bench: str | Sequence[str] | None) -> request.ScenarioSource:
+    return request.ScenarioSource(
         None if scenario is None else str(user_path(scenario)),
         None if bench is None else words(bench),
         lambda note: logging.getLogger("respmeter").warning("note: %s", note),

@@ -8,20 +8,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from respmeter.imports import benchmark_csv, benchmark_rows, numbers, pasted
-from respmeter.imports.pasted import Flag
+from respmeter.imports.pasted import PastedFlag
 from respmeter.imports.reading import Reading, UnreadableError, left_out
 
 TOOL = benchmark_rows.TOOL
 
 _FLAGS = {
-    "connections": Flag("-c", "50"),
-    "requests": Flag("-n", "100000"),
-    "data_size": Flag("-d", "3"),
-    "keep_alive": Flag("-k", "1"),
-    "threads": Flag("--threads", "0"),
-    "pipeline": Flag("-P", "1"),
-    "keys": Flag("-r"),
-    "rps": Flag("--rps", "0"),
+    "connections": PastedFlag("-c", "50"),
+    "requests": PastedFlag("-n", "100000"),
+    "data_size": PastedFlag("-d", "3"),
+    "keep_alive": PastedFlag("-k", "1"),
+    "threads": PastedFlag("--threads", "0"),
+    "pipeline": PastedFlag("-P", "1"),
+    "keys": PastedFlag("-r"),
+    "rps": PastedFlag("--rps", "0"),
 }
 _SETTINGS = {
     "connections": r"(\d+) parallel clients",

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from respmeter.imports import memtier_json, numbers, pasted
 from respmeter.imports.memtier_json import Table
-from respmeter.imports.pasted import Flag
+from respmeter.imports.pasted import PastedFlag
 from respmeter.imports.reading import Reading, UnreadableError
 
 TOOL = memtier_json.TOOL
@@ -14,13 +14,13 @@ TOOL = memtier_json.TOOL
 Line = tuple[int, str]
 
 _FLAGS = {
-    "pipeline": Flag("--pipeline", "1"),
-    "ratio": Flag("--ratio", "1:10"),
-    "data_size": Flag("-d|--data-size", "32"),
-    "data_size_range": Flag("--data-size-range"),
-    "key_pattern": Flag("--key-pattern", "R:R"),
-    "key_maximum": Flag("--key-maximum", "10000000"),
-    "rate_limit": Flag("--rate-limiting"),
+    "pipeline": PastedFlag("--pipeline", "1"),
+    "ratio": PastedFlag("--ratio", "1:10"),
+    "data_size": PastedFlag("-d|--data-size", "32"),
+    "data_size_range": PastedFlag("--data-size-range"),
+    "key_pattern": PastedFlag("--key-pattern", "R:R"),
+    "key_maximum": PastedFlag("--key-maximum", "10000000"),
+    "rate_limit": PastedFlag("--rate-limiting"),
 }
 _SETTINGS = {
     "Threads": "threads",

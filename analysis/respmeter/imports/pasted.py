@@ -26,7 +26,7 @@ def lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 @dataclass(frozen=True)
-class Flag:
+class PastedFlag:
     spelling: str  # a pattern
     default: str = ""
 
@@ -34,7 +34,7 @@ class Flag:
 class CommandLines:
     """Follows the flags that shape the load and that the output does not tell. The others may hold a password."""
 
-    def __init__(self, program: str, flags: Mapping[str, Flag]) -> None:
+    def __init__(self, program: str, flags: Mapping[str, PastedFlag]) -> None:
         self._program = re.compile(rf"(?:{program})(?:\.exe)?(?= -|$)")
         self._flags = flags
         self._unanswered: list[str] = []

@@ -9,7 +9,7 @@ import typer
 from respmeter.cli.commands.help_layout import GroupedFlags
 
 if TYPE_CHECKING:
-    from respmeter.request import Source
+    from respmeter.request import ScenarioSource
 
 _WORDS = "respmeter.one_line"
 
@@ -27,13 +27,13 @@ class OneLineCommand(GroupedFlags):
         return [*super().collect_usage_pieces(ctx), "[-- BENCH_FLAGS]"]
 
 
-def source(context: typer.Context, scenario: str | None) -> "Source":
+def source(context: typer.Context, scenario: str | None) -> "ScenarioSource":
     """For a OneLineCommand. It prints what is changed in a line."""
-    from respmeter.request import Source
+    from respmeter.request import ScenarioSource
     from respmeter.scenario import files
 
     words: list[str] | None = context.meta.get(_WORDS)
     # As for any program, `--` may also just end the flags.
     if not scenario and words and len(words) == 1 and (os.path.isfile(words[0]) or words[0] in files.shipped()):  # noqa: PTH113
         scenario, words = words[0], None
-    return Source(scenario, words, lambda note: print(f"note: {note}", file=sys.stderr))
+    return ScenarioSource(scenario, words, lambda note: print(f"note: {note}", file=sys.stderr))

@@ -43,7 +43,7 @@ class Point(Record):
     beyond_tolerance: bool = False  # of a gate, in either direction
 
 
-class Figures(Record):
+class ResultPoints(Record):
     points: Sequence[Point] = ()
     gap: str = ""  # why there are none
 
@@ -53,9 +53,9 @@ def _numbers(estimate: Estimate) -> dict[str, object]:
     return {"value": estimate.value, "low": low, "high": high, "caveats": [one.text for one in estimate.caveats]}
 
 
-def _of_gate(gate: Gate) -> Figures:
+def _of_gate(gate: Gate) -> ResultPoints:
     if (judgement := judge_stored(gate)).obstacles:
-        return Figures(gap=f"the gate could not measure: {judgement.obstacles[0]}")
+        return ResultPoints(gap=f"the gate could not measure: {judgement.obstacles[0]}")
     cases = {case.name: case for case in gate.manifest.gate.cases}
     points = []
     for one in judgement.comparisons:
@@ -65,7 +65,7 @@ def _of_gate(gate: Gate) -> Figures:
             labels = {"workload": case.workload, "test": one.test, "server": CANDIDATE, "setup": case.setups[CANDIDATE]}
             more = {"metric": one.metric.name, "beyond_tolerance": beyond}
             points.append(Point.model_validate(labels | more | _numbers(one.ratio)))
-    return Figures(points=points)
+    return ResultPoints(points=points)
 
 
 def _of_cases(result: Study | Imported) -> Iterator[Point]:
@@ -77,15 +77,15 @@ def _of_cases(result: Study | Imported) -> Iterator[Point]:
                 yield Point.model_validate(labels | {"metric": metric.name} | _numbers(found))
 
 
-def _figures(result: Study | Gate | Imported) -> Figures:
+def _figures(result: Study | Gate | Imported) -> ResultPoints:
     if result.damaged:
-        return Figures(gap=f"it is damaged: {result.damaged[0]}")
-    found = _of_gate(result) if isinstance(result, Gate) else Figures(points=list(_of_cases(result)))
+        return ResultPoints(gap=f"it is damaged: {result.damaged[0]}")
+    found = _of_gate(result) if isinstance(result, Gate) else ResultPoints(points=list(_of_cases(result)))
     failure = next((f"its runs failed: {run.failure}" for run in result.runs if run.failure), "it has no figures")
-    return found if found.points or found.gap else Figures(gap=failure)
+    return found if found.points or found.gap else ResultPoints(gap=failure)
 
 
-def _digest(folder: Path, figures: Figures) -> str:
+def _digest(folder: Path, figures: ResultPoints) -> str:
     """It covers the figures too, so that neither they nor the data can change unnoticed."""
     names = [MANIFEST, ENDING]
     if (folder / RUNS).is_dir():
@@ -102,7 +102,7 @@ def _digest(folder: Path, figures: Figures) -> str:
 
 class _Stored(Record):
     digest: str
-    figures: Figures
+    figures: ResultPoints
 
 
 def store(result: Study | Gate) -> None:
@@ -113,7 +113,7 @@ def store(result: Study | Gate) -> None:
         write_whole(result.folder / FIGURES, stored.model_dump_json() + "\n")
 
 
-def read_figures(folder: Path) -> Figures:
+def read_figures(folder: Path) -> ResultPoints:
     with suppress(OSError, ValidationError):
         stored = _Stored.model_validate_json((folder / FIGURES).read_bytes())
         known = all(point.metric in METRICS for point in stored.figures.points)
@@ -122,4 +122,4 @@ def read_figures(folder: Path) -> Figures:
     try:
         return _figures(read_result(folder))
     except UsageError as error:
-        return Figures(gap=str(error))
+        return ResultPoints(gap=str(error))
