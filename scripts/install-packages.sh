@@ -89,6 +89,7 @@ test)
     ;;
 test-install)
     need_program git git
+    need_program valgrind valgrind
     need_python /usr/bin:/bin
     ;;
 *)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs a wheel, and then the last commit by its git URL, each into a clean environment outside the checkout. Each
-# must then run the main study from another folder, the wheel for a user who is not root.
+# must then run the main study from another folder, the wheel for a user who is not root. With the wheel, that user
+# also tries the other features.
 set -euo pipefail
 wheel=$(realpath "${1:?usage: $0 WHEEL}")
 checkout=$(realpath "$(dirname "$0")/..")
@@ -33,22 +34,26 @@ check_libraries() {
         grep -rqi 'redistributions in binary form' "$1"/lib/*/site-packages/respmeter-*.dist-info/licenses/$library ||
             fail "the licence of $library is not installed"
     done
+    [ -f "$1/lib/respmeter/librespmeter-fixed-seed.so" ] || fail "the library for counting instructions is not installed"
+}
+
+# as_user ENVIRONMENT USER COMMAND...
+as_user() {
+    local bin=$1/bin user=$2 home=$1-home switch=()
+    shift 2
+    [ -d "$home" ] || install --directory --owner="$user" "$home"
+    [ "$user" = "$(id -u)" ] || switch=(setpriv --reuid="$user" --regid="$(id -g "$user")" --clear-groups)
+    "${switch[@]}" env --ignore-environment --chdir="$home" HOME="$home" PATH="$bin:$system_path" "$@"
 }
 
 # check_study ENVIRONMENT USER RUNS FLAG...
 check_study() {
-    local bin=$1/bin user=$2 expected=$3 home=$1-home runs
+    local environment=$1 user=$2 expected=$3 home=$1-home runs
     shift 3
-    mkdir "$home"
-    local as_user=(env --ignore-environment --chdir="$home" HOME="$home" PATH="$bin:$system_path")
-    if [ "$user" != "$(id -u)" ]; then
-        chown "$user" "$home"
-        as_user=(setpriv --reuid="$user" --regid="$(id -g "$user")" --clear-groups "${as_user[@]}")
-    fi
-    "${as_user[@]}" respmeter --version
-    "${as_user[@]}" respmeter-bench --version
-    "${as_user[@]}" respmeter doctor
-    "${as_user[@]}" respmeter run tls-matrix --quick --repeats 1 --workload pipelined "$@"
+    as_user "$environment" "$user" respmeter --version
+    as_user "$environment" "$user" respmeter-bench --version
+    as_user "$environment" "$user" respmeter doctor
+    as_user "$environment" "$user" respmeter run tls-matrix --quick --repeats 1 --workload pipelined "$@"
     grep -q 'What TLS costs' "$home"/runs/*/report.html || fail "there is no report"
     runs=$(find "$home/runs" -name run.json -user "$user" | wc -l)
     [ "$runs" = "$expected" ] || fail "expected $expected runs by user $user, and found $runs"
@@ -70,6 +75,7 @@ wait "$git_job" || failed+=" the git URL"
 
 check_libraries "$scratch/wheel"
 check_study "$scratch/wheel" "$ordinary" 10
+as_user "$scratch/wheel" "$ordinary" bash -c "$(<"$checkout/scripts/try-features.sh")"
 
 check_libraries "$scratch/git"
 check_study "$scratch/git" "$me" 2 --setup plain-plain --setup stunnel-hitch

@@ -165,6 +165,7 @@ def examine() -> Checkup:
         _tool("openssl", "the cipher's speed in a report"),
         _tool("perf", "--profile and --explain"),
         _tool("valgrind", "--metric instructions"),
+        _tool("git", "git:REF and bisect"),
         _library("distributed"),
         _library("asyncssh"),
     ]

@@ -55,7 +55,8 @@ def test_a_missing_program_comes_with_its_remedy_and_is_not_fetched(ask_doctor, 
     status, installed, missing = ask_doctor()
     assert status == 0
     assert "stunnel" not in installed
-    assert "sudo apt-get install stunnel4" in missing
+    for package in ("stunnel4", "linux-perf", "valgrind", "git"):
+        assert f"sudo apt-get install {package}" in missing
     assert "redis-server, for most scenarios: it is not on PATH, so respmeter fetches it" in missing
 
 

@@ -19,6 +19,7 @@ from respmeter.text import user_path
 # Name: the Debian package, and the flag that prints the version.
 _TOOLS = {
     "openssl": ("openssl", "version"),
+    "git": ("git", "--version"),
     "valgrind": ("valgrind", "--version"),
     "perf": ("linux-perf (on Ubuntu, linux-tools-generic)", "--version"),
 }
