@@ -131,3 +131,10 @@ def test_long_commands_get_short_names_that_differ_and_lists_can_be_read():
     names = [f"HMSET user:__rand_int__ name __data__ {field} __data__" for field in ("age", "city")]
     assert list(phrases.short_names([*names, "GET"]).values()) == [f"HMSET user:__rand_int__ name… {n}" for n in (1, 2)]
     assert phrases.listing(["a=1, b=2", "a=1, b=3", "c"]) == "a=1, b=2; a=1, b=3; and c"
+
+
+def test_a_table_fills_a_wide_screen_and_text_does_not(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    words = " ".join(["word"] * 30)
+    terminal.show(Document("t", [Paragraph(words), Table(["Case"], [[Cell(words)]])]))
+    assert capsys.readouterr().out.count(words) == 1

@@ -1,5 +1,6 @@
 """Renders a document on a terminal."""
 
+import os
 import textwrap
 from itertools import pairwise
 
@@ -10,7 +11,7 @@ from rich.text import Text
 
 from respmeter.report.render.document import Bullets, Cell, Code, Document, Heading, Paragraph, Table, Tone
 
-WIDEST = 120
+TEXT_WIDTH = 120  # a table may fill a wider terminal
 _STYLES = {Tone.NONE: "", Tone.GOOD: "green", Tone.BAD: "bold red", Tone.UNSURE: "yellow"}
 
 
@@ -35,11 +36,13 @@ def _table(table: Table) -> RichTable:
 
 def show(document: Document) -> None:
     console = Console(highlight=False)
-    console.width = min(console.width, WIDEST) if console.is_terminal else WIDEST
+    if not console.is_terminal:
+        console.width = max(console.width, TEXT_WIDTH) if "COLUMNS" in os.environ else TEXT_WIDTH
+    width = min(console.width, TEXT_WIDTH)
 
     def wrapped(text: str, style: str = "", bullet: str = "") -> None:
         lines = textwrap.fill(
-            text, console.width, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
+            text, width, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
         )
         console.print(_text(lines, style), soft_wrap=True)
 
