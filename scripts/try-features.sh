@@ -55,19 +55,19 @@ for subject in First Second; do
     git -C repo -c user.name=test -c user.email=test@example.invalid commit --quiet --allow-empty --message "$subject"
 done
 from_git=(--repo repo --build "cp $(command -v redis-server) redis-server" --program redis-server)
-expect '0|3' 'Step +Commit' respmeter bisect HEAD~1 HEAD "${from_git[@]}" --time-budget 1s --no-explain -- "${load[@]}"
+expect '0|3' 'Bisection of' respmeter bisect HEAD~1 HEAD "${from_git[@]}" --time-budget 1s --no-explain -- "${load[@]}"
 expect '0|1' 'nstructions per' respmeter gate --baseline git:HEAD~1 --candidate git:HEAD "${from_git[@]}" \
     --metric instructions --time-budget 1s --out counted -- "${load[@]}" -n 200
 ! grep -r seed_not_fixed counted || fail "the preloaded library was not loaded"
 
-expect '0|1' 'per operation' respmeter gate --candidate-config hz=20 --explain --time-budget 1s --out explained -- "${load[@]}"
+expect '0|1' 'CPU per operation changed by' respmeter gate --candidate-config hz=20 --explain --time-budget 1s --out explained -- "${load[@]}"
 expect 0 'report.html' respmeter history counted explained --out trend
 
 # Only the installation and the server are on PATH.
 mkdir bare
 ln -s "$(command -v redis-server)" bare
 bare=(env "PATH=$PWD/bare:$(dirname "$(command -v respmeter)")" respmeter)
-expect 2 'apt-get install git' "${bare[@]}" bisect HEAD~1 HEAD "${from_git[@]}"
+expect 2 'apt-get install git ?$' "${bare[@]}" bisect HEAD~1 HEAD "${from_git[@]}"
 expect 2 'apt-get install valgrind' "${bare[@]}" gate --candidate-config hz=20 --metric instructions -- "${load[@]}"
 expect 2 'apt-get install linux-perf' "${bare[@]}" run --profile -- "${load[@]}"
 expect 2 "pip install .*cluster" respmeter run --scheduler "tcp://127.0.0.1:$(free_port)" --server-on a --load-from b -- "${load[@]}"

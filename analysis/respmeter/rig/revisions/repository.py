@@ -13,8 +13,6 @@ CHECKOUT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_
 
 
 def _git(folder: str | Path, *arguments: str, **variables: str) -> str:
-    if not shutil.which("git"):
-        raise UsageError("git is not installed; install it with: sudo apt-get install git")
     done = subprocess.run(
         ["git", "-C", folder, *arguments],
         env={name: value for name, value in os.environ.items() if name not in CHECKOUT_VARIABLES} | variables,
@@ -31,6 +29,8 @@ def _git(folder: str | Path, *arguments: str, **variables: str) -> str:
 
 class Repository:
     def __init__(self, folder: str) -> None:
+        if not shutil.which("git"):
+            raise UsageError("git is not installed; install it with: sudo apt-get install git")
         self.folder = folder
         try:
             self._store = Path(folder, _git(folder, "rev-parse", "--git-common-dir")).resolve()
