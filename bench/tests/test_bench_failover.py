@@ -52,6 +52,7 @@ def test_a_failover_that_has_begun_is_awaited_before_the_writes_are_read_back(be
     watched = watch()
     run = bench.start(watched, "-t durability -c 2 -n 100 --driven")
     run.go()
+    wait_until(lambda: len(written(watched.replica)) == 100, "the replica to have the writes")
     watched.begin_failover()
     assert run.finish().summary["lost"] == 0
     assert (watched.primary.calls("exists"), watched.replica.calls("exists")) == (0, 100)

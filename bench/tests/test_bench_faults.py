@@ -169,7 +169,7 @@ def test_json_that_cannot_be_written_is_a_failure(bench, server):
     [
         ("-c 1000001", "-c"),
         ("-P 1000001", "-P"),
-        ("--threads 501", "--threads"),
+        ("--threads 10001", "--threads"),
         ("-d 1073741825", "-d"),
         ("-c 200 -P 1000000 -d 1000000 -t set", "lower -c, -P or -d"),
         ("-n 5 --duration 1", "--duration"),

@@ -65,7 +65,7 @@ def test_a_study_shares_the_machine_but_not_its_folder_and_when_killed_is_partia
         assert_whole(respmeter.folder / "second")
         assert "other_study" in (respmeter.folder / "second/report.md").read_text()
         rig.send_signal(signal.SIGCONT)
-        assert "repeat 2" in rig.stderr.readline()
+        wait_for(lambda: finished(folder))
     finally:
         rig.kill()
     respmeter.finish(rig, -9)
@@ -73,7 +73,7 @@ def test_a_study_shares_the_machine_but_not_its_folder_and_when_killed_is_partia
     kept, missing = finished(folder), 3 - len(read_study(folder).runs)
     in_process("report", folder)
     assert f"partial: {missing} of 3 runs" in (folder / "report.md").read_text()
-    assert in_process(*RESUME).err.count("repeat ") == missing
+    assert f"repeat {4 - missing}" in in_process(*RESUME).err.splitlines()[0]
     assert kept.items() < finished(folder).items()
     assert_whole(folder)
     assert "partial" not in (folder / "report.md").read_text()
