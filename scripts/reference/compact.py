@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from respmeter.results.generator.histogram import Histogram
+from respmeter.results.model import RunRecord
 from respmeter.results.sources import read_records
 from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
 
@@ -25,13 +26,17 @@ def coarsen(text: str) -> str:
     return Histogram(np.bincount(targets, counts).astype(np.int64)).encode()
 
 
+def _without(record: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name not in names}
+
+
 def _slim(record: dict[str, Any]) -> dict[str, Any]:
     """Every count and each test's own histograms stay exact."""
     if record["type"] == "slice":
-        return record | {"histogram": coarsen(record["histogram"])}
+        return _without(record, "time", "latency_ms") | {"histogram": coarsen(record["histogram"])}
     if record["type"] == "start":
         return record | {"setup": {"seconds": record["setup"]["seconds"]}}
-    return {name: value for name, value in record.items() if name not in ("send_delay", "connect", "handshake", "job")}
+    return _without(record, "send_delay", "connect", "handshake", "job")
 
 
 def compact(source: Path, target: Path) -> None:
@@ -42,6 +47,7 @@ def compact(source: Path, target: Path) -> None:
         shutil.copyfile(source / name, target / name)
     for run in sorted((source / RUNS).iterdir()):
         (copy := target / RUNS / run.name).mkdir(parents=True)
-        (copy / RUN).write_text(json.dumps(json.loads((run / RUN).read_bytes()), separators=(",", ":")) + "\n")
-        lines = (json.dumps(_slim(record), separators=(",", ":")) + "\n" for record in read_records(run / RECORDS))
+        record = RunRecord.model_validate_json((run / RUN).read_bytes())
+        (copy / RUN).write_text(record.model_dump_json(exclude_defaults=True) + "\n")
+        lines = (json.dumps(_slim(one), separators=(",", ":")) + "\n" for one in read_records(run / RECORDS))
         (copy / f"{RECORDS}.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
