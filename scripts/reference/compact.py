@@ -3,14 +3,17 @@
 import gzip
 import json
 import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from respmeter.results.generator.histogram import Histogram
+from respmeter.results.generator.merging import merge
+from respmeter.results.generator.records import Slice, Start
 from respmeter.results.model import RunRecord
-from respmeter.results.sources import read_records
+from respmeter.results.sources import read_records, tests_in
 from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
 
 KEPT_BITS = 5  # so a latency grows by a sixteenth at most
@@ -39,6 +42,15 @@ def _slim(record: dict[str, Any]) -> dict[str, Any]:
     return _without(record, "send_delay", "connect", "handshake", "job")
 
 
+def _join_turns(records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """No plot shows a run in turns over time, so each of its tests keeps one slice."""
+    for start, slices, summary in tests_in(records):
+        last = slices[-1]
+        span = {"test": last["test"], "t": last["t"], "seconds": last["t"], "ops_last_second": last["ops_last_second"]}
+        joined = merge([Slice.model_validate(one) for one in slices], Start.model_validate(start), **span)
+        yield from (dict(start), joined.model_dump(mode="json", exclude_unset=True), dict(summary))
+
+
 def compact(source: Path, target: Path) -> None:
     """Leaves out the daemons' configs and logs."""
     shutil.rmtree(target, ignore_errors=True)
@@ -49,5 +61,7 @@ def compact(source: Path, target: Path) -> None:
         (copy := target / RUNS / run.name).mkdir(parents=True)
         record = RunRecord.model_validate_json((run / RUN).read_bytes())
         (copy / RUN).write_text(record.model_dump_json(exclude_defaults=True) + "\n")
-        lines = (json.dumps(_slim(one), separators=(",", ":")) + "\n" for one in read_records(run / RECORDS))
+        records = read_records(run / RECORDS)
+        kept = map(_slim, _join_turns(records) if record.turns else records)
+        lines = (json.dumps(one, separators=(",", ":")) + "\n" for one in kept)
         (copy / f"{RECORDS}.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
