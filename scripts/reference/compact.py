@@ -51,6 +51,11 @@ def _join_turns(records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         yield from (dict(start), joined.model_dump(mode="json", exclude_unset=True), dict(summary))
 
 
+def _write_packed(path: Path, lines: Iterable[str]) -> None:
+    text = "".join(f"{line}\n" for line in lines)
+    path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+
+
 def compact(source: Path, target: Path) -> None:
     """Leaves out the daemons' configs and logs."""
     shutil.rmtree(target, ignore_errors=True)
@@ -60,8 +65,7 @@ def compact(source: Path, target: Path) -> None:
     for run in sorted((source / RUNS).iterdir()):
         (copy := target / RUNS / run.name).mkdir(parents=True)
         record = RunRecord.model_validate_json((run / RUN).read_bytes())
-        (copy / RUN).write_text(record.model_dump_json(exclude_defaults=True) + "\n")
+        _write_packed(copy / RUN, [record.model_dump_json(exclude_defaults=True)])
         records = read_records(run / RECORDS)
         kept = map(_slim, _join_turns(records) if record.turns else records)
-        lines = (json.dumps(one, separators=(",", ":")) + "\n" for one in kept)
-        (copy / f"{RECORDS}.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+        _write_packed(copy / RECORDS, (json.dumps(one, separators=(",", ":")) for one in kept))

@@ -17,7 +17,7 @@ from respmeter.results.generator.records import Summary
 from respmeter.results.imported import ImportedRun, ImportManifest
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import FORMAT, Ending, GateManifest, Manifest, Record, RunRecord, Window
-from respmeter.results.sources import from_figures, from_records, read_records, tests_in
+from respmeter.results.sources import from_figures, from_records, open_stored, read_records, tests_in
 from respmeter.results.writer import ENDING, MANIFEST, PROFILES, RECORDS, RUN, RUNS
 
 MOST_KEPT_BYTES = 250_000_000  # of the slices' histograms; the rest are read again when they are wanted
@@ -148,7 +148,8 @@ def read_runs(folder: Path, manifest: Manifest | GateManifest) -> tuple[list[Run
     for run_folder in sorted((folder / RUNS).glob("[0-9]*"), key=lambda path: (len(path.name), path.name)):
         path = run_folder / RUN
         try:
-            run = RunRecord.model_validate_json(path.read_text(encoding="utf-8-sig"))
+            with open_stored(path) as file:
+                run = RunRecord.model_validate_json(file.read())
             _check_place(run, run_folder.name, manifest)
             check_run(run)
             path = run_folder / RECORDS

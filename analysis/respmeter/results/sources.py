@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from pydantic_core import from_json
@@ -23,11 +23,15 @@ from respmeter.results.model import SATURATED, SERVER_SIDE, RunRecord, Window
 Fields = Mapping[str, Any]
 
 
-def read_records(path: Path) -> Iterator[dict[str, Any]]:
+def open_stored(path: Path) -> TextIO:
     """A file that is absent may have been compressed."""
     packed = path.with_name(f"{path.name}.gz")
     is_packed = not path.exists() and packed.exists()
-    with gzip.open(packed, "rt", encoding="utf-8-sig") if is_packed else path.open(encoding="utf-8-sig") as file:
+    return gzip.open(packed, "rt", encoding="utf-8-sig") if is_packed else path.open(encoding="utf-8-sig")
+
+
+def read_records(path: Path) -> Iterator[dict[str, Any]]:
+    with open_stored(path) as file:
         # Parsing is much of the time that a long study takes to open, and this parser is the faster one.
         yield from (from_json(line) for line in file if not line.isspace())
 

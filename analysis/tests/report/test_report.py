@@ -144,8 +144,8 @@ def test_a_damaged_run_is_named_and_the_rest_is_read(study_of):
 def test_compressed_records_are_read_and_damaged_ones_named(study_of):
     study = study_of(PAIR, lambda run: Truth(1000 * run.repeat))
     expected = FORMATS["slices"](study.measurements[:-1])
-    for path in sorted(study.folder.glob("runs/*/generator.jsonl")):
-        (packed := path.with_suffix(".jsonl.gz")).write_bytes(gzip.compress(path.read_bytes()))
+    for path in [*study.folder.glob("runs/*/run.json"), *sorted(study.folder.glob("runs/*/generator.jsonl"))]:
+        (packed := path.with_name(f"{path.name}.gz")).write_bytes(gzip.compress(path.read_bytes()))
         path.unlink()
     packed.write_bytes(packed.read_bytes()[:-20])
     study = read_study(study.folder)

@@ -24,7 +24,7 @@ from respmeter.stats.judgement import judge_stored
 from respmeter.stats.sample import samples_of
 
 FIGURES = "figures.json"
-_DATA = (RUN, RECORDS, f"{RECORDS}.gz")
+_DATA = (RUN, RECORDS, f"{RECORDS}.gz", f"{RUN}.gz")
 _VERSION = version("respmeter").encode()
 
 
