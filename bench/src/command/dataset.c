@@ -102,7 +102,8 @@ void dataset_free(struct dataset *dataset) {
 
 static size_t count_named(const struct dataset *dataset, struct span name, bool any_case, const struct column **last) {
     size_t count = 0;
-    for (const struct column *column = dataset->columns; column < dataset->columns + dataset->column_count; column++) {
+    for (size_t i = 0; i < dataset->column_count; i++) {
+        const struct column *column = &dataset->columns[i];
         if (column->name.length != name.length) continue;
         if ((any_case ? strncasecmp : strncmp)(column->name.bytes, name.bytes, name.length) != 0) continue;
         *last = column;
