@@ -259,7 +259,8 @@ static bool append_length(struct builder *builder, struct pattern *request, cons
 }
 
 static void note_text(struct buffer *out, struct span text) {
-    for (const char *at = text.bytes; at < text.bytes + text.length; at++) {
+    for (size_t i = 0; i < text.length; i++) {
+        const char *at = &text.bytes[i];
         if (*at >= ' ' && *at <= '~' && *at != '<' && *at != '\\') buffer_append(out, at, 1);
         else buffer_printf(out, "\\x%02x", (unsigned char)*at);
     }

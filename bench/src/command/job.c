@@ -171,7 +171,8 @@ __attribute__((noinline)) static char *write_content(const struct piece *piece, 
 
 char *pattern_write(const struct pattern *pattern, const struct values *values, const uint64_t *numbers, char *out) {
     const char *text = pattern->text.bytes;
-    for (const struct piece *piece = pattern->pieces; piece < pattern->pieces + pattern->piece_count; piece++) {
+    for (size_t i = 0; i < pattern->piece_count; i++) {
+        const struct piece *piece = &pattern->pieces[i];
         out = mempcpy(out, text, piece->text_length);
         text += piece->text_length;
         if (piece->hole == HOLE_LENGTH) out = write_decimal(out, argument_length(piece, numbers));

@@ -168,8 +168,8 @@ bool display_consume(void *state, const struct event *event) {
             print_losses(options->csv ? stderr : stdout, "DURABILITY: ", &result->losses);
         if ((fflush(stdout) != 0 || ferror(stdout)) && !display->error) display->error = errno;
     }
-    for (const struct warning *warning = result->warnings; warning < result->warnings + result->warning_count;
-         warning++) {
+    for (size_t i = 0; i < result->warning_count; i++) {
+        const struct warning *warning = &result->warnings[i];
         bool one_key = strcmp(warning->name, "one_key") == 0; /* true of the whole run, so said once */
         if (!(one_key && display->one_key_shown))
             fprintf(stderr, "warning: %.60s: %s\n  %s\n", title, warning->message, warning->remedy);

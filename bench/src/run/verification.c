@@ -26,9 +26,8 @@ static size_t value_position(const struct test *test, const struct job *job) {
 }
 
 static bool follows_from_row(const struct job *job) {
-    for (const struct variable *variable = job->variables; variable < job->variables + job->variable_count; variable++)
-        if (variable->kind != VARIABLE_ROW && !(job->row_follows_key && variable == &job->variables[job->first_key]))
-            return false;
+    for (size_t i = 0; i < job->variable_count; i++)
+        if (job->variables[i].kind != VARIABLE_ROW && !(job->row_follows_key && i == job->first_key)) return false;
     return true;
 }
 
