@@ -2,10 +2,12 @@
 
 import json
 import math
+import shutil
 
 import pytest
 
 from calibration.slowed import planted_server
+from respmeter import installed
 from respmeter.metrics import METRICS
 from respmeter.results.reader import read_gate, read_study
 from respmeter.rig.host import programs
@@ -71,6 +73,17 @@ def test_instructions_are_counted_to_the_planted_amount_and_give_no_time(in_proc
     for one in runs.values():
         assert not one.warnings
         assert all(math.isnan(METRICS[name].value(one)) for name in ("throughput", "cpu", "server_time", "p99"))
+
+
+def test_the_seed_is_fixed_from_an_installation_with_a_space_in_its_path(in_process, tmp_path, monkeypatch):
+    (folder := tmp_path / "my tools").mkdir()
+    library = shutil.copy(installed.fixed_seed_path(), folder)
+    monkeypatch.setattr(installed, "fixed_seed_path", lambda: library)
+    flags = ["--metric", "instructions", "--time-budget", "1", "--out", "result"]
+    in_process("gate", "--candidate-config", "maxclients=99", *flags, *LINE)
+    runs = read_gate(tmp_path / "result").measurements
+    assert runs
+    assert not [warning for one in runs for warning in one.warnings]
 
 
 @pytest.mark.parametrize(

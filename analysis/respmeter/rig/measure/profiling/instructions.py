@@ -1,5 +1,6 @@
 """Counts the instructions of a server under Valgrind. Such a run is far slower than a real one, and tells no time."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,11 @@ _FREE_SEED = ResultWarning(
 )
 
 
+def open_fixed_seed() -> str:
+    """A name for $LD_PRELOAD, which cannot quote a space in a path. It lasts as long as this process."""
+    return f"/proc/{os.getpid()}/fd/{os.open(installed.fixed_seed_path(), os.O_RDONLY)}"
+
+
 def has_fixed_seed(pids: set[int]) -> bool:
     with suppress(OSError):
         return all(installed.FIXED_SEED.encode() in Path(f"/proc/{pid}/maps").read_bytes() for pid in pids)
@@ -44,7 +50,7 @@ class InstructionCounter:
         self._resources = resources
         self._host = host = resources.host
         self._valgrind = host.locate("valgrind")
-        self._preload = host.call(installed.fixed_seed_path)
+        self._preload = host.call(open_fixed_seed)
         self._folder = host.make_folder()  # of Valgrind's pipes
         self._requests: dict[str, int] = {}  # by workload
 
