@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from respmeter.metrics import DISTURBANCES, LOST_WRITES, METRICS, UNDELIVERED, Metric
 from respmeter.results.measurement import Measurement
@@ -270,6 +270,8 @@ def judge(
     )
     if step := manifest.gate.step:
         design = Design(1, step.error_rate, step.indifference)
+    if manifest.format == 1:  # its gates had no late looks, and keep their verdicts
+        design = replace(design, late_looks=())
     obstacles = [f"The {run.server} failed on {run.workload}: {run.failure}" for run in runs if run.failure]
     comparisons, left_out, repeated, disturbed = [], 0, 0, 0
     for case in cases:

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from benchmark.synthetic import Truth, add_run, environment
+from paths import ROOT
 from respmeter.errors import UsageError
 from respmeter.report.gate import verdict
 from respmeter.results.model import Ending, GateManifest, ProcessLoad
@@ -30,15 +31,15 @@ NOISES = {
 }
 
 
-def simulate(slowdown, noise, comparisons=1, gates=GATES):
+def simulate(slowdown, noise, comparisons=1, gates=GATES, looks=4):
     random, design = np.random.default_rng(7), Design(comparisons)
-    rounds = slowdown + NOISES[noise](random, (gates, comparisons, design.looks[-1] + 20))
+    rounds = slowdown + NOISES[noise](random, (gates, comparisons, design.looks[looks - 1] + 20))
     return [[design.decide(list(series), TOLERANCE, time_is_up=True) for series in gate] for gate in rounds]
 
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_a_slowdown_exactly_on_the_tolerance_fails_or_passes_at_most_one_time_in_twenty(noise):
-    verdicts = Counter(decision.verdict for (decision,) in simulate(TOLERANCE, noise))
+    verdicts = Counter(decision.verdict for (decision,) in simulate(TOLERANCE, noise, looks=6))
     assert 0.01 < verdicts[Verdict.FAIL] / GATES <= 0.05
     assert 0.01 < verdicts[Verdict.PASS] / GATES <= 0.05
 
@@ -53,6 +54,28 @@ def test_clear_cases_are_decided_rightly_and_early(slowdown, expected):
     decisions = [decision for (decision,) in simulate(slowdown, "normal", gates=200)]
     assert {decision.verdict for decision in decisions} == {expected}
     assert np.median([decision.rounds for decision in decisions]) == Design(1).looks[0]
+
+
+def balanced(rounds):
+    return [sign * size for size in np.random.default_rng(1).uniform(size=rounds // 2) for sign in (-1, 1)]
+
+
+def test_a_noisy_series_need_not_wait_for_the_end_of_its_time():
+    design = Design(1)
+    values = balanced(design.looks[3]) + [-1.0] * design.looks[3]
+    assert design.decide(values[:-1], 0, time_is_up=False).verdict == Verdict.INCONCLUSIVE
+    decision = design.decide(values, 0, time_is_up=False)
+    assert (decision.verdict, decision.rounds) == (Verdict.PASS, 2 * design.looks[3])
+
+
+def test_the_late_looks_are_paid_for_by_the_last_one():
+    values = balanced(700)
+    found = Design(1).decide(values, 0, time_is_up=True).estimate
+    assert found == ranks.hodges_lehmann(values, 0.01 * 0.4, 0.01 * 0.4)
+
+
+def test_a_gate_of_format_1_is_judged_by_the_looks_that_it_had():
+    assert len(judge_stored(read_gate(ROOT / "analysis/tests/samples/format-1/gate")).design.looks) == 4
 
 
 def test_no_look_comes_before_the_test_can_reach_its_level():
