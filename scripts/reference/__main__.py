@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from reference.compact import compact
+from respmeter.results.reader import read_study
 from respmeter.scenario import files
 
 RESPMETER = Path(sys.executable).with_name("respmeter")
@@ -17,10 +18,16 @@ REFERENCES = {name: f"{name} {QUICK}" for name in files.shipped() if name != "ga
 }
 
 
+def _is_partial(folder: Path) -> bool:
+    """A time budget can end a study before its planned repeats."""
+    study = read_study(folder)
+    return len(study.runs) < len(study.manifest.plan.runs())
+
+
 def measure(name: str, budget: str) -> None:
     whole, kept = Path("runs/reference", name), Path("results", name)
     flags = ["--time-budget", budget, "--out", str(whole), "--resume", *REFERENCES[name].split()]
-    if subprocess.run([RESPMETER, "run", *flags], check=False).returncode:
+    if subprocess.run([RESPMETER, "run", *flags], check=False).returncode or _is_partial(whole):
         sys.exit(f"{name} did not finish; run this again to make its missing runs, or remove {whole}")
     compact(whole, kept)
     subprocess.run([RESPMETER, "report", kept], check=True)
