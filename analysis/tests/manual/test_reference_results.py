@@ -31,6 +31,11 @@ def test_there_are_some():
 
 
 @every_report
+def test_none_is_partial(report):
+    assert "This report is partial" not in report.read_text()
+
+
+@every_report
 def test_a_report_rebuilt_from_its_data_is_the_committed_one(report, in_process, tmp_path):
     folder = data_of(report, tmp_path)
     assert not in_process("report", folder).err
