@@ -1,12 +1,16 @@
 """When a study that aims at a precision has enough repeats."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
 
+from respmeter.metrics import of_runs
 from respmeter.results.measurement import Measurement
 from respmeter.scenario.plan import Plan
 from respmeter.stats.figure import Estimate
 from respmeter.stats.leading import contests, leading_comparisons
 from respmeter.stats.precision import precision_of
+from respmeter.stats.sample import Sample
 
 # To stop at the first narrow interval is to pick those that are narrow by luck: from five repeats on, only 92% of them
 # hold the truth. With these two, over 93% do, at any noise.
@@ -14,11 +18,26 @@ LEAST_REPEATS = 10
 SHARP_IN_A_ROW = 2
 
 
+def _time_of_step(index: int, run: Measurement) -> float | None:
+    return run.window.steps[index].seconds
+
+
+def _times_of_steps(plan: Plan, measurements: Sequence[Measurement]) -> Iterator[Estimate]:
+    cases: dict[tuple[str, str, str], list[Measurement]] = defaultdict(list)
+    for one in measurements:
+        if plan.workloads[one.run.workload].steps and one.window.steps:
+            cases[one.run.server, one.run.setup, one.run.workload].append(one)
+    for runs in cases.values():
+        for index in range(min(len(one.window.steps) for one in runs)):
+            yield Sample(runs).estimate(of_runs(partial(_time_of_step, index)))
+
+
 def _leading_figures(plan: Plan, measurements: Sequence[Measurement]) -> list[Estimate]:
-    """With one variant there is nothing to compare, and its own figures lead."""
+    """With one variant there is nothing to compare, and its own figures lead. Without a steady load, the steps do."""
     if comparisons := leading_comparisons(plan, measurements):
         return [comparison.change for comparison in comparisons]
-    found = contests(plan, measurements)
+    if not (found := contests(plan, measurements)):
+        return list(_times_of_steps(plan, measurements))
     return [
         entry.sample.estimate(one.metric) for one in found if one.metric == found[0].metric for entry in one.entries
     ]

@@ -1,10 +1,12 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import t
 
 from benchmark.synthetic import Truth
+from respmeter.results.model import Span
 from respmeter.stats import stopping
 from respmeter.stats.estimators import intervals
 from respmeter.stats.figure import Change
@@ -61,3 +63,21 @@ def test_a_study_needs_more_repeats_until_it_has_ten_and_is_sharp(study_of, setu
     assert needs_more(1.01 * reached)  # the repeat before was not that sharp
     assert not needs_more(0.02, repeats=0)
     assert not needs_more(None)
+
+
+@pytest.mark.parametrize(
+    ("timed", "precision"),
+    [
+        ('steps = [{ command = "PING" }, { command = "SAVE" }]', pytest.approx(0.078, abs=0.001)),
+        ('events = [{ at = "1s", action = "freeze" }, { at = "2s", action = "thaw" }]', None),
+    ],
+)
+def test_without_a_steady_load_the_least_sharp_step_leads(study_of, plan_of, timed, precision):
+    def with_steps(one):
+        seconds = (1, 2 + 0.2 * (-1) ** one.run.repeat)
+        steps = [Span(name="step", start=0, seconds=each) for each in seconds]
+        return replace(one, window=one.window.model_copy(update={"steps": steps}))
+
+    scenario = 'repeats = 10\nworkloads.w.bench = "--duration 3"\n'
+    runs = [with_steps(one) for one in study_of(scenario, lambda _: Truth(1000)).measurements]
+    assert stopping.precision_reached(plan_of(f"{scenario}workloads.w.{timed}"), runs) == precision

@@ -47,7 +47,10 @@ def shortfall(study: Study) -> Iterator[str]:
         return
     wanted, reached = f"±{as_typed(100 * plan.precision)}%", precision_reached(plan, study.measurements)
     if reached is None:
-        yield f"A precision of {wanted} was asked for, but no leading figure could be measured."
+        yield (
+            f"A precision of {wanted} was asked for, but no figure that it applies to was measured: that takes a "
+            "steady load or timed steps. Use --repeats for more runs."
+        )
     elif needs_more_repeats(plan, study.measurements):
         state = f"the least sharp leading figure is within ±{reached:.1%}"
         if math.isinf(reached):
