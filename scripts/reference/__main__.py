@@ -13,7 +13,7 @@ RESPMETER = Path(sys.executable).with_name("respmeter")
 QUICK = "--quick --repeats 3 --precision 5%"
 # By folder. The published method is kept but for its counts, which must still last seconds without TLS.
 REFERENCES = {name: f"{name} {QUICK}" for name in files.shipped() if name != "gate"} | {
-    "tls-matrix-whole-runs": "tls-matrix --workload unpipelined --axis requests=200000 --repeats 2 --precision 5%",
+    "tls-matrix-whole-runs": "tls-matrix --workload unpipelined --axis requests=200000 --repeats 3 --precision 5%",
     "one-line": "--setup plain --setup native --precision 2% -- -t get -r 50000 -P 5",
 }
 

@@ -16,15 +16,16 @@ from respmeter.results.model import RunRecord
 from respmeter.results.sources import read_records, tests_in
 from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
 
-KEPT_BITS = 5  # so a latency grows by a sixteenth at most
+SLICE_BITS = 5  # so a latency grows by a sixteenth at most
+PART_BITS = 9  # by 0.4% at most, since the report's tables give the percentiles of each command
 
 
-def coarsen(text: str) -> str:
+def coarsen(text: str, kept_bits: int) -> str:
     """Moves each sample up to the end of a wider bucket."""
     counts = Histogram.decode(text).counts
     index = np.arange(len(counts))
     # Past 2048, every 1024 buckets span a doubling, as those from 1024 do.
-    spare_bits = np.maximum(np.log2(np.clip(index, 1, 2047)).astype(int) + 1 - KEPT_BITS, 0)
+    spare_bits = np.maximum(np.log2(np.clip(index, 1, 2047)).astype(int) + 1 - kept_bits, 0)
     targets = np.minimum(index | ((1 << spare_bits) - 1), len(counts) - 1)
     return Histogram(np.bincount(targets, counts).astype(np.int64)).encode()
 
@@ -33,13 +34,20 @@ def _without(record: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name not in names}
 
 
+def _coarse(part: dict[str, Any], kept_bits: int) -> dict[str, Any]:
+    return part | {"histogram": coarsen(part["histogram"], kept_bits)}
+
+
 def _slim(record: dict[str, Any]) -> dict[str, Any]:
     """Every count and each test's own histograms stay exact."""
     if record["type"] == "slice":
-        return _without(record, "time", "latency_ms") | {"histogram": coarsen(record["histogram"])}
+        return _coarse(_without(record, "time", "latency_ms"), SLICE_BITS)
     if record["type"] == "start":
         return record | {"setup": {"seconds": record["setup"]["seconds"]}}
-    return _without(record, "send_delay", "connect", "handshake", "job")
+    # A single part has its test's histogram, which packs into nothing as it is.
+    split = [kind for kind in ("commands", "nodes") if len(record.get(kind, ())) > 1]
+    parts = {kind: {name: _coarse(part, PART_BITS) for name, part in record[kind].items()} for kind in split}
+    return _without(record, "send_delay", "connect", "handshake", "job") | parts
 
 
 def _join_turns(records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
