@@ -17,7 +17,7 @@ from respmeter.results.sources import read_records, tests_in
 from respmeter.results.writer import MANIFEST, RECORDS, RUN, RUNS, SCENARIO
 
 SLICE_BITS = 5  # so a latency grows by a sixteenth at most
-PART_BITS = 9  # by 0.4% at most, since the report's tables give the percentiles of each command
+PART_BITS = 8  # by 0.8% at most, since the report's tables give the percentiles of each command
 
 
 def coarsen(text: str, kept_bits: int) -> str:
