@@ -49,6 +49,12 @@ def test_a_report_opens_with_its_answer_and_a_picture_and_has_its_plots_before_i
     assert "[Latency heatmap](#latency-heatmap)" in markdown.render(document)
 
 
+def test_the_picture_has_room_for_long_figures(study_of):
+    study = study_of(f"report.lead = 'throughput'\n{THREE}", lambda run: Truth(1234 * steady(run).ops_per_sec))
+    figure = next(block for block in page.report(study).blocks if isinstance(block, Plot)).figure()
+    assert max(text.get_window_extent().x1 for text in figure.axes[0].texts) < figure.bbox.x1
+
+
 def test_the_baseline_can_be_chosen_and_an_unknown_one_is_refused(study_of):
     study = study_of(THREE, steady)
     chosen = with_settings(study, "native", None)

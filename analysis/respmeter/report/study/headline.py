@@ -21,6 +21,7 @@ from respmeter.stats.sample import are_alike
 
 MOST_NAMED = 3
 MOST_ROWS = 12
+LEAST_BAR_INCHES = 2  # long names and notes widen the picture
 LARGEST_PERCENTAGE = 10  # as a fraction; beyond it a multiple is easier to read
 
 
@@ -133,7 +134,8 @@ def _picture(grid: Grid, contest: Contest) -> Figure:
     better = "more" if metric.more_is_better else "less"
     title = f"{canvas.label(answer.title_of(grid, contest), 56)}: {better} is better"
     figure.text(0.01, 1 - 0.2 / figure.get_figheight(), title, fontsize=10, fontweight="bold")
-    left, right = (min(0.2 + max(map(canvas.inches, texts)), 2.4) for texts in (names, notes))
+    left, right = (0.2 + max(map(canvas.inches, texts)) for texts in (names, notes))
+    figure.set_figwidth(max(figure.get_figwidth(), left + LEAST_BAR_INCHES + right))
     canvas.fix_layout(figure, left=left, right=right)
     return figure
 
