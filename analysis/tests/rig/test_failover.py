@@ -51,8 +51,18 @@ def test_a_planned_sentinel_failover_over_tls_loses_what_the_old_primary_still_t
         rf"lost {run.counts['lost']:,} of [\d,]+, acknowledged in the last [\d.]+ s before the failover", out
     )
     assert math.isnan(CPU.value(run))  # a replica did a part of the work
+    assert not run.warns("unplanned_failover")
     (row,) = csv.DictReader(in_process("export", "result").out.splitlines())
     assert int(row["lost_writes"]) == sum(map(int, re.findall(r"=(\d+)", row["lost_periods"]))) == run.count("lost")
+
+
+@pytest.mark.long
+def test_a_failover_that_no_fault_explains_is_flagged(measured):
+    server = "replicas = 1, sentinels = 1, down_after = 1.2"
+    text = scenario(server, "--duration 6 --timeout 1s --reconnect --allow-errors")
+    run, _ = measured(text + "beside = ['-c 1 -n 1 --slice 50ms CLIENT PAUSE 4000']")
+
+    assert run.warns("unplanned_failover")
 
 
 def test_a_cluster_over_tls_hands_a_shard_to_its_replica_and_loses_nothing(measured):

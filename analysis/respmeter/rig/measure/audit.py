@@ -34,6 +34,19 @@ def check_turn(summary: Summary, turns: Turns | None) -> Iterator[ResultWarning]
         )
 
 
+def check_failovers(summary: Summary, faults: int) -> Iterator[ResultWarning]:
+    """`faults` is the number of steps and events that may rightly cause one."""
+    if len(summary.failovers) > faults:
+        moments = ", ".join(f"{failover.t:.1f} s" for failover in summary.failovers)
+        yield ResultWarning(
+            name="unplanned_failover",
+            message=f"The Sentinels changed the primary more often than the scenario gave cause: at {moments}. "
+            "The time down and the lost writes include that.",
+            remedy="Their logs say why. With a down_after of about 1 s or less, they can take a new primary for dead "
+            "before they first ping it.",
+        )
+
+
 def changes(before: Mapping[str, int], after: Mapping[str, int]) -> dict[str, int]:
     changed = {name: count - before.get(name, 0) for name, count in after.items()}
     return {name: count for name, count in changed.items() if count or ":" not in name}

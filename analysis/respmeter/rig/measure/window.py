@@ -54,6 +54,8 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     warnings = [] if counts_lost else audit.audit(summary, counts, forks_planned, also_sent)
     warnings += [audit.OTHER_STUDY] * meter.saw_other_respmeter
     warnings += audit.check_turn(summary, run.turns)
+    if deployment.server.sentinels:
+        warnings += audit.check_failovers(summary, sum(step.may_replace_primary for step in done))
     warnings += claims.check(run, start, summary, usage, seen.steps)
     server_cpu = usage[SERVER].cpu_seconds if SERVER in usage else 0
     found = cores.assess(run, summary.seconds, summary.generator.busy, server_cpu)

@@ -53,6 +53,11 @@ class Step(Section):
         kind, _, number = (self.node or _ONLY_OF.get(self.verb, PRIMARY)).partition(" ")
         return kind, int(number or 1)
 
+    @property
+    def may_replace_primary(self) -> bool:
+        """A command can, by stalling the server."""
+        return bool(self.command) or (self.action in (*FAULTS, "restart") and self.target[0] == PRIMARY)
+
     @model_validator(mode="after")
     def _check_one_thing(self) -> Self:
         if (self.command is None) == (self.action is None):
