@@ -18,7 +18,8 @@ def twemproxy(ports, password=None):
     assert program, "install nutcracker"
     port = free_port()
     lines = [f"listen: {LOOPBACK}:{port}", "redis: true", *([f"redis_auth: {password}"] if password else [])]
-    lines += ["servers:", *(f"  - {LOOPBACK}:{one}:1" for one in ports)]
+    # The default hash puts keys that are alike close together, so with some ports one server would get them all.
+    lines += ["hash: md5", "servers:", *(f"  - {LOOPBACK}:{one}:1" for one in ports)]
     with tempfile.TemporaryDirectory() as folder:
         (config := Path(folder, "pool.yml")).write_text("\n  ".join(["pool:", *lines]) + "\n")
         argv = [program, "-c", config, "-a", LOOPBACK, "-s", str(free_port()), "-o", f"{folder}/log"]
