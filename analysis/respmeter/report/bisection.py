@@ -118,8 +118,8 @@ def _facts(bisection: Bisection) -> list[str]:
     if (confirmation := bisection.confirmation) and confirmation.comparison:
         lines.append(f"Against its parent: {_change(confirmation.comparison)}.")
     if ends.regression:
-        commits = phrases.count(len(bisection.commits) - 1, "commit")
-        lines.append(f"Over all {commits}: {_change(ends.regression)}, on {verdict.comparison_name(ends.regression)}.")
+        span = f"all {count} commits" if (count := len(bisection.commits) - 1) > 1 else "the range"
+        lines.append(f"Over {span}: {_change(ends.regression)}, on {verdict.comparison_name(ends.regression)}.")
     elif ends.judgement and not ends.judgement.obstacles:
         lines += [verdict.explain(one, ends.judgement.design.looks[0]) for one in ends.judgement.comparisons]
         if any(one.measurably_worse for one in ends.judgement.comparisons):
