@@ -67,7 +67,7 @@ class _GateRunner:
             )
         if case.whole_runs:
             return [measure(self._resources, run, flags) for run in runs]
-        return play_in_turns(self._resources, dict.fromkeys(runs, self._manifest.gate.burst), flags, self._chance)
+        return play_in_turns(self._resources, runs, self._manifest.gate.burst, flags, self._chance)
 
     def _keep(self, outcome: Outcome) -> None:
         """The verdict comes from what was stored, as it does when the report is rebuilt."""

@@ -30,32 +30,27 @@ from respmeter.scenario.values import parse_seconds
 from respmeter.stats.estimators import intervals
 from respmeter.stats.sample import Sample
 
-WHOLE, USUAL = "Whole runs", "The usual turns"
+WHOLE = "Whole runs"
 AGREEMENT = 0.03
-WHOLE_PER_CYCLE = 5  # they are the noisiest, and every other method is held against them
 
-Turns = Mapping[str, float]  # by setup; empty for whole runs
 Rounds = dict[str, dict[str, list[Measurement]]]  # by method and setup
 
 
-def _play(resources: Resources, turns: Turns, number: int, store: writer.Writer) -> Iterator[Measurement]:
+def _play(resources: Resources, turn: float, number: int, store: writer.Writer) -> Iterator[Measurement]:
     plan, chance = resources.plan, random.Random(number)
     setups = chance.sample(plan.setups, len(plan.setups))
     runs = [PlannedRun(place, "redis", setup, "load", number) for place, setup in enumerate(setups)]
-    if turns:
-        outcomes = play_in_turns(resources, {run: turns[run.setup] for run in runs}, (), chance)
-    else:
-        outcomes = [measure(resources, run) for run in runs]
+    outcomes = play_in_turns(resources, runs, turn, (), chance) if turn else [measure(resources, run) for run in runs]
     for outcome in outcomes:
         if outcome.record.failure:
             raise RespmeterError(outcome.record.failure)
         yield from read_measurements(outcome.record, store.add_run(outcome.record, outcome.files) / writer.RECORDS)
 
 
-def _measure(resources: Resources, methods: Mapping[str, Turns], budget: float, store: writer.Writer) -> Rounds:
-    """In whole cycles of all methods, two at least."""
+def _measure(resources: Resources, methods: Mapping[str, float], budget: float, store: writer.Writer) -> Rounds:
+    """In whole cycles of all methods, two at least. Whole runs are the noisiest, so they come most often."""
     rounds: Rounds = {method: defaultdict(list) for method in methods}
-    cycle, chance = [*methods, *[WHOLE] * (WHOLE_PER_CYCLE - 1)], random.Random(1)
+    cycle, chance = [*methods, *[WHOLE] * len(methods)], random.Random(1)
     began, cycles = time.monotonic(), 0
     while cycles < 2 or (time.monotonic() - began) * (cycles + 1) / cycles < budget:
         for number, method in enumerate(chance.sample(cycle, len(cycle)), cycles * len(cycle) + 1):
@@ -98,7 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("--budget", type=parse_seconds, default="6m", help="the time for it all")
     parser.add_argument("--setups", nargs="+", default=["native", "hitch", "stunnel"], help="each against plain")
-    parser.add_argument("--turns", nargs="*", type=parse_seconds, default=[0.01, 0.03, 0.1], help="beside the usual")
+    parser.add_argument("--turns", nargs="+", type=parse_seconds, help="lengths to try, in place of the usual one")
     parser.add_argument("--bench", default="-t get -r 50000 -P 5 --duration 0.4", help="the load of one run")
     parser.add_argument("--metrics", nargs="+", choices=METRICS, default=[CPU.name, THROUGHPUT.name], help="to print")
     arguments = parser.parse_args()
@@ -106,8 +101,8 @@ def main() -> None:
         scenario = Path(folder, "calibration.toml")
         scenario.write_text(f"workloads.load.bench = '''{arguments.bench} '''")
         plan = make_plan(files.load(str(scenario)), Overrides(setups=["plain", *arguments.setups]))
-        methods: dict[str, Turns] = {WHOLE: {}, USUAL: {setup: usual_turn(setup) for setup in plan.setups}}
-        methods |= {f"Turns of {1000 * turn:g} ms": dict.fromkeys(plan.setups, turn) for turn in arguments.turns}
+        turns = arguments.turns or [usual_turn(plan.setups)]
+        methods = {WHOLE: 0.0} | {f"Turns of {1000 * turn:g} ms": turn for turn in turns}
         rounds = _measure(gather(host, plan, "."), methods, arguments.budget, writer.Writer(Path(folder)))
     for name in arguments.metrics:
         _print_table(rounds, plan.setups, METRICS[name])

@@ -23,7 +23,7 @@ def _not_made(run: PlannedRun, failure: str) -> Outcome:
 class BlockRunner:
     def __init__(self, resources: Resources, methods: Mapping[str, Method], forecaster: Forecaster) -> None:
         self._resources = resources
-        self._turns = {name: method.turns for name, method in methods.items() if method.turns}
+        self._turns = {name: max(method.turns.values()) for name, method in methods.items() if method.turns}
         self._forecaster = forecaster
         # A variant that fails to start the first time is not tried again. One that has started once always is.
         self._first_failures: dict[tuple[str, str], str | None] = {}
@@ -43,9 +43,9 @@ class BlockRunner:
             return [failure]
         if perf:
             outcomes = [profiler.profile(resources, perf, first, flags)]
-        elif turns := self._turns.get(first.workload):
+        elif turn := self._turns.get(first.workload):
             chance = random.Random(f"{resources.plan.seed} {first.number}")
-            outcomes = play_in_turns(resources, {run: turns[run.setup] for run in runs}, flags, chance)
+            outcomes = play_in_turns(resources, runs, turn, flags, chance)
         else:
             outcomes = [measure(resources, first, flags)]
         for outcome in outcomes:

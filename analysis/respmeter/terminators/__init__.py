@@ -45,7 +45,6 @@ class TerminatorKind:
     resumes_under: tuple[str, ...] | None = None
     # Takes what the version flag prints, and returns what the config needs of it. It may raise a UsageError.
     inspect: Callable[[str], str] = lambda _printed: ""
-    turn: float = 0.05  # seconds, in a study in turns: enough to get into its stride after a pause
     scenario: str = ""  # a built-in one that uses it
     rank: int = 100  # its place in lists, before its name decides
 

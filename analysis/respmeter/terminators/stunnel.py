@@ -36,7 +36,6 @@ KIND = TerminatorKind(
     version_flag="-version",
     config=_config,
     arguments=lambda _tunnel, file: [file],
-    turn=0.1,  # its thread per connection takes longer to settle
     scenario="tls-matrix",
     rank=1,
 )

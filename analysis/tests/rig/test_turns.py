@@ -1,20 +1,20 @@
 """Studies whose variants take turns, and studies that repeat to a precision."""
 
 import json
-import random
 import shutil
-from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 
 from respmeter.errors import UsageError
+from respmeter.results.generator.records import Done, Start, Summary
 from respmeter.results.model import Turns
 from respmeter.results.reader import read_study
 from respmeter.rig.host import machine
 from respmeter.rig.host.local import local_host
+from respmeter.rig.load.generator import Generator
 from respmeter.rig.measure import audit
-from respmeter.rig.measure.rounds import lap
+from respmeter.rig.measure.active_run import ActiveRun
 from respmeter.rig.preflight.resources import gather
 from respmeter.rig.preflight.turns import choose_methods
 from respmeter.scenario import files
@@ -38,13 +38,6 @@ def methods_of(plan):
 
 def began(folder):
     return {one.run.number: one.began for one in read_study(folder).measurements}
-
-
-def test_a_lap_gives_each_the_same_time_and_keeps_short_turns_side_by_side():
-    order = lap({"plain": 0.01, "native": 0.01, "hitch": 0.05, "stunnel": 0.1}, random.Random(1))
-    assert Counter(order) == {"plain": 10, "native": 10, "hitch": 2, "stunnel": 1}
-    firsts = [at for at, name in enumerate(order) if name in ("plain", "native")][::2]
-    assert {tuple(order[at : at + 2]) for at in firsts} == {("plain", "native"), ("native", "plain")}
 
 
 @pytest.mark.parametrize(
@@ -76,8 +69,8 @@ def test_only_a_scenario_or_flag_that_asks_for_turns_gets_them(plan_of):
     assert methods_of(plan_of(old, turns=True))["w"].turns == {"plain-plain": 0.01, "native-native": 0.01}
     assert methods_of(plan_of(f"turns = true\n{LOAD}"))["w"].turns == {}
     assert not plan_of(PAIR + LOAD, turns=False).turns
-    paced = PAIR.replace("true", '"30ms"') + LOAD.replace("-c 2", "--rps 100") + "whole_runs = false"
-    assert set(methods_of(plan_of(paced))["w"].turns.values()) == {0.03}
+    paced = PAIR.replace("true", '"40ms"') + LOAD.replace("-c 2", "--rps 100") + "whole_runs = false"
+    assert set(methods_of(plan_of(paced))["w"].turns.values()) == {0.04}
     assert [make_plan(files.load("tls-matrix"), Overrides(quick=quick)).turns for quick in (False, True)] == [0, 1]
 
 
@@ -108,7 +101,7 @@ def test_variants_take_turns_are_checked_and_are_resumed_together(respmeter, in_
 
     found = [one for one in read_study(folder).measurements if one.run.workload == "w"]
     turns = {one.run.setup: one.run.turns.seconds for one in found}
-    assert turns == {"plain-plain": 0.01, "native-native": 0.01, "native-stunnel": 0.1}
+    assert turns == {"plain-plain": 0.03, "native-native": 0.03, "native-stunnel": 0.03}
     for one in found:
         assert one.window.server_counts["calls:GET"] == one.count("ops") > 0
         assert one.window.cores.keys() == one.window.usage.keys() >= {"server", "generator"}
@@ -122,6 +115,27 @@ def test_variants_take_turns_are_checked_and_are_resumed_together(respmeter, in_
     shutil.rmtree(folder / "runs/0002")
     in_process(*RUN)
     assert [number for number, at in began(folder).items() if at != before[number]] == [1, 2, 3]
+
+
+def test_variants_connect_one_at_a_time_for_each_test(respmeter, in_process, monkeypatch):
+    taken, take = [], Generator.take
+
+    def noting_take(generator, kind):
+        slices, record = take(generator, kind)
+        if getattr(record, "test", "") in ("SET", "GET"):
+            taken.append((generator.pid, kind, record.test))
+        return slices, record
+
+    monkeypatch.setattr(Generator, "take", noting_take)
+    monkeypatch.setattr(ActiveRun, "prepare", lambda run, real=ActiveRun.prepare: (taken.append("starts"), real(run)))
+    respmeter.scenario(f"repeats = 1\n{PAIR}{LOAD.replace('get', 'set,get')}")
+    in_process(*RUN)
+    order = [one for one in taken if one == "starts" or one[1] is not Done]
+    first, second = order[1][0], order[3][0]
+    assert order[:8] == [
+        *("starts", (first, Start, "SET"), "starts", (second, Start, "SET")),
+        *((first, Summary, "SET"), (first, Start, "GET"), (second, Summary, "SET"), (second, Start, "GET")),
+    ]
 
 
 def test_a_turn_that_is_hardly_longer_than_a_request_is_warned_of():

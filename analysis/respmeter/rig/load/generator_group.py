@@ -34,6 +34,7 @@ class GeneratorGroup:
         self.corrections: dict[Host, clocks.Offset] = {}  # given to generators that time each other's messages
         self._server_host = server_host
         self._merged: list[Event] = []
+        self._starts: list[Start] = []  # of a test that is connected, until await_ready
         self._offsets: dict[Host, clocks.Offset] = {}
         self._slice: float = POLL_SECONDS
         self._ready_since = time.monotonic()
@@ -71,10 +72,16 @@ class GeneratorGroup:
         for _ in self._listen(kind, min(PERIOD if self._feed else POLL_SECONDS, SLICES_IN_PIPE * self._slice)):
             pass
 
+    def await_connected(self) -> None:
+        """Runs in turns connect one by one, as whole runs do: how stunnel's handshakes overlap decides its cost."""
+        if not self._starts:
+            self._await(Start)
+            self._starts = [generator.take(Start)[1] for generator in self.members]
+
     def await_ready(self) -> Start:
         """Until the next test is connected and warm."""
-        self._await(Start)
-        starts = [generator.take(Start)[1] for generator in self.members]
+        self.await_connected()
+        starts, self._starts = self._starts, []
         for generator, start in zip(self.members, starts, strict=True):
             generator.patience = PATIENCE + start.warmup + start.slice
         self._merged.append(start := merging.merge_starts(starts) if len(starts) > 1 else starts[0])

@@ -111,5 +111,7 @@ def measure_window(runs: Sequence[ActiveRun], play: Callable[[], Sequence[Observ
     for run, start, meter, seen in zip(runs, starts, meters, watches, strict=True):
         with run.at_fault():
             _close(run, start, meter, cores, seen)
+            if run.turns and len(run.windows) < len(run.load.tests):
+                run.generators.await_connected()
     if feed := runs[0].resources.feed:
         feed.flush()

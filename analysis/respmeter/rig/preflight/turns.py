@@ -1,15 +1,15 @@
 """Decides for each workload of a study whether its variants take turns, and how long a turn is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from respmeter.results.model import Method
 from respmeter.rig.host import machine
 from respmeter.rig.preflight import footprint
 from respmeter.rig.preflight.resources import Resources, terminators_of
 from respmeter.rig.servers import config, kvrocks
-from respmeter.scenario.values import TERMINATORS
 
-DIRECT_TURN = 0.01  # seconds; each kind of terminator has its own
+DIRECT_TURN = 0.01  # seconds
+TERMINATOR_TURN = 0.03  # its queues take milliseconds to fill and to drain
 # Ordering a turn from another machine, or from several generators at once, takes tens of milliseconds.
 LEAST_ORDERED_TURN = 0.1
 # A server's timers tick while the others have their turns, and that CPU counts as its own.
@@ -63,14 +63,15 @@ def _drawbacks(resources: Resources, name: str) -> Iterator[str]:
         yield f"with over {MOST_VARIANTS} variants, each server would be idle for too long"
 
 
-def usual_turn(setup: str) -> float:
-    return max((TERMINATORS[name].turn for name in terminators_of(setup).values()), default=DIRECT_TURN)
+def usual_turn(setups: Iterable[str]) -> float:
+    """For all these setups together."""
+    return TERMINATOR_TURN if any(map(terminators_of, setups)) else DIRECT_TURN
 
 
-def _turn(resources: Resources, setup: str) -> float:
-    chosen = resources.plan.turns
+def _turn(resources: Resources) -> float:
+    plan = resources.plan
     is_remote = any(named.name for named in resources.hosts.load_hosts)
-    return max(usual_turn(setup) if chosen is True else chosen, LEAST_ORDERED_TURN * is_remote)
+    return max(usual_turn(plan.setups) if plan.turns is True else plan.turns, LEAST_ORDERED_TURN * is_remote)
 
 
 def _choose(resources: Resources, name: str) -> Method:
@@ -81,7 +82,7 @@ def _choose(resources: Resources, name: str) -> Method:
     reasons += _drawbacks(resources, name) if plan.workloads[name].whole_runs is None else ()
     if reasons:
         return Method(reason=reasons[0])
-    return Method(turns={setup: _turn(resources, setup) for setup in plan.setups})
+    return Method(turns=dict.fromkeys(plan.setups, _turn(resources)))
 
 
 def choose_methods(resources: Resources) -> dict[str, Method]:
