@@ -65,17 +65,22 @@ def _metrics(plan: Plan, paced: dict[str, bool]) -> Iterator[tuple[Metric, list[
         yield metric, suited if suited or metric.needs else rest
 
 
+def by_case(measurements: Iterable[Measurement]) -> dict[tuple[str, str, str], list[Measurement]]:
+    """By server, setup and workload."""
+    found = defaultdict(list)
+    for one in measurements:
+        found[one.run.server, one.run.setup, one.run.workload].append(one)
+    return found
+
+
 def contests(plan: Plan, measurements: Iterable[Measurement]) -> list[Contest]:
     """By the scenario's `lead`. Without one, by capacity, CPU, and throughput or else p99."""
-    runs: dict[tuple[str, str, str], list[Measurement]] = defaultdict(list)
-    offered: dict[str, bool] = {}
-    for one in measurements:
-        runs[one.run.server, one.run.setup, one.run.workload].append(one)
-        offered.setdefault(one.run.workload, one.offered.paced)
+    runs = by_case(measurements)
+    offered = {workload: found[0].offered.paced for (_, _, workload), found in runs.items()}
     paced = {name: offered[name] for name, load in plan.workloads.items() if name in offered and load.is_steady}
     variants = plan.variants
     cases = [(server, setup, name) for server, setup in variants.keys for name in paced]
-    entries = {case: Contender(*case, Sample(runs[case])) for case in cases}
+    entries = {case: Contender(*case, Sample(runs.get(case, ()))) for case in cases}
     (server, setup), workload = variants.reference()
     found = []
     for metric, names in _metrics(plan, paced):

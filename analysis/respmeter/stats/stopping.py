@@ -1,6 +1,5 @@
 """When a study that aims at a precision has enough repeats."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -8,7 +7,7 @@ from respmeter.metrics import of_runs
 from respmeter.results.measurement import Measurement
 from respmeter.scenario.plan import Plan
 from respmeter.stats.figure import Estimate
-from respmeter.stats.leading import contests, leading_comparisons
+from respmeter.stats.leading import by_case, contests, leading_comparisons
 from respmeter.stats.precision import precision_of
 from respmeter.stats.sample import Sample
 
@@ -23,11 +22,8 @@ def _time_of_step(index: int, run: Measurement) -> float | None:
 
 
 def _times_of_steps(plan: Plan, measurements: Sequence[Measurement]) -> Iterator[Estimate]:
-    cases: dict[tuple[str, str, str], list[Measurement]] = defaultdict(list)
-    for one in measurements:
-        if plan.workloads[one.run.workload].steps and one.window.steps:
-            cases[one.run.server, one.run.setup, one.run.workload].append(one)
-    for runs in cases.values():
+    timed = (one for one in measurements if plan.workloads[one.run.workload].steps and one.window.steps)
+    for runs in by_case(timed).values():
         for index in range(min(len(one.window.steps) for one in runs)):
             yield Sample(runs).estimate(of_runs(partial(_time_of_step, index)))
 

@@ -63,7 +63,7 @@ def latency_clause(estimate: Estimate, name: str) -> str:
 
 def _warnings(grid: Grid, variant: Variant, workload: str, whose: str = "its") -> str:
     return "".join(
-        f" {caveat.text.capitalize()} in some of {whose} runs, and may have been the limit."
+        f" {caveat.text[0].upper()}{caveat.text[1:]} in some of {whose} runs, and may have been the limit."
         for caveat in grid.sample(variant, workload).caveats(THROUGHPUT)
     )
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -33,6 +34,7 @@ _FREE_SEED = ResultWarning(
 )
 
 
+@cache
 def open_fixed_seed() -> str:
     """A name for $LD_PRELOAD, which cannot quote a space in a path. It lasts as long as this process."""
     return f"/proc/{os.getpid()}/fd/{os.open(installed.fixed_seed_path(), os.O_RDONLY)}"
