@@ -50,7 +50,7 @@ def _play(resources: Resources, turn: float, number: int, store: writer.Writer) 
 def _measure(resources: Resources, methods: Mapping[str, float], budget: float, store: writer.Writer) -> Rounds:
     """In whole cycles of all methods, two at least. Whole runs are the noisiest, so they come most often."""
     rounds: Rounds = {method: defaultdict(list) for method in methods}
-    cycle, chance = [*methods, *[WHOLE] * len(methods)], random.Random(1)
+    cycle, chance = [*methods, *[WHOLE] * (len(methods) - 1)], random.Random(1)
     began, cycles = time.monotonic(), 0
     while cycles < 2 or (time.monotonic() - began) * (cycles + 1) / cycles < budget:
         for number, method in enumerate(chance.sample(cycle, len(cycle)), cycles * len(cycle) + 1):
