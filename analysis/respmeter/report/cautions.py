@@ -1,15 +1,18 @@
-"""Warnings that no run could give itself: an older release measured it wrongly, or its TLS is unlike the rest."""
+"""Warnings that no run could give itself: an older release measured it wrongly, its TLS is unlike the rest, or the
+cost of its terminator is partly chance.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from respmeter.report import phrases
 from respmeter.results.measurement import Measurement
-from respmeter.results.model import SERVER, SESSION_RESUMPTION, RunRecord
+from respmeter.results.model import CLIENT_TERMINATOR, SERVER, SERVER_TERMINATOR, SESSION_RESUMPTION, RunRecord
 from respmeter.scenario.setups import Setup
-from respmeter.scenario.values import NATIVE, PLAIN
+from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
 
 MOST_NAMED = 4
+MANY_PAGE_FAULTS = 10_000  # per second of CPU, of which they then take a few percent
 
 
 def _some(names: Sequence[str]) -> str:
@@ -66,8 +69,24 @@ def _unlike_tls(measurements: Sequence[Measurement]) -> Iterator[str]:
             yield f"The runs negotiated different {what} ({uses}), so a part of what separates them may be due to that."
 
 
+def _page_faults(measurements: Sequence[Measurement]) -> Iterator[str]:
+    """New connections take page faults in any program, so tests that make them do not count."""
+    found: dict[str, list[tuple[int, float, float]]] = {}
+    for one in measurements:
+        client, server = Setup.parse(one.run.setup).ends
+        for role, name in ((CLIENT_TERMINATOR, client), (SERVER_TERMINATOR, server)):
+            if role in one.window.page_faults and one.count("ops") > 0 and not one.count("connects") > 0:
+                faults = one.window.page_faults[role]
+                found.setdefault(name, []).append((faults, one.window.usage[role].cpu_seconds, one.count("ops")))
+    for name, tests in found.items():
+        if sum(faults for faults, _, _ in tests) > MANY_PAGE_FAULTS * sum(seconds for _, seconds, _ in tests):
+            most = phrases.number(max(faults / ops for faults, _, ops in tests))
+            advice = f" {TERMINATORS[name].page_fault_advice}" if name in TERMINATORS else ""
+            yield f"Page faults are a part of {name}'s cost here: it took up to {most} per operation.{advice}"
+
+
 def of_whole(measurements: Sequence[Measurement]) -> list[str]:
-    return [*_outdated(measurements), *_unlike_tls(measurements)]
+    return [*_outdated(measurements), *_unlike_tls(measurements), *_page_faults(measurements)]
 
 
 def beside_comparisons(measurements: Sequence[Measurement]) -> list[str]:

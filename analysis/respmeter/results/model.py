@@ -252,6 +252,7 @@ class Window(Record):
     test: str
     usage: dict[str, Usage]  # by role
     cores: dict[str, list[int]] = {}  # by role, where its threads were allowed at the end; older results lack it
+    page_faults: dict[str, int] = {}  # by role, of the terminators whose cost is known to depend on them
     server_counts: dict[str, int] = {}
     warnings: list[ResultWarning] = []
     steps: list[Span] = []

@@ -20,6 +20,7 @@ from respmeter.rig.blocks import BlockRunner
 from respmeter.rig.deploy.deployment import deploy
 from respmeter.rig.forecaster import Forecaster
 from respmeter.rig.host.local import local_host
+from respmeter.rig.host.machine import ALLOCATOR
 from respmeter.rig.host.programs import Program
 from respmeter.rig.host.remote.access import open_hosts
 from respmeter.rig.host.remote.flags import HERE, MachineFlags
@@ -73,6 +74,8 @@ def _check_resumable(resources: Resources, stored: Manifest, folder: Path) -> No
     changed += [
         f"the machine's {key}" for key in ("cpu", "cores", "kernel") if getattr(then, key) != getattr(today, key)
     ]
+    if (tuning := then.settings.get(ALLOCATOR)) not in (None, today.settings[ALLOCATOR]):
+        changed.append(f"the {ALLOCATOR} (then {tuning})")
     hardware = [
         [(one.roles, one.machine.cpu, one.machine.cores) for one in found]
         for found in (stored.environment.stations, environment.describe_hosts(resources))

@@ -36,6 +36,9 @@ KIND = TerminatorKind(
     version_flag="-version",
     config=_config,
     arguments=lambda _tunnel, file: [file],
+    # It calls mallopt(M_MMAP_THRESHOLD, 4096), and OpenSSL's buffers are larger.
+    page_fault_advice="It maps fresh memory for each buffer that its heap has no room for, so its cost varies from "
+    "start to start and with earlier connections. MALLOC_MMAP_MAX_=0 in its environment stops that.",
     scenario="tls-matrix",
     rank=1,
 )

@@ -49,6 +49,17 @@ def test_two_ciphers_in_one_study_are_named_beside_the_comparison(findings_after
     assert ("different ciphers" in text) == warns
 
 
+@pytest.mark.parametrize(("per_second", "warns"), [(50_000, True), (2_000, False)])
+def test_many_page_faults_of_stunnel_are_named_with_their_remedy(findings_after, per_second, warns):
+    def edit(run):
+        window = run["windows"][0]
+        window["usage"]["server_terminator"] = {"user_seconds": 1, "system_seconds": 1}
+        window["page_faults"] = {"server_terminator": 2 * per_second}
+
+    text = findings_after(edit, WORKLOAD.replace('"native", "hitch"', '"stunnel"'))
+    assert ("a part of stunnel's cost" in text) == ("MMAP" in text) == warns
+
+
 def test_a_search_that_the_generator_could_not_follow_measured_nothing(findings_after):
     trials = [trial.model_dump() for trial in trials_of(LIMITED, LIMITED, MISSED)]
     text = findings_after(lambda run: run.update(trials=trials), WORKLOAD + 'capacity = { latency = "1ms" }')

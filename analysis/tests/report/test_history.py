@@ -130,3 +130,13 @@ def test_stored_figures_are_used_only_while_the_data_is_unchanged(tmp_path, monk
         assert points.read_figures(tmp_path).points[0].value == pytest.approx(0.9)
     (tmp_path / "runs/0003/generator.jsonl").write_text("")
     assert "damaged" in points.read_figures(tmp_path).gap
+
+
+@pytest.mark.parametrize(("tuning", "marks"), [("none", []), ("MALLOC_ARENA_MAX=2", ["machine"])])
+def test_results_from_before_allocator_variables_were_stored_are_taken_to_have_none(tmp_path, tuning, marks):
+    folders = studies(tmp_path, [100] * 4)
+    for path in (folder / "manifest.json" for folder in folders[2:]):
+        manifest = json.loads(path.read_text())
+        manifest["environment"]["machine"]["settings"]["allocator variables"] = tuning
+        path.write_text(json.dumps(manifest))
+    assert [mark["kind"] for mark in found_in(folders)["marks"]] == marks

@@ -63,3 +63,23 @@ def test_one_new_file_is_a_terminator_whose_results_open_without_it(respmeter, i
     (report := study.folder / "report.md").unlink()
     in_process("report", "result")
     assert "burrow" in report.read_text()
+
+
+def test_the_advised_variable_ends_stunnels_page_faults_and_is_recorded(respmeter, in_process, monkeypatch):
+    """With this many connections, its heaps have no room to spare."""
+    load = "-t set,get -c 100 -n 3000 --warmup 0.05"
+    respmeter.scenario(f'repeats = 1\nsetups = ["stunnel"]\nworkloads.w.bench = "{load}"')
+
+    def most_faults(folder):
+        in_process("run", "study.toml", "--out", folder)
+        found = read_study(respmeter.folder / folder).measurements
+        return max(one.window.page_faults["server_terminator"] / one.count("ops") for one in found)
+
+    assert most_faults("shipped") > 0.5
+    monkeypatch.setenv("MALLOC_MMAP_MAX_", "0")
+    assert most_faults("tuned") < 0.2
+    assert "variables: none in A, MALLOC_MMAP_MAX_=0 in B" in " ".join(
+        in_process("compare", "shipped", "tuned").out.split()
+    )
+    refusal = in_process("run", "study.toml", "--out", "shipped", "--resume", status=2).err
+    assert "the allocator variables (then none)" in " ".join(refusal.split())

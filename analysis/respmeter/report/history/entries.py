@@ -49,7 +49,8 @@ def _date(text: str) -> datetime | None:
 
 def _machine(manifest: Manifest | GateManifest) -> Facts:
     found, machine = manifest.environment, manifest.environment.machine
-    return machine.settings | {
+    # Older results do not name a setting that is none, and are of the same machine all the same.
+    return {name: value for name, value in machine.settings.items() if value != "none"} | {
         "CPU": machine.cpu,
         "cores": f"{len(machine.usable_cores)} of {machine.cores}",
         "memory": f"{machine.memory_bytes / 2**30:.0f} GiB",  # the kernel's own share varies from boot to boot

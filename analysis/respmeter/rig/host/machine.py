@@ -11,6 +11,7 @@ import psutil
 from respmeter.results.model import Machine
 from respmeter.scenario.values import parse_cores
 
+ALLOCATOR = "allocator variables"
 _SETTINGS = {
     "transparent huge pages": "/sys/kernel/mm/transparent_hugepage/enabled",
     "CPU governor": "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
@@ -40,6 +41,9 @@ def describe() -> Machine:
     settings = {
         name: re.sub(r".*\[(.*)\].*", r"\1", value) for name, path in _SETTINGS.items() if (value := read_text(path))
     }
+    # Every daemon inherits them.
+    tuning = sorted(name for name in os.environ if name.startswith("MALLOC_") or name == "GLIBC_TUNABLES")
+    settings[ALLOCATOR] = " ".join(f"{name}={os.environ[name]}" for name in tuning) or "none"
     siblings = [cores for cores in _core_lists("cpu/cpu[0-9]*/topology/thread_siblings_list") if len(cores) > 1]
     second_threads = {core for cores in siblings for core in cores[1:]}
     return Machine(

@@ -91,6 +91,13 @@ def read_cpu(pid: int) -> CpuReading:
     return reading
 
 
+def read_page_faults(pid: int) -> int:
+    """Those that needed no disk, of the process with its threads. psutil does not give them."""
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[7])
+    return 0
+
+
 def _total_size(processes: list[psutil.Process]) -> int | None:
     """Proportional set size, so that pages shared with a fork count once. Where that is forbidden, resident size."""
     sizes = []

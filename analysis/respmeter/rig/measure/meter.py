@@ -1,5 +1,7 @@
 """What the processes and machines of a run used during one window."""
 
+from collections import Counter
+
 from respmeter.results.model import GENERATOR, MachineUse, Usage
 from respmeter.rig.host import sampling
 from respmeter.rig.host.interfaces import Functions
@@ -23,6 +25,8 @@ class UsageMeter:
         # Workers on one machine would take each other for strangers.
         self.saw_other_respmeter = not resources.server.name and resources.host.has_other_respmeter()
         self.counts_before = self._backend.counters()
+        self._mappers = [one for one in deployment.terminators if one.kind.page_fault_advice]
+        self._faults_before = self._read_page_faults()
         self._before = self._after = self._read_cpu()
         self._links_before = self._links_after = network_use.read(self._hosts, self._address)
 
@@ -31,6 +35,16 @@ class UsageMeter:
             role: sampling.total(host.call(sampling.read_cpu, pid) for host, pid in found)
             for role, found in self._others.items()
         }
+
+    def _read_page_faults(self) -> Counter[str]:
+        found: Counter[str] = Counter()
+        for terminator in self._mappers:
+            found[terminator.role] += terminator.host.call(sampling.read_page_faults, terminator.pid)
+        return found
+
+    def page_faults(self) -> dict[str, int]:
+        """By role, of the terminators whose cost is known to depend on them."""
+        return {role: count - self._faults_before[role] for role, count in self._read_page_faults().items()}
 
     def stop(self) -> None:
         self._links_after = network_use.read(self._hosts, self._address)

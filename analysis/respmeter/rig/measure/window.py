@@ -30,7 +30,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     """The server is asked before the generator moves on, since its next test may begin with a warm-up."""
     deployment, generators = run.deployment, run.generators
     backend, load = deployment.backend, deployment.load
-    usage = meter.usage()
+    usage, page_faults = meter.usage(), meter.page_faults()
     deployment.check_health()
     allowed_cores = claims.observe_cores(run)
     run.tls_libraries = run.tls_libraries or claims.observe_tls_libraries(run, start)
@@ -63,6 +63,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     window = Window(
         test=summary.test,
         usage=usage,
+        page_faults=page_faults,
         cores=allowed_cores,
         server_counts={} if counts_lost else counts,
         warnings=[
