@@ -45,6 +45,7 @@ class TerminatorKind:
     resumes_under: tuple[str, ...] | None = None
     # Takes what the version flag prints, and returns what the config needs of it. It may raise a UsageError.
     inspect: Callable[[str], str] = lambda _printed: ""
+    turn: float = 0.06  # seconds, in a study in turns: enough that its slow start after a pause hardly counts
     page_fault_advice: str = ""  # the cause and the remedy, for one that is known to take them as it relays
     scenario: str = ""  # a built-in one that uses it
     rank: int = 100  # its place in lists, before its name decides

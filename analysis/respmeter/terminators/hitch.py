@@ -33,6 +33,7 @@ KIND = TerminatorKind(
     arguments=lambda tunnel, file: [*["--client"] * tunnel.is_client, f"--config={file}"],
     has_client_certificate=False,
     resumes_under=("TLSv1.2",),
+    turn=0.03,
     scenario="tls-matrix",
     rank=2,
 )

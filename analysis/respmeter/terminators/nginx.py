@@ -72,6 +72,7 @@ KIND = TerminatorKind(
     config=_config,
     arguments=lambda _tunnel, file: ["-e", "stderr", "-p", "./", "-c", file],
     inspect=_inspect,
+    turn=0.03,
     scenario="terminators",
     rank=4,
 )

@@ -7,9 +7,9 @@ from respmeter.rig.host import machine
 from respmeter.rig.preflight import footprint
 from respmeter.rig.preflight.resources import Resources, terminators_of
 from respmeter.rig.servers import config, kvrocks
+from respmeter.scenario.values import TERMINATORS
 
-DIRECT_TURN = 0.01  # seconds
-TERMINATOR_TURN = 0.03  # its queues take milliseconds to fill and to drain
+DIRECT_TURN = 0.01  # seconds; each kind of terminator has its own
 # Ordering a turn from another machine, or from several generators at once, takes tens of milliseconds.
 LEAST_ORDERED_TURN = 0.1
 # A server's timers tick while the others have their turns, and that CPU counts as its own.
@@ -64,8 +64,9 @@ def _drawbacks(resources: Resources, name: str) -> Iterator[str]:
 
 
 def usual_turn(setups: Iterable[str]) -> float:
-    """For all these setups together."""
-    return TERMINATOR_TURN if any(map(terminators_of, setups)) else DIRECT_TURN
+    """The longest that any of them needs."""
+    turns = (TERMINATORS[name].turn for setup in setups for name in terminators_of(setup).values())
+    return max(turns, default=DIRECT_TURN)
 
 
 def _turn(resources: Resources) -> float:
