@@ -101,12 +101,12 @@ def test_variants_take_turns_are_checked_and_are_resumed_together(respmeter, in_
 
     found = [one for one in read_study(folder).measurements if one.run.workload == "w"]
     turns = {one.run.setup: one.run.turns.seconds for one in found}
-    assert turns == {"plain-plain": 0.06, "native-native": 0.06, "native-stunnel": 0.06}
+    assert turns == {"plain-plain": 0.03, "native-native": 0.03, "native-stunnel": 0.03}
     for one in found:
         assert one.window.server_counts["calls:GET"] == one.count("ops") > 0
         assert one.window.cores.keys() == one.window.usage.keys() >= {"server", "generator"}
     page = (folder / "report.md").read_text()
-    assert all(text in page for text in sentences)
+    assert all(text in page for text in [*sentences, "turns put stunnel's cost"])
     for plot in ("throughput", "latency-time", "latency-heatmap"):
         assert f"{plot}-paced." in page
         assert f"{plot}-w." not in page
