@@ -31,6 +31,23 @@ def test_more_clients_than_a_unix_socket_has_backlog_wait_their_turn(bench, star
     assert run.finish().summary["ops"] == server.calls("incr") == 100
 
 
+@pytest.mark.parametrize("batch", [1, 3])
+def test_only_a_batch_of_connections_is_being_opened_at_one_time(bench, scripted, batch):
+    waiting, counts = [], []
+
+    def slow_to_greet(peer):
+        for words in peer.requests():
+            if words == [b"PING"]:
+                waiting.append(peer)
+                counts.append(len(waiting))
+                time.sleep(0.1)
+                waiting.remove(peer)
+            peer.send(b"+PONG\r\n")
+
+    bench.run(scripted(slow_to_greet), f"-c 6 --connect-batch {batch} --ping -n 6 GET k")
+    assert (len(counts), max(counts)) == (6, batch)
+
+
 def test_dbnum_selects_the_database_on_every_new_connection(bench, server):
     bench.run(server, "--dbnum 3 -k 0 -c 2 -n 10 -r 10 --sequential -t set")
     assert {name: database["keys"] for name, database in server.client.info("keyspace").items()} == {"db3": 10}

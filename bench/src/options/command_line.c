@@ -33,6 +33,7 @@ static void set_defaults(struct options *options) {
         .fcall_keys = 1,
         .read_back_timeout = 10 * SECOND,
         .keep_alive = 1,
+        .connect_batch = 64, /* more would overflow a server's listen backlog, which costs a second each time */
         .connect_timeout = 5 * SECOND,
         .timeout = UNSET,
         .drain = UNSET,

@@ -292,6 +292,7 @@ static const struct flag flags[] = {
     SECTION("Connections and faults"),
     {"-k", "1|0", "0 reconnects after each request or batch (1)", IS_COUNT(keep_alive, 0, 1)},
     {"--reconnect-every", "N", "Reconnect each client after N requests", IS_COUNT(reconnect_every, 1, LIMIT_REQUESTS)},
+    {"--connect-batch", "N", "Connections being opened at one time, before a test (64)", IS_COUNT(connect_batch, 1, LIMIT_CLIENTS)},
     {"--connect-timeout", "TIME", "For connecting, handshake and login (5; 0 is none)", IS_TIME(connect_timeout, 0, LIMIT_SECONDS)},
     {"--timeout", "TIME", "For a reply (30; none under --duration; 0 is none)", IS_TIME(timeout, 0, LIMIT_SECONDS)},
     {"--drain", "TIME", "Wait for replies after the deadline (0.25)", IS_TIME(drain, 0, 3600)},

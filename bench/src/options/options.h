@@ -111,6 +111,7 @@ struct options {
     bool seed_given;
 
     uint64_t keep_alive, reconnect_every, connect_timeout, timeout, drain, reconnect_for, reconnect_delay;
+    uint64_t connect_batch;
     bool drain_given, reconnect, allow_errors;
     struct retry_options retry;
 

@@ -6,9 +6,6 @@
 
 #include "base/memory.h"
 
-/* More connections at once would overflow a server's listen backlog, which costs a second each time. */
-enum { OPENING_AT_ONCE = 64 };
-
 static bool must_end(struct worker *worker) {
     return failure_is_set(&worker->loop.failure) || atomic_load_explicit(&worker->mailbox.halt, memory_order_relaxed);
 }
@@ -40,7 +37,7 @@ __attribute__((flatten)) static void poll_once(struct worker *worker, uint64_t w
 }
 
 static uint64_t opening_at_once(const struct worker *worker) {
-    return (OPENING_AT_ONCE + worker->options->threads - 1) / worker->options->threads;
+    return (worker->options->connect_batch + worker->options->threads - 1) / worker->options->threads;
 }
 
 static void connect_clients(struct worker *worker) {
