@@ -1,5 +1,5 @@
-"""Warnings that no run could give itself: an older release measured it wrongly, its TLS is unlike the rest, or the
-cost of its terminator is partly chance.
+"""Warnings that no run could give itself: an older release measured it wrongly, its TLS is unlike the rest, or page
+faults are a part of its terminator's cost.
 """
 
 import re
@@ -12,6 +12,7 @@ from respmeter.scenario.setups import Setup
 from respmeter.scenario.values import NATIVE, PLAIN, TERMINATORS
 
 MOST_NAMED = 4
+FEW_CONNECTIONS = 16  # stunnel's heaps have room for these on any machine
 MANY_PAGE_FAULTS = 10_000  # per second of CPU, of which they then take a few percent
 
 
@@ -25,6 +26,8 @@ def _faults(one: Measurement) -> Iterator[str]:
     run, setup = one.run, Setup.parse(one.run.setup)
     if "hitch" in setup.ends:
         yield "hitch left the cores named here for the machine's first ones, which may be the server's"
+    if setup.ends[1] == "stunnel" and (one.offered.connections or 0) > FEW_CONNECTIONS:
+        yield "stunnel's cost depended on how the handshakes happened to overlap, and on the tests before"
     if not set(setup.ends) <= {PLAIN, NATIVE} and run.commands and "--cluster" in run.commands[-1]:
         yield "the load went straight to the cluster's nodes, past the terminators"
     if one.count("connects") > 0 and not setup.has_own_client:

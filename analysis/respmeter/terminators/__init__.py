@@ -46,7 +46,9 @@ class TerminatorKind:
     # Takes what the version flag prints, and returns what the config needs of it. It may raise a UsageError.
     inspect: Callable[[str], str] = lambda _printed: ""
     turn: float = 0.06  # seconds, in a study in turns: enough that its slow start after a pause hardly counts
-    turn_gap: str = ""  # where calibration has put its cost in turns, if that is not as in whole runs
+    # Its cost depends on how handshakes overlapped, and on earlier connections. So each test gets a fresh one, to
+    # which the clients connect in order.
+    remembers_connections: bool = False
     page_fault_advice: str = ""  # the cause and the remedy, for one that is known to take them as it relays
     scenario: str = ""  # a built-in one that uses it
     rank: int = 100  # its place in lists, before its name decides

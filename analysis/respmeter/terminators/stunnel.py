@@ -36,11 +36,11 @@ KIND = TerminatorKind(
     version_flag="-version",
     config=_config,
     arguments=lambda _tunnel, file: [file],
-    turn=0.03,  # longer ones come no closer to whole runs
-    turn_gap="4% to 10% above",
+    turn=0.03,
+    remembers_connections=True,
     # It calls mallopt(M_MMAP_THRESHOLD, 4096), and OpenSSL's buffers are larger.
-    page_fault_advice="It maps fresh memory for each buffer that its heap has no room for, so its cost varies from "
-    "start to start and with earlier connections. MALLOC_MMAP_MAX_=0 in its environment stops that.",
+    page_fault_advice="It maps fresh memory for each buffer that its heaps have no room for, which begins at about 16 "
+    "connections for each core of its machine. MALLOC_MMAP_MAX_=0 in its environment stops that.",
     scenario="tls-matrix",
     rank=1,
 )

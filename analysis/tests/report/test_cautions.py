@@ -36,9 +36,10 @@ def trials_of(*outcomes):
 
 
 @pytest.mark.parametrize("observed", [True, False])
-def test_a_result_with_hitch_whose_cores_were_not_observed_is_to_be_run_again(findings_after, observed):
-    text = findings_after(lambda run: observed or run["windows"][0].pop("cores"))
-    assert ("hitch left the cores" in text) == ("Run it again" in text) == (not observed)
+@pytest.mark.parametrize(("setup", "fault"), [("hitch", "hitch left the cores"), ("stunnel", "happened to overlap")])
+def test_a_result_whose_terminator_was_not_observed_is_to_be_run_again(findings_after, observed, setup, fault):
+    text = findings_after(lambda run: observed or run["windows"][0].pop("cores"), WORKLOAD.replace("hitch", setup))
+    assert (fault in text) == ("Run it again" in text) == (not observed)
 
 
 @pytest.mark.parametrize(("other", "warns"), [("TLS_AES_256_GCM_SHA384", True), ("ECDHE-RSA-AES128-GCM-SHA256", False)])

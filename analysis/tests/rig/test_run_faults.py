@@ -185,6 +185,28 @@ def test_a_process_that_crashes_or_hangs_mid_run_fails_it(plan_of, monkeypatch, 
     wait_for(lambda: all(map(is_gone, family)))
 
 
+def test_a_stunnel_that_hangs_in_one_test_is_not_replaced_for_the_next(plan_of, monkeypatch):
+    """Under --duration, requests without a reply are no failure by themselves."""
+    stunnels, begin, receive = [], Child.__init__, Child.receive
+
+    def begin_and_note(child, launch, group):
+        begin(child, launch, group)
+        if "server_terminator.conf" in " ".join(launch.argv):
+            stunnels.append(psutil.Process(child.pid))
+
+    def stop_at_a_slice_of_set(child, timeout):
+        line = receive(child, timeout)
+        if line and '"type":"slice"' in line and '"test":"SET"' in line:
+            stunnels[0].suspend()
+        return line
+
+    monkeypatch.setattr(Child, "__init__", begin_and_note)
+    monkeypatch.setattr(Child, "receive", stop_at_a_slice_of_set)
+    load = '[workloads.w]\nbench = "-t set,get --duration 0.5 --slice 20ms -c 2"'
+    assert "a PING got no answer" in failure_of(plan_of(f'setups = ["stunnel"]\n{load}'))
+    assert len(stunnels) == 1
+
+
 BURNER = """
 import os, sys, threading, time
 def burn():

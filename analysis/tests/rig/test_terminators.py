@@ -6,6 +6,8 @@ import site
 import sys
 from pathlib import Path
 
+import pytest
+
 import respmeter as package
 from respmeter import terminators
 from respmeter.results.reader import read_study
@@ -65,15 +67,31 @@ def test_one_new_file_is_a_terminator_whose_results_open_without_it(respmeter, i
     assert "burrow" in report.read_text()
 
 
+def faults_per_operation(folder):
+    found = (one for one in read_study(folder).measurements if one.run.setup == "native-stunnel")
+    return [one.window.page_faults["server_terminator"] / one.count("ops") for one in found]
+
+
+@pytest.mark.parametrize("method", ["--turns", "--whole-runs"])
+def test_stunnel_takes_the_same_page_faults_in_every_test_and_repeat(respmeter, in_process, monkeypatch, method):
+    """With three connections to a heap, handshakes that overlap leave anything from no faults to these."""
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "16")
+    load = "-t set,get -c 48 -r 100 --duration 0.3 --warmup 0.05"
+    respmeter.scenario(f'repeats = 2\nsetups = ["plain", "stunnel"]\nworkloads.w.bench = "{load}"')
+    in_process("run", "study.toml", method, "--out", "result")
+    found = faults_per_operation(respmeter.folder / "result")
+    assert len(found) == 4
+    assert min(found) > max(1, 0.8 * max(found))
+
+
 def test_the_advised_variable_ends_stunnels_page_faults_and_is_recorded(respmeter, in_process, monkeypatch):
     """With this many connections, its heaps have no room to spare."""
-    load = "-t set,get -c 100 -n 3000 --warmup 0.05"
+    load = f"-t set,get -c {50 * os.cpu_count()} -n {1500 * os.cpu_count()} --warmup 0.05"
     respmeter.scenario(f'repeats = 1\nsetups = ["stunnel"]\nworkloads.w.bench = "{load}"')
 
     def most_faults(folder):
         in_process("run", "study.toml", "--out", folder)
-        found = read_study(respmeter.folder / folder).measurements
-        return max(one.window.page_faults["server_terminator"] / one.count("ops") for one in found)
+        return max(faults_per_operation(respmeter.folder / folder))
 
     assert most_faults("shipped") > 0.5
     monkeypatch.setenv("MALLOC_MMAP_MAX_", "0")

@@ -106,7 +106,7 @@ def test_variants_take_turns_are_checked_and_are_resumed_together(respmeter, in_
         assert one.window.server_counts["calls:GET"] == one.count("ops") > 0
         assert one.window.cores.keys() == one.window.usage.keys() >= {"server", "generator"}
     page = (folder / "report.md").read_text()
-    assert all(text in page for text in [*sentences, "turns put stunnel's cost"])
+    assert all(text in page for text in sentences)
     for plot in ("throughput", "latency-time", "latency-heatmap"):
         assert f"{plot}-paced." in page
         assert f"{plot}-w." not in page

@@ -9,7 +9,7 @@ from respmeter.report.grid import Grid, Variant
 from respmeter.report.phrases import change, number, percent, span
 from respmeter.report.render.document import Block, Bullets, Contents, Heading, Paragraph
 from respmeter.report.study import answer, capacity, delivery, profiles, steps
-from respmeter.report.study.method import how_measured, shortfall, turn_gaps
+from respmeter.report.study.method import how_measured, shortfall
 from respmeter.results.measurement import Measurement
 from respmeter.results.model import SATURATED, SERVER
 from respmeter.stats.figure import Estimate
@@ -177,7 +177,6 @@ def caveats(grid: Grid) -> Iterator[str]:
         )
     yield from machines.limits(study.measurements)
     yield from cautions.beside_comparisons(study.measurements)
-    yield from turn_gaps(study)
     yield from _too_few_cores(grid)
     shared = [
         v.label

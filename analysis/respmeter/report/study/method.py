@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from respmeter.report import phrases
 from respmeter.results.model import Method
 from respmeter.results.reader import Study
-from respmeter.scenario.setups import Setup
-from respmeter.scenario.values import TERMINATORS
 from respmeter.stats.stopping import LEAST_REPEATS, needs_more_repeats, precision_reached
 from respmeter.text import as_typed
 
@@ -40,17 +38,6 @@ def how_measured(study: Study, short: Callable[[str], str]) -> Iterator[str]:
         yield "Runs in turns have no plots over time, since each one's load pauses between its turns."
     if plan.precision and not list(shortfall(study)):
         yield f"Repeats went on until the leading figures were within ±{as_typed(100 * plan.precision)}%."
-
-
-def turn_gaps(study: Study) -> Iterator[str]:
-    """Of the terminators that took turns in front of a server."""
-    ends = {Setup.parse(run.setup).ends[1] for run in study.runs if run.turns}
-    for kind in TERMINATORS.values():
-        if kind.name in ends and kind.turn_gap:
-            yield (
-                f"In calibration, turns put {kind.name}'s cost {kind.turn_gap} that of whole runs, and the intervals "
-                "here do not include that gap. Where it matters, use --whole-runs and more repeats."
-            )
 
 
 def shortfall(study: Study) -> Iterator[str]:

@@ -43,6 +43,12 @@ class Terminator(Daemon):
         self.wait_until(lambda: self.host.call(affinity.is_at_rest, self.pid))
         self.host.call(affinity.confine, self.pid, self.cores)
 
+    def renew(self) -> None:
+        """A fresh process takes its port."""
+        self.restart()
+        self.await_port()
+        self.hold_to_cores()
+
     def note_children(self) -> None:
         self._when_sound = self.host.call(sampling.read_cpu, self.pid)
 

@@ -65,6 +65,10 @@ class Deployment:
     def daemons_beside_server(self) -> list[Daemon]:
         return [*self.backend.daemons, *(one for one in self.terminators if one.host is self._resources.host)]
 
+    @property
+    def remembering_terminators(self) -> list[Terminator]:
+        return [one for one in self.terminators if one.kind.remembers_connections]
+
     def start(self, check_path: Callable[[], None] = lambda: None) -> None:
         """`check_path` raises a RunError unless a request gets through. A port that was taken is replaced."""
         for name, text in (self.security.files if self.security else {}).items():
@@ -97,6 +101,16 @@ class Deployment:
         }
         for end in self.ends if CLIENT_TERMINATOR in names else ():
             end.terminator = self._start_terminator(end.provisioned, end.folder, CLIENT_TERMINATOR, entry)
+        self._prove_path(check_path)
+
+    def renew_terminators(self, check_path: Callable[[], None]) -> None:
+        """Leaves those that remember connections as they were after `start`."""
+        if self.remembering_terminators:
+            for terminator in self.remembering_terminators:
+                terminator.renew()
+            self._prove_path(check_path)
+
+    def _prove_path(self, check_path: Callable[[], None]) -> None:
         try:
             check_path()
         except RunError:

@@ -47,9 +47,12 @@ def find(launcher: Launcher, line: CommandLine, target: Capacity, peak: Summary)
     """`peak` is from a run of the line at full speed."""
     if peak.ops and not Histogram.decode(peak.histogram).count:
         raise RunError("blocking reads have no latency to hold to a target; add other commands, or drop capacity")
+    summary = peak
 
     def try_rate(rate: float) -> Trial:
+        nonlocal summary
         rate = max(round(rate), 1)
+        launcher.refresh_path(after=summary)
         summary = launcher.run_aside([line.after("--rps", str(rate))])
         latency = Histogram.decode(summary.histogram).percentile_ms(target.percentile)
         warnings = {warning.name for warning in summary.warnings}

@@ -39,6 +39,7 @@ class GeneratorGroup:
         self._slice: float = POLL_SECONDS
         self._ready_since = time.monotonic()
         self._timeline: merging.Timeline  # from await_ready
+        self.last_burst: Done  # from go or follow
 
     @property
     def records(self) -> str:
@@ -73,7 +74,7 @@ class GeneratorGroup:
             pass
 
     def await_connected(self) -> None:
-        """Runs in turns connect one by one, as whole runs do: how stunnel's handshakes overlap decides its cost."""
+        """Runs in turns connect one after another, so that none disturbs another's handshakes."""
         if not self._starts:
             self._await(Start)
             self._starts = [generator.take(Start)[1] for generator in self.members]
@@ -129,7 +130,8 @@ class GeneratorGroup:
     def _end_burst(self) -> Done:
         slices, closings = self._take(Done)
         self._merge_burst(slices, closings)
-        return merging.merge(closings, self._timeline.start, test=self._timeline.start.test)
+        self.last_burst = merging.merge(closings, self._timeline.start, test=self._timeline.start.test)
+        return self.last_burst
 
     def go(self, seconds: float | None = None) -> Done:
         """Runs a burst, or the test to its end."""

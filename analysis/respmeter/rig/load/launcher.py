@@ -1,12 +1,13 @@
 """Starts the generators of one run, and remembers their command lines."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from respmeter.errors import RunError
 from respmeter.installed import GENERATOR as GENERATOR_PROGRAM
-from respmeter.results.generator.records import Start, Summary
+from respmeter.results.generator.records import Counts, Start, Summary
 from respmeter.results.model import GENERATOR
 from respmeter.rig.daemons.certificates import CLIENT_PEM
 from respmeter.rig.deploy.client_end import address_flags
@@ -21,6 +22,7 @@ from respmeter.rig.preflight.resources import Resources
 from respmeter.scenario.plan import PlannedRun
 
 SEED_STEP = 1_000_003  # between the generators of a run
+MOST_BATCHES = 128  # of clients that connect in order; each takes a few round trips
 _PRIVATE_FOLDER = re.compile(r"^.*/respmeter-\w+/respmeter-\w+/")
 
 
@@ -54,6 +56,13 @@ class Launcher:
         )
         return Generator(provisioned.host, launch, name)
 
+    def _order_flags(self, line: CommandLine) -> list[str]:
+        """Handshakes that overlap are a race, whose outcome a terminator would remember."""
+        if not (self._deployment.remembering_terminators and line.tests):
+            return []
+        connections = max(test.clients + (test.subscribers or 0) + (test.consumers or 0) for test in line.tests)
+        return ["--connect-batch", str(math.ceil(connections / MOST_BATCHES))]
+
     def _launch(self, generators: GeneratorGroup, lines: Sequence[CommandLine], purpose: str) -> None:
         """Every end runs its part of every line. A repeat's variants share seeds, to get the same requests."""
         parts, hosts = len(self._deployment.ends), self._resources.hosts.load_hosts
@@ -65,7 +74,7 @@ class Launcher:
                 number, named = len(generators.members), end.provisioned.named
                 seed = self._resources.plan.seed * 10_000 + self._run.repeat + number * SEED_STEP
                 own = ["--seed", str(seed), *(["--part", f"{part}/{parts}"] if parts > 1 else [])]
-                own += self._deployment.backend.sentinel_flags()
+                own += [*self._deployment.backend.sentinel_flags(), *self._order_flags(line)]
                 path = self._deployment.entry, self._deployment.backend.is_cluster, line.after(*own)
                 if purpose == GENERATOR:
                     self._record_command(end.flags(*path, copies={}))
@@ -103,6 +112,12 @@ class Launcher:
                 self.handshake = self._greet_server_end()
         except RunError as error:
             raise RunError(f"a PING got no answer through {self._run.setup}: {error}") from error
+
+    def refresh_path(self, after: Counts) -> None:
+        """Between two tests, so that the second does not pay for the first one's connections."""
+        if self._deployment.remembering_terminators and after.unanswered + after.timed_out:
+            self.check_path()  # or a fresh terminator would hide that this one hung
+        self._deployment.renew_terminators(self.check_path)
 
     def _greet_server_end(self) -> Start:
         """A client terminator does not tell what it negotiated, so the generator offers every cipher in its place."""

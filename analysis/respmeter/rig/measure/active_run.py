@@ -43,6 +43,7 @@ class ActiveRun:
         self.failure: str | None = None
         self._planned = planned
         self._started = False
+        self._tests_left = len(self.load.tests)
         self._prefill_seconds = 0.0
         self._began = time.monotonic()
 
@@ -64,6 +65,13 @@ class ActiveRun:
 
     def start_generators(self, extra_flags: Sequence[str]) -> None:
         self.launcher.start_measured([line.after(*extra_flags) for line in (self.load, *self.load.beside)])
+
+    def end_test(self) -> Summary:
+        """The generators connect for the next test at once, so the path is made ready for it first."""
+        self._tests_left -= 1
+        if self._tests_left:
+            self.launcher.refresh_path(after=self.generators.last_burst)
+        return self.generators.end_test()
 
     def conclude(self) -> Outcome:
         resources, planned, handshake = self.resources, self._planned, self.launcher.handshake

@@ -80,9 +80,10 @@ class ContentionMeter:
         self._before = self._after = self._read()
 
     def _read(self) -> dict[str, SchedulerReading]:
+        self._processes = {run: list(_processes(run)) for run in self._runs}  # some are replaced between tests
         pids = defaultdict(list)
-        for run in self._runs:
-            for _, provisioned, pid in _processes(run):
+        for found in self._processes.values():
+            for _, provisioned, pid in found:
                 pids[provisioned.name].append(pid)
         return {one.name: one.host.call(scheduler.read, pids[one.name]) for one in self._hosts if pids[one.name]}
 
@@ -131,7 +132,7 @@ class ContentionMeter:
 
     def assess(self, run: ActiveRun, seconds: float, generator_busy: float, server_cpu: float) -> Assessment:
         """`seconds` is how long this run had the load."""
-        processes = [self._process_time(*found) for found in _processes(run)]
+        processes = [self._process_time(*found) for found in self._processes[run]]
         # A server that was already running may be on the generator's machine, where it is no stranger.
         unseen_cpu = 0 if run.deployment.backend.daemons else server_cpu * len(self._runs)
         machines = {name: self._machine_time(name, unseen_cpu) for name in sorted({one.machine for one in processes})}

@@ -39,7 +39,7 @@ def _close(run: ActiveRun, start: Start, meter: UsageMeter, cores: ContentionMet
     counts = audit.changes(meter.counts_before, backend.counters())
     fields = [probe.removeprefix(actions.INFO) for probe in load.probes if probe.startswith(actions.INFO)]
     told = backend.info_of_primaries("all") if fields else []
-    summary = halted or generators.end_test()
+    summary = halted or run.end_test()
     check_summary(start, summary)
 
     done = [*load.steps, *load.events]

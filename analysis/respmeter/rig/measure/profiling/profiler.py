@@ -81,7 +81,7 @@ def _sample_test(run: ActiveRun, perf: Program) -> Iterator[tuple[str, str]]:
             host.exit_status(pid, wait=60)
     for role in recorders:
         yield role, host.call(stacks.fold, perf.path, f"{deployment.folder}/{role}.perf")
-    run.generators.end_test()
+    run.end_test()
 
 
 def profile(resources: Resources, perf: Program, planned: PlannedRun, flags: Sequence[str]) -> Outcome:
