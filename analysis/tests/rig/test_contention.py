@@ -89,6 +89,12 @@ def test_a_disturbed_machine_among_several_is_named():
         ([process("server", 1, (0.5, 0.48))], 0.95, None),
         ([], 0.95, None),
         (
+            [process("server", 0, (0.1, 0.89)), process("server_terminator", 0, *[(0.09, 0.5)] * 10)],
+            0.5,
+            "server_terminator",
+        ),
+        ([process("server", 0, (0.7, 0.25)), process("server_terminator", 0, (0.3, 0.69))], 0.5, "server"),
+        (
             [process("server", 0, (0.3, 0)), process("server_terminator", 2, *[(0.1, 0.1)] * 10)],
             0.5,
             "server_terminator",

@@ -78,7 +78,7 @@ def test_stunnel_takes_the_same_page_faults_in_every_test_and_repeat(respmeter, 
     monkeypatch.setenv("MALLOC_ARENA_MAX", "16")
     load = "-t set,get -c 48 -r 100 --duration 0.3 --warmup 0.05"
     respmeter.scenario(f'repeats = 2\nsetups = ["plain", "stunnel"]\nworkloads.w.bench = "{load}"')
-    in_process("run", "study.toml", method, "--out", "result")
+    assert in_process("run", "study.toml", method, "--out", "result").out.count("Page faults are") == 1
     found = faults_per_operation(respmeter.folder / "result")
     assert len(found) == 4
     assert min(found) > max(1, 0.8 * max(found))

@@ -152,11 +152,12 @@ def summary(study: Study) -> Document:
     if probed := list(conditions(grid)):
         blocks += [Heading("Conditions", 3), Bullets(probed)]
     blocks += server_files.snapshots(study.runs)
-    warnings = provenance.warning_lines(study.measurements, _name_run(grid))
+    told = list(caveats(grid))
+    warnings = [line for line in provenance.warning_lines(study.measurements, _name_run(grid)) if line not in told]
     if len(warnings) > 1 and len(grid.variants) + LINES_PER_WARNING * len(warnings) > SPARE_LINES:
         kinds = list(provenance.warnings_by_kind(study.measurements))
         warnings = [f"Some tests have warnings, which the report explains: {phrases.listing(kinds)}."]
-    if doubts := [*caveats(grid), *warnings]:
+    if doubts := [*told, *warnings]:
         blocks.append(Bullets(doubts, alarming=True))
     blocks += provenance.labels(study.manifest.labels)
     blocks += explanation.summary(study.explanations)

@@ -168,8 +168,13 @@ def _limit(loads: Mapping[str, ProcessLoad], processes: Sequence[ProcessTime]) -
     if role is None or loads[role].busy < LIMITING or not loads.keys() >= {SERVER, GENERATOR}:
         return None
     beside = {one.role for process in processes if process.role == role for one in _neighbours(process, processes)}
-    is_unclear = role in SERVER_SIDE and (GENERATOR in beside or loads[GENERATOR].busy >= NONE_TO_SPARE)
-    return None if is_unclear else role
+    if role not in SERVER_SIDE:
+        return role
+    if GENERATOR in beside or loads[GENERATOR].busy >= NONE_TO_SPARE:
+        return None
+    # A server and its terminator wait for each other on a shared core, and the one that works more is the cause.
+    rivals = [name for name in SERVER_SIDE if name in beside and loads[name].busy >= LIMITING]
+    return max(rivals, key=lambda name: sum(one.cpu for one in processes if one.role == name))
 
 
 def _share(part: float, whole: float) -> float:
