@@ -221,3 +221,11 @@ def test_the_python_api_takes_the_same_machines(tmp_path, dask):
     result = run(bench="-t set -n 1000 -c 2", repeats=1, machines=machines, out=tmp_path / "result")
     (measured,) = read_study(result.folder).measurements
     assert (result.runs()["ops"].item(), set(measured.window.machines)) == (1000, {"db", "near"})
+
+
+def test_stunnel_is_renewed_between_tests_on_every_machine(respmeter, in_process, dask):
+    scenario = 'repeats = 1\nsetups = ["stunnel-stunnel"]\nworkloads.w.bench = "-t set,get -n 301 -c 4"'
+    in_process("run", respmeter.scenario(scenario), "--out", "result", *dask.flags("db", "near", "ahead"))
+    tests = read_study(respmeter.folder / "result").measurements
+    assert [one.window.server_counts[f"calls:{one.window.test}"] for one in tests] == [301, 301]
+    assert all(one.window.usage["client_terminator"].cpu_seconds > 0 for one in tests)
