@@ -69,4 +69,5 @@ class Forecaster:
             keys = max((footprint.keys for footprint in self._resources.footprints), default=0)
             return GUESSED_OVERHEAD + filling + len(load.steps) * (PAUSE + keys / GUESSED_KEYS_PER_SECOND)
         trials = len(LOW_SHARES) + 1.5 * load.capacity.halvings if load.capacity else 0
-        return GUESSED_OVERHEAD + filling + (1 + trials) * sum(map(_guess, checked.tests))
+        longest = max(sum(map(_guess, line.tests)) for line in (checked, *checked.beside))
+        return GUESSED_OVERHEAD + filling + (1 + trials) * longest

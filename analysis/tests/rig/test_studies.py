@@ -129,6 +129,14 @@ def test_a_study_too_large_for_the_machine_is_refused_with_the_size_that_fits(re
     assert not (respmeter.folder / "runs").exists()
 
 
+def test_a_run_is_expected_to_last_as_long_as_the_longest_of_its_loads(respmeter, in_process):
+    load = 'bench = "-t get --duration 1"\nbeside = "-t incr --rps 100 -n 6000"'
+    assert (
+        "in about 0:01:0"
+        in in_process("run", respmeter.scenario(f"repeats = 1\n[workloads.w]\n{load}"), "--dry-run").out
+    )
+
+
 def test_a_scenario_can_be_listed_copied_and_planned(respmeter):
     assert {line.split()[0] for line in respmeter("list").out.splitlines()} == set(files.shipped())
     respmeter("copy", "scripts")
