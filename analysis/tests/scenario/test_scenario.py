@@ -23,7 +23,7 @@ def test_tls_matrix_is_the_published_experiment():
 
 def test_its_quick_size_keeps_every_setup_and_workload_and_prefills():
     plan = make_plan(files.load("tls-matrix"), Overrides(quick=True))
-    assert (plan.repeats, len(plan.setups), len(plan.workloads)) == (13, 10, 3)
+    assert (plan.repeats, len(plan.setups), len(plan.workloads)) == (11, 10, 3)
     assert all(load.prefill for load in plan.workloads.values())
 
 
