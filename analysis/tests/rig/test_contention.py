@@ -89,7 +89,7 @@ def test_a_disturbed_machine_among_several_is_named():
         ([process("server", 1, (0.5, 0.48))], 0.95, None),
         ([], 0.95, None),
         (
-            [process("server", 0, (0.1, 0.89)), process("server_terminator", 0, *[(0.09, 0.5)] * 10)],
+            [process("server", 0, (0.2, 0.79)), process("server_terminator", 0, *[(0.08, 0.4)] * 10)],
             0.5,
             "server_terminator",
         ),

@@ -172,8 +172,8 @@ def _limit(loads: Mapping[str, ProcessLoad], processes: Sequence[ProcessTime]) -
         return role
     if GENERATOR in beside or loads[GENERATOR].busy >= NONE_TO_SPARE:
         return None
-    # A server and its terminator wait for each other on a shared core, and the one that works more is the cause.
-    rivals = [name for name in SERVER_SIDE if name in beside and loads[name].busy >= LIMITING]
+    # One that mostly waits may do so for the other, and then the one that works more is the cause.
+    rivals = [name for name in SERVER_SIDE if name in beside] if loads[role].waiting > loads[role].busy / 2 else [role]
     return max(rivals, key=lambda name: sum(one.cpu for one in processes if one.role == name))
 
 
