@@ -167,9 +167,9 @@ def _limit(loads: Mapping[str, ProcessLoad], processes: Sequence[ProcessTime]) -
     role = max(loads, key=lambda role: loads[role].busy, default=None)
     if role is None or loads[role].busy < LIMITING or not loads.keys() >= {SERVER, GENERATOR}:
         return None
-    beside = {one.role for process in processes if process.role == role for one in _neighbours(process, processes)}
     if role not in SERVER_SIDE:
         return role
+    beside = {one.role for process in processes if process.role == role for one in _neighbours(process, processes)}
     if GENERATOR in beside or loads[GENERATOR].busy >= NONE_TO_SPARE:
         return None
     # One that mostly waits may do so for the other, and then the one that works more is the cause.
