@@ -91,6 +91,16 @@ def test_the_dry_run_of_a_gate_shows_its_rules_and_writes_nothing(in_process, tm
     assert not (tmp_path / "g").exists()
 
 
+def test_a_dry_run_names_only_the_needs_that_it_foresees(in_process):
+    def said(line):
+        return " ".join(in_process(*shlex.split(line)).out.split())
+
+    assert "data needs" not in said("gate --candidate-config hz=11 --dry-run -- HMSET h f v")
+    in_memory = said("run --setup plain --dry-run -- -t set -r 50000")
+    assert "MB of memory." in in_memory
+    assert "MB of disk." in said("gate --candidate-config appendonly=yes --dry-run -- -t set -r 50000")
+
+
 def test_two_dashes_may_still_stand_before_a_scenario(in_process):
     assert "Regression gate" in in_process("run", "--dry-run", "--setup", "plain", "--", "gate").out
     assert "either" in in_process("run", "gate", "--", "-t", "get", status=2).err

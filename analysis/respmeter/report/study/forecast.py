@@ -38,6 +38,12 @@ def with_warnings(document: Document, plan: Plan, warnings: Mapping[str, Sequenc
     )
 
 
+def _needs(whose: str, memory: float, disk: float) -> str:
+    """Leaves out a need of zero, which may only mean that none was foreseen."""
+    needs = [f"{phrases.size(size)} of {what}" for what, size in (("memory", memory), ("disk", disk)) if size]
+    return f" {whose} data needs about {' and '.join(needs)}." if needs else ""
+
+
 def describe(
     plan: Plan,
     seconds: Mapping[str, float],
@@ -62,8 +68,7 @@ def describe(
         text_table(["Workload", "Flags", "Runs"], rows),
         Paragraph(
             f"{phrases.count(len(plan.runs()), 'run')} in {phrases.count(plan.repeats, 'repeat')}, in about {total}. "
-            "Where a count of requests or a step ends a run, that is a guess. The data needs about "
-            f"{phrases.size(memory)} of memory and {phrases.size(disk)} of disk."
+            "Where a count of requests or a step ends a run, that is a guess." + _needs("The", memory, disk)
         ),
     ]
     notes = how_made(methods)
@@ -108,8 +113,7 @@ def describe_gate(
         text_table(["Case", "Flags", "Setup", "Judged on"], rows),
         Paragraph(
             f"A round takes about {per_round:.1f} s. The gate plays rounds until it has decided, or for "
-            f"{clock_time(gate.time_budget)} at most. Each side's data needs about {phrases.size(memory)} of memory "
-            f"and {phrases.size(disk)} of disk."
+            f"{clock_time(gate.time_budget)} at most." + _needs("Each side's", memory, disk)
         ),
     ]
     return Document(plan.title, blocks)
