@@ -112,7 +112,8 @@ def details(grid: Grid) -> list[Block]:
         )
         blocks += [Heading(f"{grid.short(workload)}: {title}", 3), plot, table(grid, workload)]
     note = Paragraph(
-        "A dot is one trial at a fixed rate, from any repeat. Lines join the medians of neighbouring trials.",
+        "A dot is one trial at a fixed rate, from any repeat. Lines join the medians of neighbouring trials. "
+        "A rate that misses gets a second try, so a line can cross the target below the capacity.",
         minor=True,
     )
     return [Heading("Latency against throughput"), note, *blocks] if blocks else []
