@@ -65,8 +65,8 @@ def _disturbance(seed: int, rests: bool) -> Iterator[None]:
         process.join()
 
 
-def _run_gate(case: Case, seed: int, folder: Path) -> tuple[str, float, float]:
-    """The verdict, the seconds that the whole command took, and the change of throughput."""
+def _run_gate(case: Case, seed: int, folder: Path) -> tuple[str, float, float, bool]:
+    """The verdict, the command's seconds, the change of throughput, and whether any metric was measurably worse."""
     with tempfile.TemporaryDirectory(dir=folder) as out:
         command: list[str | Path] = [
             Path(sys.executable).with_name("respmeter"),
@@ -84,7 +84,8 @@ def _run_gate(case: Case, seed: int, folder: Path) -> tuple[str, float, float]:
         if not (verdict := Path(out, "verdict.json")).exists():
             sys.exit(done.stderr)
         found = json.loads(verdict.read_text())
-        return found["verdict"], time.monotonic() - began, found["comparisons"][0]["change"] or 0
+        worse = any(one["measurably_worse"] for one in found["comparisons"])
+        return found["verdict"], time.monotonic() - began, found["comparisons"][0]["change"] or 0, worse
 
 
 def main() -> None:
@@ -92,8 +93,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--gates", type=int, help="gates per case, in place of each case's own number")
     arguments = parser.parse_args()
-    print("| Case | Gates | PASS | FAIL | INCONCLUSIVE | Could not measure | Median throughput change | Median time |")
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print(
+        "| Case | Gates | PASS | FAIL | INCONCLUSIVE | Could not measure | Measurably worse "
+        "| Median throughput change | Median time |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for case in (CASES[name] for name in arguments.only):
             results = []
@@ -103,12 +107,12 @@ def main() -> None:
                     f"{case.title}, gate {seed}: {results[-1][0]} in {results[-1][1]:.0f} s, {results[-1][2]:+.1%}",
                     file=sys.stderr,
                 )
-            verdicts, seconds, changes = zip(*results, strict=True)
+            verdicts, seconds, changes, worse = zip(*results, strict=True)
             counts = " | ".join(
                 str(Counter(verdicts)[name]) for name in ("PASS", "FAIL", "INCONCLUSIVE", "COULD NOT MEASURE")
             )
             print(
-                f"| {case.title} | {len(results)} | {counts} | {statistics.median(changes):+.1%} | "
+                f"| {case.title} | {len(results)} | {counts} | {sum(worse)} | {statistics.median(changes):+.1%} | "
                 f"{statistics.median(seconds):.0f} s |",
                 flush=True,
             )
